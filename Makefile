@@ -1,0 +1,138 @@
+VERSION := 0.1.0
+PREFIX ?= /usr
+BUILD ?= build
+PAMDIR ?= $(shell pkg-config --variable=libdir pam | sed 's|^/usr/lib64|/lib64|')/security
+ifeq ($(origin CC),default)
+CC := gcc
+endif
+
+BUILD_PACKAGES := gcc make pkg-config scdoc libpam0g-dev libseccomp-dev libcryptsetup-dev libcap-dev \
+	libcmocka-dev libinih-dev libjson-c-dev libfuse3-dev libssl-dev libevent-dev e2fsprogs
+LINT_PACKAGES := clang clang-format clang-tidy shellcheck
+
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+	-Wwrite-strings -Wvla -Wundef -Wimplicit-fallthrough -Wno-missing-field-initializers
+CFLAGS ?= -O2 -g
+OUR_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPREFIX='"$(PREFIX)"' -DVERSION='"$(VERSION)"' \
+	-Iagentsh $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags fuse3))
+OUR_CFLAGS := $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \
+	-fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 $(if $(CI),-Werror)
+OUR_LDFLAGS := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+archives = $(patsubst %,$(BUILD)/lib/%.a,$(1))
+LINK = $(CC) $(CFLAGS) $(OUR_LDFLAGS) $(LDFLAGS) -o $@ $^
+# Each program keeps only the libraries that it calls.
+LIBS := -lseccomp -lcryptsetup -lcap -linih -ljson-c -lfuse3 -lcrypto -levent_extra -levent_core -lpthread
+
+# Every folder of agentsh/ is an archive, and one with a main.c is also a program.
+LIBRARIES := $(notdir $(wildcard $(addprefix agentsh/,sandbox scratch syscalls policy base)))
+PROGRAMS := $(patsubst agentsh/%/main.c,%,$(wildcard agentsh/*/main.c))
+HELPERS := $(filter-out shell ctl,$(PROGRAMS))
+MANUALS := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
+MODULE := $(if $(wildcard pam_module/*.c),$(BUILD)/pam_agentsh.so)
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
+PROBES := $(patsubst tests/probes/%.c,$(BUILD)/probes/%,$(wildcard tests/probes/*.c))
+
+.PHONY: all deps install stage unit quick test demo lint lint-c lint-shell lint-warnings format clean
+.SECONDARY:
+.SECONDEXPANSION:
+.DELETE_ON_ERROR:
+
+all: $(MODULE) $(PROGRAMS:%=$(BUILD)/bin/%) $(MANUALS)
+
+# Rewritten when the flags change, so that `make install PREFIX=...` never installs stale paths.
+FLAGS := $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
+ifneq ($(FLAGS),$(file <$(BUILD)/flags))
+$(shell mkdir -p $(BUILD))
+$(file >$(BUILD)/flags,$(FLAGS))
+endif
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/lib/%.a: $$(filter-out $(BUILD)/obj/agentsh/$$*/main.o,$$(call objects,agentsh/$$*))
+	@mkdir -p $(@D) && rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/bin/%: $$(call objects,agentsh/$$*) $(call archives,$(LIBRARIES))
+	@mkdir -p $(@D)
+	$(LINK) -pie $(LIBS)
+
+$(BUILD)/pam_agentsh.so: $(call objects,pam_module) $(call archives,base)
+	$(LINK) -shared -Wl,-z,defs -lpam -lcap
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call archives,$(PROGRAMS) $(LIBRARIES))
+	@mkdir -p $(@D)
+	$(LINK) -lcmocka $(LIBS)
+
+$(BUILD)/probes/%: $(BUILD)/obj/tests/probes/%.o
+	@mkdir -p $(@D)
+	$(LINK) -lpthread
+
+$(BUILD)/man/%: docs/man/%.scd
+	@mkdir -p $(@D)
+	scdoc <$< >$@
+
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+
+install: all
+	$(if $(MODULE),install -Dm644 $(MODULE) $(DESTDIR)$(PAMDIR)/pam_agentsh.so)
+	$(if $(filter shell,$(PROGRAMS)),install -Dm755 $(BUILD)/bin/shell $(DESTDIR)$(PREFIX)/bin/agentsh)
+	$(if $(filter ctl,$(PROGRAMS)),install -Dm755 $(BUILD)/bin/ctl $(DESTDIR)$(PREFIX)/sbin/agentctl)
+	$(if $(HELPERS),install -Dm755 -t $(DESTDIR)$(PREFIX)/libexec/agentsh $(HELPERS:%=$(BUILD)/bin/%))
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh config/defaults.conf
+	$(if $(wildcard config/examples/*),install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh/examples config/examples/*)
+	for page in $(MANUALS); do install -Dm644 -t $(DESTDIR)$(PREFIX)/share/man/man$${page##*.} $$page || exit; done
+
+apt_install = dpkg -s $(1) >/dev/null 2>&1 || { apt-get update -qq; \
+	DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $(1); }
+
+deps:
+	@$(call apt_install,$(BUILD_PACKAGES) $(LINT_PACKAGES))
+
+# What the test host installs.
+stage: all $(PROBES)
+	rm -rf $(BUILD)/stage
+	$(MAKE) -s install DESTDIR=$(BUILD)/stage
+	$(if $(PROBES),install -Dm755 -t $(BUILD)/stage/usr/local/bin $(PROBES))
+
+unit: $(UNIT_TESTS)
+	for test in $^; do $$test || exit; done
+
+quick: stage unit
+	tests/run --quick
+
+test: deps
+	tests/deps
+	$(MAKE) -j$$(nproc) stage unit
+	tests/run
+
+demo: deps
+	tests/deps
+	$(MAKE) -s -j$$(nproc) stage
+	tests/demo
+
+FILES = $(shell find agentsh pam_module tests -name '*.[ch]' -not -path '*/node_modules/*')
+SCRIPTS = $(shell grep -rlE --exclude-dir=node_modules '^\#(!.*\b(sh|bash|bats)$$| shellcheck shell=)' \
+	$(wildcard .ci config debian tests))
+
+lint: lint-c lint-shell lint-warnings
+
+lint-c:
+	clang-format --dry-run --Werror $(FILES)
+	printf '%s\n' $(filter %.c,$(FILES)) | xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(OUR_CPPFLAGS)
+
+lint-shell:
+	shellcheck -x $(SCRIPTS)
+
+lint-warnings:
+	$(MAKE) -s -j$$(nproc) all BUILD=$(BUILD)/lint-gcc CC=gcc CFLAGS='-O2 -Werror'
+	$(MAKE) -s -j$$(nproc) all BUILD=$(BUILD)/lint-clang CC=clang CFLAGS='-O2 -Werror'
+
+format:
+	clang-format -i $(FILES)
+
+clean:
+	rm -rf $(filter-out $(BUILD)/cache,$(wildcard $(BUILD)/*))

@@ -1,0 +1,125 @@
+#include "base/files.h"
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <limits.h>
+
+void bytes_free(struct bytes *bytes)
+{
+    if (bytes->data)
+        explicit_bzero(bytes->data, bytes->size);
+    free(bytes->data);
+    *bytes = (struct bytes){0};
+}
+
+int read_fd(int fd, size_t limit, struct bytes *out)
+{
+    CLEANUP(bytes_free) struct bytes got = {0};
+    size_t capacity = 0;
+
+    for (;;) {
+        if (got.size == capacity) {
+            capacity = capacity ? capacity * 2 : 8192;
+            got.data = must(realloc(got.data, capacity + 1));
+        }
+        const ssize_t count = TEMP_FAILURE_RETRY(read(fd, got.data + got.size, capacity - got.size));
+        if (count < 0)
+            return negative_errno();
+        if (count == 0)
+            break;
+        got.size += (size_t)count;
+        if (got.size > limit)
+            return -EFBIG;
+    }
+    got.data[got.size] = '\0';
+    out->size = got.size;
+    out->data = TAKE_POINTER(got.data);
+    return 0;
+}
+
+int read_file_at(int directory, const char *path, size_t limit, struct bytes *out)
+{
+    AUTO_CLOSE int fd = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    return fd < 0 ? negative_errno() : read_fd(fd, limit, out);
+}
+
+int write_all(int fd, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t count = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+        if (count < 0)
+            return negative_errno();
+        done += (size_t)count;
+    }
+    return 0;
+}
+
+int write_setting_at(int directory, const char *path, const char *text)
+{
+    AUTO_CLOSE int fd = openat(directory, path, O_WRONLY | O_CLOEXEC);
+    return fd < 0 ? negative_errno() : write_all(fd, text, strlen(text));
+}
+
+/* Whoever can write a directory can swap or hide what is below it. A sticky one protects root's entries. */
+static int check_directories(const char *path, struct error *error)
+{
+    AUTO_FREE char *directory = text_copy(path);
+    for (char *slash; (slash = strrchr(directory, '/')) && slash != directory;) {
+        struct stat status;
+        *slash = '\0';
+        if (stat(directory, &status) < 0) {
+            if (errno == ENOENT)
+                continue;
+            return fail_errno(error, "%s", directory);
+        }
+        if (status.st_uid != 0 || ((status.st_mode & 022) && !(status.st_mode & S_ISVTX)))
+            return fail(error, EPERM,
+                        "%s: a user other than root can write %s; run chown root and chmod go-w on it", path,
+                        directory);
+    }
+    return 0;
+}
+
+int open_trusted(const char *path, enum trust trust, struct error *error)
+{
+    const int flags = O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+    char real[PATH_MAX];
+    struct stat status;
+
+    int r = check_directories(path, error);
+    if (r < 0)
+        return r;
+    if (!realpath(path, real)) {
+        if (errno == ENOENT && lstat(path, &status) == 0)
+            return fail(error, ENOLINK, "%s: a symbolic link to nothing; mend or remove it", path);
+        return fail_errno(error, "%s", path);
+    }
+    if (!equal(path, real) && (r = check_directories(real, error)) < 0)
+        return r;
+
+    AUTO_CLOSE int fd = open(real, flags | O_NOFOLLOW);
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return fail_errno(error, "%s", path);
+    if (!S_ISREG(status.st_mode))
+        return fail(error, EINVAL, "%s: not a regular file", path);
+    if (status.st_uid != 0 || (status.st_mode & 022))
+        return fail(error, EPERM,
+                    "%s: a user other than root can write it; run chown root and chmod go-w on it", path);
+    if (trust == ROOT_READS && (status.st_mode & 077))
+        return fail(error, EPERM, "%s: a user other than root can read it; run chmod 600 on it", path);
+    return take_fd(&fd);
+}
+
+int read_trusted(const char *path, enum trust trust, size_t limit, struct bytes *out, struct error *error)
+{
+    AUTO_CLOSE int fd = open_trusted(path, trust, error);
+    if (fd < 0)
+        return fd;
+
+    const int r = read_fd(fd, limit, out);
+    if (r == -EFBIG)
+        return fail(error, EFBIG, "%s: larger than the limit of %zu bytes", path, limit);
+    return r < 0 ? fail_with(error, r, "%s", path) : 0;
+}

@@ -1,0 +1,33 @@
+/* The names and places that several programs agree on. PREFIX comes from the Makefile. */
+#pragma once
+
+#define AGENT_GROUP "agentsh"
+#define HELPER_ACCOUNT "_agentsh" /* runs the volume server, the proxy and the terminal relay */
+#define ACCOUNT_NAME_MAX 32
+
+#define CONFIG_DIR "/etc/security/agentsh"
+#define SITE_POLICY CONFIG_DIR "/agentsh.conf"
+#define ACCOUNTS_DIR CONFIG_DIR "/accounts"
+#define KEYS_DIR CONFIG_DIR "/keys"
+#define SECRETS_DIR CONFIG_DIR "/secrets"
+#define IMAGES_DIR "/var/lib/agentsh"
+#define LOG_DIR "/var/log/agentsh"
+#define AUDIT_LOG LOG_DIR "/audit.jsonl"
+#define RUN_DIR "/run/agentsh"
+
+#define DEFAULT_POLICY PREFIX "/share/agentsh/defaults.conf"
+#define SHELL_PROGRAM PREFIX "/bin/agentsh"
+#define LIBEXEC_DIR PREFIX "/libexec/agentsh"
+#define KEEPER_PROGRAM LIBEXEC_DIR "/keeper"
+#define VOLUME_PROGRAM LIBEXEC_DIR "/volume"
+#define RELAY_PROGRAM LIBEXEC_DIR "/relay"
+#define PROXY_PROGRAM LIBEXEC_DIR "/proxy"
+#define MCP_PROGRAM LIBEXEC_DIR "/mcp"
+
+/* Inside a sandbox. */
+#define WORKSPACE "/workspace"
+#define SANDBOX_HOSTNAME "agentsh"
+#define SANDBOX_SETTINGS RUN_DIR "/settings"
+#define SANDBOX_SOCKET RUN_DIR "/keeper"
+
+#define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

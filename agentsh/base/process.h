@@ -1,0 +1,24 @@
+/* Starting programs, and giving up root. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/*
+ * Runs argv[0] with a fixed, minimal environment and default signal handling. fds[i] becomes its fd i, where
+ * -1 stands for /dev/null, and it gets no others. `fd_count` is at least 3. Returns the pid.
+ */
+pid_t spawn(const char *const argv[], const int fds[], size_t fd_count, struct error *error);
+
+/* Reaps a child, and returns its wait status. At the deadline it kills the child and gives -ETIMEDOUT. */
+int wait_child(pid_t pid, int64_t deadline);
+
+/* Becomes that user for good, with no groups, no new privileges, and no way to be traced or dumped. */
+int become_user(uid_t uid, gid_t gid, struct error *error);
+int become_helper_account(struct error *error);
+
+/* Closes every fd from 3 up but those listed. */
+void close_other_fds(const int keep[], size_t count);

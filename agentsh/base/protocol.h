@@ -1,0 +1,92 @@
+/* What the programs say to each other. A type's number and body never change: a new meaning gets a new
+ * number. */
+#pragma once
+
+#include "base/paths.h"
+
+#include <linux/filter.h>
+#include <stdint.h>
+
+enum message_type {
+    MESSAGE_REFUSED = 1, /* any answer; text: why */
+    MESSAGE_DONE = 2,    /* any answer */
+
+    MESSAGE_LOGIN = 10,    /* module to keeper; struct login_request; fd: the login program's pidfd */
+    MESSAGE_GRANT = 11,    /* keeper to module; struct login_grant; fds: enum grant_fd */
+    MESSAGE_CONFINED = 12, /* module to keeper; fd: the filter's listener. On failure, MESSAGE_REFUSED */
+
+    MESSAGE_STOP = 20,   /* agentctl to keeper; the keeper ends every session, locks the volume and exits */
+    MESSAGE_STATUS = 21, /* agentctl to keeper, and back with an fd to read JSON from */
+
+    MESSAGE_COMMAND = 30, /* agentsh to keeper; text: the command; fd: where notices go */
+    MESSAGE_UNLOCK = 31,  /* agentsh to keeper; fd: a pipe that holds the key */
+
+    MESSAGE_SANDBOX_READY = 40, /* init to keeper; fds: enum sandbox_fd */
+
+    MESSAGE_VOLUME_OPEN = 50, /* keeper to volume; struct volume_spec */
+    MESSAGE_VOLUME_READY =
+        51, /* volume to keeper; struct volume_ready; fds: the mount, the server's pidfd if any */
+
+    MESSAGE_TERMINAL = 60, /* the login program's child to relay; fd: the private terminal's master */
+};
+
+struct login_request {
+    char service[64];
+    char remote_user[64];
+    char remote_host[256];
+};
+
+enum grant_fd {
+    GRANT_INIT,    /* pidfd */
+    GRANT_RULESET, /* Landlock; only if `has_ruleset` */
+    /* The rest are cgroup files, each joined by writing "0". */
+};
+
+#define GRANT_ENVIRONMENT_MAX 98304 /* 96 KiB */
+
+/* Sent only as far as the end of the environment. */
+struct login_grant {
+    uint64_t pass; /* see struct message */
+    uint32_t has_ruleset;
+    uint32_t filter_length;
+    struct sock_filter filter[BPF_MAXINSNS];
+    /* NUL-terminated strings, then an empty one. NAME=VALUE sets a variable; a pattern without = keeps some.
+     */
+    char environment[GRANT_ENVIRONMENT_MAX];
+};
+
+#define COMMAND_REPORT_MAX 4096
+#define CLIENT_KEY_MIN 32
+#define CLIENT_KEY_MAX 4096
+
+enum scratch_type {
+    SCRATCH_LUKS,
+    SCRATCH_EPHEMERAL,
+    SCRATCH_TMPFS,
+    SCRATCH_DIRECTORY
+};
+enum key_source {
+    KEY_FILE,
+    KEY_COMMAND,
+    KEY_CLIENT
+};
+enum volume_backend {
+    BACKEND_AUTO,
+    BACKEND_DM_CRYPT,
+    BACKEND_FUSE
+};
+
+struct volume_spec {
+    char account[ACCOUNT_NAME_MAX + 1];
+    uint32_t uid, gid;
+    enum scratch_type type;
+    enum key_source key;
+    enum volume_backend backend;
+    uint64_t size;
+    char key_command[4096]; /* words, as words_split() reads them */
+};
+
+struct volume_ready {
+    char device[64]; /* holds the ext4; stays valid while the mount's fd is open */
+    enum volume_backend backend;
+};

@@ -1,0 +1,15 @@
+/* Splits a command line as a shell would, but with no expansion, operator or redirection. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+/*
+ * Honours '...', "..." and \. What a shell would run or substitute (; & | < > ( ) ` $ and a newline) is an
+ * error, never a literal. * ? [ ~ and { stay as they are. Appends to `out`, also on failure.
+ */
+int words_split(const char *line, struct strings *out, struct error *error);
+
+/* Whether `argv`, past its first word, begins with the fixed arguments of `rule`, which follow its program.
+ */
+bool words_match_arguments(const struct strings *rule, char *const argv[]);

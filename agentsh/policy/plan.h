@@ -1,0 +1,129 @@
+/* Policy text becomes a plan. Apart from policy_load() and policy_load_file(), nothing here touches the
+ * system. */
+#pragma once
+
+#include "base/error.h"
+#include "base/protocol.h"
+#include "base/text.h"
+
+#include <stdint.h>
+
+#define POLICY_FILE_MAX 1048576
+#define POLICY_LINE_MAX 16384
+#define POLICY_VALUES_MAX 4096
+#define UNLIMITED UINT64_MAX
+
+struct policy_key;
+
+/* One value that is in force, and where it was written. */
+struct setting {
+    const struct policy_key *key;
+    char *value;
+    char *origin; /* FILE:LINE */
+};
+
+enum grant_kind {
+    GRANT_READ,
+    GRANT_WRITE,
+    GRANT_TMPFS
+};
+
+struct grant {
+    enum grant_kind kind;
+    char *source; /* on the host; NULL for a tmpfs */
+    char *target;
+    bool noexec;
+    uint64_t size; /* of a tmpfs */
+    const char *origin;
+};
+
+enum landlock_mode {
+    LANDLOCK_AUTO,
+    LANDLOCK_REQUIRED,
+    LANDLOCK_OFF
+};
+enum network_mode {
+    NETWORK_NONE,
+    NETWORK_ALLOW,
+    NETWORK_HOST
+};
+
+/* Sizes are in bytes and times in seconds. A string that isn't set is NULL. */
+struct plan {
+    struct setting *settings;
+    size_t setting_count;
+
+    struct {
+        struct grant *grants; /* in mounting order: a parent before what is below it */
+        size_t grant_count;
+        struct strings etc; /* glob patterns below /etc */
+        enum landlock_mode landlock;
+    } filesystem;
+    struct {
+        enum scratch_type type;
+        uint64_t size;
+        enum key_source key;
+        enum volume_backend backend;
+        uint64_t hold;
+        const char *command;
+        const char *path;
+    } scratch;
+    struct {
+        enum network_mode mode;
+        struct strings allow, expose;
+        const char *upstream;
+    } network;
+    struct {
+        const char *profile; /* "default", or a path */
+        struct strings deny, kill, allow;
+        bool subprocesses, nested;
+    } syscalls;
+    struct {
+        const char *program;
+        struct strings commands;
+        bool mcp;
+    } shell;
+    struct {
+        struct strings pass, set, secret;
+    } environment;
+    struct {
+        uint64_t memory, processes, cpu_percent, time, sessions, tmp; /* any may be UNLIMITED */
+    } limits;
+    struct {
+        uint64_t linger;
+    } session;
+};
+
+struct policy_text {
+    const char *name;
+    const char *text;
+    size_t size;
+};
+
+/* Later texts override earlier ones; the first holds the defaults. Free `plan` whatever the result. */
+int plan_build(const struct policy_text texts[], size_t count, const char *account, struct plan *plan,
+               struct error *error);
+void plan_free(struct plan *plan);
+
+/* Reads the defaults, the site's policy and the account's, which need not exist yet. */
+int policy_load(const char *account, struct plan *plan, struct error *error);
+/* The same with `path`, whoever owns it, in place of the account's file. */
+int policy_load_file(const char *account, const char *path, struct plan *plan, struct error *error);
+
+/* Where `value` of that key, or with NULL its last value, was written. */
+const char *plan_origin(const struct plan *plan, const char *section, const char *key, const char *value);
+/* Every setting, without origins. Two plans that give the same text mean the same. */
+char *plan_fingerprint(const struct plan *plan);
+
+static inline bool plan_limits_commands(const struct plan *plan)
+{
+    return !strings_contain(&plan->shell.commands, "*");
+}
+
+/* Whether the keeper must rule on every exec. */
+static inline bool plan_limits_exec(const struct plan *plan)
+{
+    return plan_limits_commands(plan) || !plan->syscalls.subprocesses;
+}
+
+struct volume_spec plan_volume_spec(const struct plan *plan, const char *account, uint32_t uid, uint32_t gid);
