@@ -1,0 +1,31 @@
+/* An account's LUKS volume, as agentctl and the volume program see it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/protocol.h"
+
+#include <stdbool.h>
+
+/* How the refusal of a key that doesn't open the image begins. */
+#define WRONG_KEY "wrong key"
+
+/*
+ * Makes the image and, with key = file, the key. With key = client it only permits the first unlock to make the
+ * image. Gives -EEXIST, and touches nothing, if there is an image. Only for type = luks.
+ */
+int volume_create(const struct volume_spec *spec, struct error *error);
+
+/* Whether the account has an image. */
+bool volume_exists(const char *account);
+
+/* Wipes the keyslots, then deletes image, snapshots and key. -EBUSY while open; 0 if there is nothing. */
+int volume_destroy(const char *account, struct error *error);
+
+struct open_volume {
+    struct volume_ready ready;
+    int mount;  /* detached; with it and its copies go the devices, the server and the key */
+    int server; /* a pidfd, or -1 with dm-crypt */
+};
+
+/* Unlocks, checks and mounts the volume. With key = client, it reads the key from `client_key`. */
+int volume_open(const struct volume_spec *spec, int client_key, struct open_volume *out, struct error *error);
