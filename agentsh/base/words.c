@@ -13,16 +13,14 @@ static int read_word(const char **line, char *word, struct error *error)
     for (; *c && (quote || !strchr(BLANKS, *c)); c++) {
         if (quote ? *c == quote : *c == '\'' || *c == '"') {
             quote = (char)(quote ? 0 : *c);
-        } else if (quote == '\'') {
-            *word++ = *c;
-        } else if (*c == '\\' && (!quote || strchr("\"\\$`\n", c[1]))) {
+        } else if (*c == '\\' && (!quote || (quote == '"' && strchr("\"\\$`\n", c[1])))) {
             if (!*++c)
                 return fail(error, EINVAL, "the command ends with a backslash");
             if (*c != '\n')
                 *word++ = *c;
         } else if (*c == '\n' && !quote) {
             return fail(error, EINVAL, "only one command at a time is allowed here, on one line");
-        } else if (strchr(quote ? "$`" : ";&|<>()$`", *c)) {
+        } else if (quote != '\'' && strchr(quote ? "$`" : ";&|<>()$`", *c)) {
             return fail(error, EINVAL,
                         "shell syntax (%c) isn't available here; put it in single quotes to pass it on", *c);
         } else {

@@ -70,7 +70,7 @@ struct plan {
     } scratch;
     struct {
         enum network_mode mode;
-        struct strings allow, expose;
+        struct strings allow;
         const char *upstream;
     } network;
     struct {

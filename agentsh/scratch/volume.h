@@ -10,8 +10,8 @@
 #define WRONG_KEY "wrong key"
 
 /*
- * Makes the image and, with key = file, the key. With key = client it only permits the first unlock to make the
- * image. Gives -EEXIST, and touches nothing, if there is an image. Only for type = luks.
+ * Makes the image and, with key = file, the key. With key = client it only permits the first unlock to make
+ * the image. Gives -EEXIST, and touches nothing, if there is an image. Only for type = luks.
  */
 int volume_create(const struct volume_spec *spec, struct error *error);
 

@@ -1,0 +1,22 @@
+/* Checks of single values: see `check` in struct policy_key. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+int check_etc_pattern(char *value, struct error *error);
+int check_key_command(char *value, struct error *error);
+int check_profile(char *value, struct error *error);
+int check_syscall(char *value, struct error *error);
+int check_refused_syscall(char *value, struct error *error);
+int check_command(char *value, struct error *error);
+int check_variable_pattern(char *value, struct error *error);
+int check_assignment(char *value, struct error *error);
+int check_secret(char *value, struct error *error);
+
+/* Takes off one pair of quotes that encloses the whole text, in place. */
+void unquote(char *text);
+
+/* Whether NAME=VALUE chooses the code that a process loads: PATH, LD_* and the like. */
+bool variable_loads_code(const char *assignment);

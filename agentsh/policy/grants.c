@@ -1,0 +1,115 @@
+#include "policy/grants.h"
+
+#include "base/cleanup.h"
+#include "policy/checks.h"
+#include "policy/values.h"
+
+bool path_is_system(const char *path)
+{
+    static const char *const system[] = {"/usr", "/etc",   "/run",   "/bin",   "/sbin",
+                                         "/lib", "/lib32", "/lib64", "/libx32"};
+    FOR_EACH (directory, system)
+        if (path_within(path, *directory))
+            return true;
+    return false;
+}
+
+static int check_target(const struct grant *grant, struct error *error)
+{
+    static const char *const whole[] = {"/", "/usr", "/etc", "/run", WORKSPACE, "/etc/passwd", "/etc/group"};
+    static const char *const trees[] = {"/proc", "/dev", RUN_DIR};
+    bool ours = false;
+
+    FOR_EACH (path, whole)
+        ours |= equal(grant->target, *path);
+    FOR_EACH (path, trees)
+        ours |= path_within(grant->target, *path);
+    if (ours)
+        return fail(error, EINVAL,
+                    "the sandbox builds %s itself; choose another path inside, as in HOST:/input",
+                    grant->target);
+    if (grant->kind != GRANT_READ && path_is_system(grant->target))
+        return fail(error, EINVAL,
+                    "%s can't be writable, as the login program uses it as root; choose another path inside",
+                    grant->target);
+    return 0;
+}
+
+static int take_path(char *field, char **out, struct error *error)
+{
+    if (strstr(field, ", /") || strstr(field, ",/"))
+        return fail(error, EINVAL, "commas don't separate paths; give each its own line");
+    const int r = normalize_path(field, error);
+    if (r == 0)
+        *out = text_copy(field);
+    return r;
+}
+
+static int take_field(char *field, struct grant *grant, struct error *error)
+{
+    const bool tmpfs = grant->kind == GRANT_TMPFS;
+
+    if (!tmpfs && !grant->source)
+        return take_path(field, &grant->source, error);
+    if (!grant->target && (tmpfs || strchr(field, '/')))
+        return take_path(field, &grant->target, error);
+    if (strcasecmp(field, "noexec") == 0) {
+        grant->noexec = true;
+        return 0;
+    }
+    if (tmpfs && strncasecmp(field, "size=", 5) == 0) {
+        const int r = parse_size(field + 5, &grant->size, error);
+        return r == 0 && !grant->size ? fail(error, ERANGE, "a tmpfs needs a size above 0") : r;
+    }
+    return fail(error, EINVAL, "unexpected \"%s\"; the form is %s, with absolute paths", field,
+                tmpfs ? "INSIDE[:size=SIZE][:noexec]" : "HOST[:INSIDE][:noexec]");
+}
+
+static char *trim(char *text)
+{
+    text += strspn(text, " \t");
+    for (char *end = text + strlen(text); end > text && strchr(" \t", end[-1]);)
+        *--end = '\0';
+    return text;
+}
+
+int grant_add(const char *key, const char *value, struct plan *plan, struct error *error)
+{
+    struct grant *grant = APPEND(plan->filesystem.grants, plan->filesystem.grant_count);
+    AUTO_FREE char *copy = text_copy(value);
+
+    grant->kind = equal(key, "read") ? GRANT_READ : equal(key, "write") ? GRANT_WRITE : GRANT_TMPFS;
+    for (char *rest = copy, *field; (field = strsep(&rest, ":"));) {
+        field = trim(field);
+        unquote(field);
+        const int r = take_field(field, grant, error);
+        if (r < 0)
+            return r;
+    }
+    if (!grant->target)
+        grant->target = text_copy(grant->source);
+    return check_target(grant, error);
+}
+
+static int by_target(const void *a, const void *b)
+{
+    return strcmp(((const struct grant *)a)->target, ((const struct grant *)b)->target);
+}
+
+int grants_arrange(struct plan *plan, struct error *error)
+{
+    struct grant *grants = plan->filesystem.grants;
+    const size_t count = plan->filesystem.grant_count;
+
+    if (count)
+        qsort(grants, count, sizeof(*grants), by_target);
+    for (size_t i = 0; i < count; i++) {
+        if (grants[i].kind == GRANT_TMPFS && !grants[i].size)
+            grants[i].size = plan->limits.tmp;
+        if (i && equal(grants[i - 1].target, grants[i].target))
+            return fail(error, EINVAL,
+                        "%s: %s is also granted at %s; drop one, or empty the inherited list with \"KEY =\"",
+                        grants[i].origin, grants[i].target, grants[i - 1].origin);
+    }
+    return 0;
+}

@@ -1,0 +1,14 @@
+/* The text of [filesystem] grants. What they name on the host is checked in sandbox/sources.c. */
+#pragma once
+
+#include "policy/plan.h"
+
+/* Parses HOST[:INSIDE][:noexec], or for a tmpfs INSIDE[:size=SIZE][:noexec]. `key` is read, write or tmpfs.
+ */
+int grant_add(const char *key, const char *value, struct plan *plan, struct error *error);
+
+/* Puts the grants in mounting order, and settles two on one target. */
+int grants_arrange(struct plan *plan, struct error *error);
+
+/* Whether the login program, while it is root, trusts what is at this path inside. */
+bool path_is_system(const char *path);

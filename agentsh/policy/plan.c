@@ -1,0 +1,134 @@
+#include "policy/plan.h"
+
+#include "base/cleanup.h"
+#include "policy/grants.h"
+#include "policy/keys.h"
+#include "policy/reader.h"
+
+#define CLIENT_KEY_HOLD 600
+#define VOLUME_SIZE_MIN (UINT64_C(32) << 20)
+
+const char *plan_origin(const struct plan *plan, const char *section, const char *key, const char *value)
+{
+    const char *origin = NULL;
+    FOR_EACH_IN (setting, plan->settings, plan->setting_count)
+        if (equal(setting->key->section, section) && equal(setting->key->name, key) &&
+            (!value || equal(setting->value, value)))
+            origin = setting->origin;
+    return origin;
+}
+
+static bool is_set(const struct plan *plan, const struct policy_key *key)
+{
+    return plan_origin(plan, key->section, key->name, NULL);
+}
+
+/* A damaged defaults file must not leave a field at zero, which could mean anything. */
+static int check_complete(const struct plan *plan, const char *defaults, struct error *error)
+{
+    FOR_EACH_IN (key, policy_keys, policy_key_count) {
+        const bool optional =
+            key_is_list(key) || equal(key->name, "hold") ||
+            (key->type == TYPE_TEXT && !equal(key->name, "profile") && !equal(key->name, "program"));
+        if (!optional && !is_set(plan, key))
+            return fail(error, EINVAL, "%s: [%s] %s is missing; reinstall agentsh", defaults, key->section,
+                        key->name);
+    }
+    return 0;
+}
+
+static int check_combinations(const struct plan *plan, struct error *error)
+{
+    const enum scratch_type type = plan->scratch.type;
+    const bool luks = type == SCRATCH_LUKS;
+    const struct {
+        bool broken;
+        const char *section, *key, *why;
+    } rules[] = {
+        {type == SCRATCH_DIRECTORY && !plan->scratch.path, "scratch", "type",
+         "type = directory needs path = /DIRECTORY"},
+        {luks && plan->scratch.key == KEY_COMMAND && !plan->scratch.command, "scratch", "key",
+         "key = command needs command = /PROGRAM"},
+        {luks && plan->scratch.key == KEY_CLIENT && !plan->scratch.hold, "scratch", "hold",
+         "with key = client and hold = 0 the volume would lock as soon as it was unlocked; set a time"},
+        {(luks || type == SCRATCH_EPHEMERAL) && plan->scratch.size < VOLUME_SIZE_MIN, "scratch", "size",
+         "an encrypted volume needs a size of at least 32M"},
+        {plan->syscalls.nested && plan->filesystem.landlock == LANDLOCK_REQUIRED, "syscalls", "nested",
+         "nested = yes needs mounting, which Landlock forbids; drop it or landlock = required"},
+        {plan->syscalls.nested && !plan->syscalls.subprocesses, "syscalls", "nested",
+         "nested = yes would let a program hide from subprocesses = no; drop one of them"},
+    };
+
+    FOR_EACH (rule, rules)
+        if (rule->broken)
+            return fail(error, EINVAL, "%s: %s", plan_origin(plan, rule->section, rule->key, NULL),
+                        rule->why);
+    return 0;
+}
+
+int plan_build(const struct policy_text texts[], size_t count, const char *account, struct plan *plan,
+               struct error *error)
+{
+    int r = 0;
+    *plan = (struct plan){0};
+
+    for (size_t i = 0; i < count; i++)
+        if ((r = settings_read(&texts[i], account, plan, error)) < 0)
+            return r;
+
+    FOR_EACH_IN (setting, plan->settings, plan->setting_count) {
+        if ((r = key_store(setting->key, setting->value, plan, error)) < 0)
+            return r;
+        if (setting->key->type == TYPE_GRANT)
+            plan->filesystem.grants[plan->filesystem.grant_count - 1].origin = setting->origin;
+    }
+    if (plan->scratch.key == KEY_CLIENT && !plan_origin(plan, "scratch", "hold", NULL))
+        plan->scratch.hold = CLIENT_KEY_HOLD;
+
+    if ((r = check_complete(plan, texts[0].name, error)) < 0 || (r = check_combinations(plan, error)) < 0)
+        return r;
+    if (plan->syscalls.nested)
+        plan->filesystem.landlock = LANDLOCK_OFF;
+    return grants_arrange(plan, error);
+}
+
+void plan_free(struct plan *plan)
+{
+    FOR_EACH_IN (key, policy_keys, policy_key_count)
+        if (key->type == TYPE_LIST || key->type == TYPE_NAMES)
+            strings_free((void *)((char *)plan + key->offset));
+    FOR_EACH_IN (grant, plan->filesystem.grants, plan->filesystem.grant_count) {
+        free(grant->source);
+        free(grant->target);
+    }
+    FOR_EACH_IN (setting, plan->settings, plan->setting_count) {
+        free(setting->value);
+        free(setting->origin);
+    }
+    free(plan->filesystem.grants);
+    free(plan->settings);
+    *plan = (struct plan){0};
+}
+
+char *plan_fingerprint(const struct plan *plan)
+{
+    CLEANUP(strings_free) struct strings lines = {0};
+    FOR_EACH_IN (key, policy_keys, policy_key_count)
+        FOR_EACH_IN (setting, plan->settings, plan->setting_count)
+            if (setting->key == key)
+                strings_addf(&lines, "%s.%s=%s", key->section, key->name, setting->value);
+    return strings_join(&lines, "\n");
+}
+
+struct volume_spec plan_volume_spec(const struct plan *plan, const char *account, uint32_t uid, uint32_t gid)
+{
+    struct volume_spec spec = {.uid = uid,
+                               .gid = gid,
+                               .type = plan->scratch.type,
+                               .key = plan->scratch.key,
+                               .backend = plan->scratch.backend,
+                               .size = plan->scratch.size};
+    snprintf(spec.account, sizeof(spec.account), "%s", account);
+    snprintf(spec.key_command, sizeof(spec.key_command), "%s", plan->scratch.command ?: "");
+    return spec;
+}
