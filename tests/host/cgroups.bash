@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Gives a test host its own cgroup in every hierarchy, below the caller's.
 
 # Prints "TYPE MOUNTPOINT OPTIONS" for each hierarchy.

@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Assertions that print what they got. They change nothing, so they are safe outside the test host.
 # shellcheck disable=SC2154 # bats' run sets status and output
 

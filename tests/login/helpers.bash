@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # What the bats files share. docs/testing.md lists these functions.
 # shellcheck disable=SC2154 # bats' run sets status and output
 
@@ -82,6 +83,10 @@ on_terminal() {
     /src/tests/login/terminal "$@"
 }
 
+in_vm() {
+    [[ -d /run/systemd/system ]]
+}
+
 start_cron() {
     pgrep -x cron >/dev/null || cron 3>&-
 }
@@ -93,8 +98,11 @@ leftovers() {
     pgrep -a '^agentsh'
     [[ -z $agents ]] || pgrep -a -u "$agents"
     grep -E ' - (fuse[ .]|[^ ]+ /dev/(loop|dm-|mapper/))| /workspace ' /proc/1/mountinfo
-    /src/tests/host/loops
-    [[ ! -e /dev/mapper/control ]] || dmsetup ls | grep -v '^No devices found'
+    if in_vm; then
+        grep -s '' /sys/block/loop*/loop/backing_file /sys/block/dm-*/dm/name
+    else
+        /src/tests/host/loops
+    fi
     find /sys/fs/cgroup -type d -path '*/agentsh*/agent-*' 2>/dev/null
     return 0
 }
