@@ -101,7 +101,8 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
     for (const char *c = candidate; *c; c++) {
         size_t diagonal = row[0]++;
         for (size_t i = 1; i <= length; i++) {
-            const size_t replaced = diagonal + (tolower((unsigned char)word[i - 1]) != *c);
+            const size_t replaced =
+                diagonal + (tolower((unsigned char)word[i - 1]) != tolower((unsigned char)*c));
             diagonal = row[i];
             row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + 1);
         }

@@ -1,0 +1,164 @@
+/* Chains the layers. The first to decide wins: kill, deny, the guard, allow, the profile. */
+#include "base/cleanup.h"
+#include "syscalls/layer.h"
+
+#include <sched.h>
+#include <stddef.h>
+#include <sys/ioctl.h>
+
+#define MOUNT_CALLS                                                                                          \
+    "mount umount umount2 pivot_root chroot setns fsopen fsconfig fsmount fspick open_tree move_mount "      \
+    "mount_setattr"
+
+static bool listed(const char *names, const char *name)
+{
+    AUTO_FREE char *padded = text_format(" %s ", names);
+    AUTO_FREE char *word = text_format(" %s ", name);
+    return strstr(padded, word);
+}
+
+bool login_program_may(const char *syscall, bool still_root)
+{
+    /* internal-sftp is sshd too, and does as the agent says: nothing here may change a file for it. */
+    static const char always[] =
+        "setuid setreuid setresuid setgid setregid setresgid setgroups keyctl prctl prlimit64 "
+        "clone fork vfork wait4 kill setsid setpgid chdir umask pipe2 dup2 socket socketpair "
+        "bind listen accept connect sendto sendmsg recvfrom recvmsg";
+    return listed(always, syscall) ||
+           (still_root && listed("chown fchown chmod fchmod ioctl setpriority", syscall));
+}
+
+bool syscall_needs_nested(const char *syscall)
+{
+    return listed(MOUNT_CALLS " unshare", syscall);
+}
+
+/* A 32-bit ABI, which a profile may admit, has second names for many calls. */
+static void refuse(struct layer *layer, uint32_t action, const char *name)
+{
+    static const char *const twins[] = {
+        "mmap mmap2",       "umount2 umount",       "lseek _llseek",        "select _newselect",
+        "wait4 waitpid",    "getrlimit ugetrlimit", "newfstatat fstatat64", "fadvise64 fadvise64_64",
+        "setpriority nice", "settimeofday stime",
+    };
+    AUTO_FREE char *names = text_format("%s %s32 %s64 %s_time64", name, name, name, name);
+
+    layer_add(layer, action, name, NULL, 0);
+    for (char *rest = names, *twin; (twin = strsep(&rest, " "));)
+        if (seccomp_syscall_resolve_name(twin) < 0)
+            layer_add(layer, action, twin, NULL, 0);
+    FOR_EACH (pair, twins)
+        if (starts_with(*pair, name) && (*pair)[strlen(name)] == ' ')
+            layer_add_all(layer, action, *pair);
+}
+
+static void add_refusals(struct layer *layer, const struct plan *plan)
+{
+    FOR_EACH_IN (name, plan->syscalls.kill.items, plan->syscalls.kill.count)
+        refuse(layer, SCMP_ACT_KILL_PROCESS, *name);
+    FOR_EACH_IN (name, plan->syscalls.deny.items, plan->syscalls.deny.count)
+        if (!strings_contain(&plan->syscalls.kill, *name) && !equal(*name, "clone3"))
+            refuse(layer, SCMP_ACT_ERRNO(EPERM), *name);
+}
+
+/* What keeps the sandbox shut, under any profile. */
+static void add_guard(struct layer *layer, const struct plan *plan)
+{
+    static const unsigned namespaces[] = {CLONE_NEWUSER, CLONE_NEWNS,  CLONE_NEWPID,    CLONE_NEWNET,
+                                          CLONE_NEWIPC,  CLONE_NEWUTS, CLONE_NEWCGROUP, CLONE_NEWTIME};
+    const uint32_t refused = SCMP_ACT_ERRNO(EPERM);
+#if defined(__s390__)
+#error "s390 passes clone's flags second"
+#endif
+
+    layer_add(layer, refused, "ioctl", &LOW_EQUAL(1, TIOCSTI), 1);
+    layer_add(layer, refused, "ioctl", &LOW_EQUAL(1, TIOCLINUX), 1);
+    /* Its flags are in memory, where no filter can read them. On ENOSYS, and only then, libc falls back to
+     * clone. */
+    layer_add(layer, ACTION_QUIET_ENOSYS, "clone3", NULL, 0);
+    if (plan->syscalls.nested)
+        return;
+
+    layer_add_all(layer, refused, MOUNT_CALLS);
+    FOR_EACH (flag, namespaces) {
+        layer_add(layer, refused, "clone", &LOW_BITS(0, *flag, *flag), 1);
+        layer_add(layer, refused, "unshare", &LOW_BITS(0, *flag, *flag), 1);
+    }
+}
+
+static void add_allowances(struct layer *layer, const struct plan *plan)
+{
+    FOR_EACH_IN (name, plan->syscalls.allow.items, plan->syscalls.allow.count)
+        layer_add(layer, SCMP_ACT_ALLOW, *name, NULL, 0);
+    if (plan->syscalls.nested)
+        layer_add_all(layer, SCMP_ACT_ALLOW, MOUNT_CALLS " clone unshare sethostname");
+}
+
+static int check_allowances(const struct plan *plan, struct error *error)
+{
+    FOR_EACH_IN (name, plan->syscalls.allow.items, plan->syscalls.allow.count) {
+        const char *origin = plan_origin(plan, "syscalls", "allow", *name);
+        if (equal(*name, "clone3"))
+            return fail(error, EINVAL, "%s: clone3 can't be allowed; programs fall back to clone", origin);
+        if (!plan->syscalls.nested && listed(MOUNT_CALLS, *name))
+            return fail(error, EINVAL, "%s: allow can't open %s; that takes nested = yes", origin, *name);
+    }
+    return 0;
+}
+
+/* Programs try a new call first, and use the old way only if it seems not to exist. */
+static void emit_newer_calls(struct filter *filter, int newest)
+{
+    const struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, 4000, 2, 0), /* another ABI's range */
+        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, (uint32_t)newest, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, ACTION_QUIET_ENOSYS),
+    };
+    memcpy(filter->code + filter->length, code, sizeof(code));
+    filter->length += ARRAY_SIZE(code);
+}
+
+int filter_compile(const struct plan *plan, const struct bytes *profile, struct filter *out,
+                   struct error *error)
+{
+    CLEANUP(layer_free) struct layer execs = {0};
+    CLEANUP(layer_free) struct layer refusals = {0};
+    CLEANUP(layer_free) struct layer guard = {0};
+    CLEANUP(layer_free) struct layer allowances = {0};
+    CLEANUP(layer_free) struct layer base = {0};
+    struct chain chain = {0};
+
+    int r = check_allowances(plan, error);
+    if (r < 0)
+        return r;
+    if (!profile->data)
+        default_profile(&base, &chain);
+    else if ((r = import_profile(profile, &base, &chain, error)) < 0)
+        return fail(error, -r, "%s: %s", plan->syscalls.profile, error->text);
+
+    layer_open(&execs, &chain, ACTION_NEXT);
+    if (plan_limits_exec(plan))
+        layer_add_all(&execs, SCMP_ACT_NOTIFY, "execve execveat");
+    layer_open(&refusals, &chain, ACTION_NEXT);
+    add_refusals(&refusals, plan);
+    layer_open(&guard, &chain, ACTION_NEXT);
+    add_guard(&guard, plan);
+    layer_open(&allowances, &chain, ACTION_NEXT);
+    add_allowances(&allowances, plan);
+
+    out->length = 0;
+    r = layer_emit(&execs, out);
+    out->policy_start = out->length;
+    if (base.fallback != SCMP_ACT_ALLOW && base.fallback != SCMP_ACT_LOG)
+        emit_newer_calls(out, chain.newest);
+
+    struct layer *const layers[] = {&refusals, &guard, &allowances, &base};
+    for (size_t i = 0; i < ARRAY_SIZE(layers) && r == 0; i++)
+        r = layer_emit(layers[i], out);
+    if (r == -E2BIG)
+        return fail(error, E2BIG,
+                    "%s: the seccomp filter exceeds the kernel's %d instructions; use fewer rules",
+                    plan->syscalls.profile, BPF_MAXINSNS);
+    return r < 0 ? fail_with(error, r, "can't compile the seccomp filter") : 0;
+}
