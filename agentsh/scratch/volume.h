@@ -29,3 +29,18 @@ struct open_volume {
 
 /* Unlocks, checks and mounts the volume. With key = client, it reads the key from `client_key`. */
 int volume_open(const struct volume_spec *spec, int client_key, struct open_volume *out, struct error *error);
+
+/* The steps of making a volume, for `agentctl volume adopt`. */
+struct image;
+struct key;
+
+/* Opens the draft, unless there is an image. */
+int volume_begin(const char *account, struct image *draft, struct error *error);
+/* The host's key for a new image. Returns 1 if it had to be generated, and so has yet to be stored. */
+int volume_first_key(const struct volume_spec *spec, struct key *out, struct error *error);
+/* Makes the draft the account's image. `key_to_store` may be NULL. */
+int volume_finish(struct image *draft, const struct key *key_to_store, struct error *error);
+
+/* These wipe the keyslots first, and give 0 if there is no such file. */
+int volume_remove_draft(const char *account, struct error *error);
+int volume_remove_snapshot(const char *account, const char *name, struct error *error);

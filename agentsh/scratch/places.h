@@ -1,0 +1,31 @@
+/* The files that belong to an account's volume. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define SNAPSHOT_NAME_MAX 32
+
+/* Holds any of these, given valid names. */
+struct path {
+    char text[160];
+};
+
+struct path image_path(const char *account);
+/* Where an image is built or copied before it gets its name. */
+struct path draft_path(const char *account);
+/* While this exists, the first client key creates the image. */
+struct path marker_path(const char *account);
+struct path snapshots_path(const char *account);
+struct path snapshot_path(const char *account, const char *name);
+struct path key_path(const char *account);
+struct path key_draft_path(const char *account);
+/* Reopens exactly the file that `fd` has. */
+struct path fd_path(int fd);
+
+/* The names of the account's snapshots, sorted. */
+int snapshot_names(const char *account, struct strings *out, struct error *error);
+
+/* Syncs the file, renames it with renameat2's `flags`, and syncs the new name. */
+int rename_durably(int fd, const char *from, const char *to, unsigned flags);
+int remove_if_present(const char *path, struct error *error);
