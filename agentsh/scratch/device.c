@@ -30,6 +30,6 @@ void device_close(struct device *device)
 {
     close_fd(&device->block.fd);
     if (device->server > 0)
-        wait_child(device->server, now_ms() + LOCK_PATIENCE_MS);
+        wait_child(device->server, now_ms() + LOGIN_WAITS);
     device->server = 0;
 }

@@ -12,9 +12,9 @@
 #define RETRY_US 1000
 #define SWEEP_EVERY 200 /* retries */
 
-int image_lock(int fd, const char *account, const char *name, struct error *error)
+int image_lock(int fd, const char *account, const char *name, enum patience patience, struct error *error)
 {
-    const int64_t deadline = now_ms() + LOCK_PATIENCE_MS;
+    const int64_t deadline = now_ms() + patience;
 
     for (unsigned tries = 0; flock(fd, LOCK_EX | LOCK_NB) < 0; tries++) {
         if (errno != EWOULDBLOCK)
@@ -32,7 +32,7 @@ int image_lock(int fd, const char *account, const char *name, struct error *erro
 }
 
 /* Whoever had the lock may have renamed or replaced the file, so it counts only if the name still fits. */
-static int open_locked(const char *account, struct path path, int flags, struct image *out,
+static int open_locked(const char *account, struct path path, int flags, enum patience patience, struct image *out,
                        struct error *error)
 {
     for (;;) {
@@ -47,7 +47,7 @@ static int open_locked(const char *account, struct path path, int flags, struct 
                 "%s must be a regular file that only root can write; run chown root and chmod 600 on it",
                 path.text);
 
-        const int r = image_lock(fd, account, path.text, error);
+        const int r = image_lock(fd, account, path.text, patience, error);
         if (r < 0)
             return r;
         if (stat(path.text, &named) == 0 && fstat(fd, &opened) == 0 && same_inode(&opened, &named)) {
@@ -59,14 +59,14 @@ static int open_locked(const char *account, struct path path, int flags, struct 
 
 int image_open_path(const char *account, struct path path, struct image *out, struct error *error)
 {
-    return open_locked(account, path, 0, out, error);
+    return open_locked(account, path, 0, ADMIN_WAITS, out, error);
 }
 
-int image_open(const char *account, struct image *out, struct error *error)
+int image_open(const char *account, enum patience patience, struct image *out, struct error *error)
 {
     const struct path path = image_path(account);
 
-    const int r = image_open_path(account, path, out, error);
+    const int r = open_locked(account, path, 0, patience, out, error);
     if (r == -ENOENT)
         return fail(
             error, ENOENT,
@@ -77,7 +77,7 @@ int image_open(const char *account, struct image *out, struct error *error)
 
 int image_open_draft(const char *account, struct image *out, struct error *error)
 {
-    const int r = open_locked(account, draft_path(account), O_CREAT | O_NOFOLLOW, out, error);
+    const int r = open_locked(account, draft_path(account), O_CREAT | O_NOFOLLOW, ADMIN_WAITS, out, error);
     if (r == -ENOENT)
         return fail(error, ENOTDIR, IMAGES_DIR " is missing; run agentctl enable");
     if (r < 0)

@@ -20,15 +20,18 @@ struct image {
 #define AUTO_IMAGE CLEANUP(image_close)
 #define NO_IMAGE ((struct image){.fd = -1})
 
-/* How long to wait for a volume that is closing, or that agentctl is working on. */
-#define LOCK_PATIENCE_MS 10000
+/* Milliseconds to wait for a volume that is closing, or that agentctl is working on. */
+enum patience {
+    ADMIN_WAITS = 3000,
+    LOGIN_WAITS = 10000,
+};
 
 /* Opens and locks the account's image. -ENOENT if it is missing, -EBUSY if it stays in use. */
-int image_open(const char *account, struct image *out, struct error *error);
+int image_open(const char *account, enum patience patience, struct image *out, struct error *error);
 /* The same for another of its files. */
 int image_open_path(const char *account, struct path path, struct image *out, struct error *error);
 /* Waits for the lock of an open file, which `name` describes. */
-int image_lock(int fd, const char *account, const char *name, struct error *error);
+int image_lock(int fd, const char *account, const char *name, enum patience patience, struct error *error);
 
 /* The account's draft, locked and empty. */
 int image_open_draft(const char *account, struct image *out, struct error *error);

@@ -122,7 +122,7 @@ static int unlock_with_client_key(const struct volume_spec *spec, int source, st
 
     int r = key_read(source, "the key", now_ms() + CLIENT_PATIENCE_MS, &key, error);
     if (r < 0 || (r = key_check_length(&key, "the key", error)) < 0 ||
-        (r = create_if_awaited(spec, &key, error)) < 0 || (r = image_open(spec->account, image, error)) < 0 ||
+        (r = create_if_awaited(spec, &key, error)) < 0 || (r = image_open(spec->account, LOGIN_WAITS, image, error)) < 0 ||
         (r = luks_load(image, luks, error)) < 0)
         return r;
     /* An agent's guess must not cost the host the gigabyte that a recovery slot takes to try. */
@@ -135,7 +135,7 @@ static int unlock_with_host_key(const struct volume_spec *spec, struct image *im
     AUTO_WIPE struct key key = {0};
 
     /* The key comes after the lock, under which rotate-key changes it. */
-    int r = image_open(spec->account, image, error);
+    int r = image_open(spec->account, LOGIN_WAITS, image, error);
     if (r < 0 || (r = luks_load(image, luks, error)) < 0 || (r = key_fetch(spec, &key, error)) < 0)
         return r;
     r = luks_unlock(luks, &key, SLOT_ANY, volume_key, error);
@@ -214,7 +214,7 @@ int volume_destroy(const char *account, struct error *error)
     CLEANUP(strings_free) struct strings snapshots = {0};
     AUTO_IMAGE struct image image = NO_IMAGE;
 
-    int r = image_open(account, &image, error);
+    int r = image_open(account, ADMIN_WAITS, &image, error);
     if ((r < 0 && r != -ENOENT) || (r = volume_remove_draft(account, error)) < 0 ||
         (r = snapshot_names(account, &snapshots, error)) < 0)
         return r;
