@@ -32,8 +32,8 @@ int image_lock(int fd, const char *account, const char *name, enum patience pati
 }
 
 /* Whoever had the lock may have renamed or replaced the file, so it counts only if the name still fits. */
-static int open_locked(const char *account, struct path path, int flags, enum patience patience, struct image *out,
-                       struct error *error)
+static int open_locked(const char *account, struct path path, int flags, enum patience patience,
+                       struct image *out, struct error *error)
 {
     for (;;) {
         struct stat opened, named;

@@ -155,7 +155,7 @@ int key_fetch(const struct volume_spec *spec, struct key *out, struct error *err
                 spec->account);
 }
 
-int key_store(const char *account, const struct key *key, struct error *error)
+int key_save(const char *account, const struct key *key, struct error *error)
 {
     const struct path path = key_path(account);
     const struct path draft = key_draft_path(account);

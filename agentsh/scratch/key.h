@@ -35,5 +35,5 @@ int key_check_length(const struct key *key, const char *source, struct error *er
 int key_fetch(const struct volume_spec *spec, struct key *out, struct error *error);
 
 /* Replaces the account's key file, atomically and durably. */
-int key_store(const char *account, const struct key *key, struct error *error);
+int key_save(const char *account, const struct key *key, struct error *error);
 int key_delete(const char *account, struct error *error);

@@ -37,6 +37,7 @@ enum slot_kind {
 };
 
 #define LUKS_SLOTS 32
+#define LUKS_RECOVERY_SLOTS_MAX 5
 
 enum slot_kind luks_slot_kind(const struct luks *luks, int slot);
 

@@ -4,8 +4,6 @@
 #include "base/error.h"
 #include "base/text.h"
 
-#define SNAPSHOT_NAME_MAX 32
-
 /* Holds any of these, given valid names. */
 struct path {
     char text[160];

@@ -73,7 +73,7 @@ int volume_begin(const char *account, struct image *draft, struct error *error)
 
 int volume_finish(struct image *draft, const struct key *key_to_store, struct error *error)
 {
-    int r = key_to_store ? key_store(draft->account, key_to_store, error) : 0;
+    int r = key_to_store ? key_save(draft->account, key_to_store, error) : 0;
     if (r < 0 || (r = image_publish(draft, image_path(draft->account), false, error)) < 0)
         return r;
     return remove_if_present(marker_path(draft->account).text, error);
@@ -122,7 +122,8 @@ static int unlock_with_client_key(const struct volume_spec *spec, int source, st
 
     int r = key_read(source, "the key", now_ms() + CLIENT_PATIENCE_MS, &key, error);
     if (r < 0 || (r = key_check_length(&key, "the key", error)) < 0 ||
-        (r = create_if_awaited(spec, &key, error)) < 0 || (r = image_open(spec->account, LOGIN_WAITS, image, error)) < 0 ||
+        (r = create_if_awaited(spec, &key, error)) < 0 ||
+        (r = image_open(spec->account, LOGIN_WAITS, image, error)) < 0 ||
         (r = luks_load(image, luks, error)) < 0)
         return r;
     /* An agent's guess must not cost the host the gigabyte that a recovery slot takes to try. */
