@@ -28,6 +28,7 @@
 #define WORKSPACE "/workspace"
 #define SANDBOX_HOSTNAME "agentsh"
 #define SANDBOX_SETTINGS RUN_DIR "/settings"
-#define SANDBOX_SOCKET RUN_DIR "/keeper"
+#define SANDBOX_INFO RUN_DIR "/info"
+#define SANDBOX_INFO_JSON RUN_DIR "/info.json"
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

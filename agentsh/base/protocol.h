@@ -11,15 +11,13 @@ enum message_type {
     MESSAGE_REFUSED = 1, /* any answer; text: why */
     MESSAGE_DONE = 2,    /* any answer */
 
-    MESSAGE_LOGIN = 10,    /* module to keeper; struct login_request; fd: the login program's pidfd */
+    MESSAGE_LOGIN =
+        10, /* module to keeper; struct login_request; fds: the login program's pidfd, its stderr */
     MESSAGE_GRANT = 11,    /* keeper to module; struct login_grant; fds: enum grant_fd */
     MESSAGE_CONFINED = 12, /* module to keeper; fd: the filter's listener. On failure, MESSAGE_REFUSED */
 
     MESSAGE_STOP = 20,   /* agentctl to keeper; the keeper ends every session, locks the volume and exits */
     MESSAGE_STATUS = 21, /* agentctl to keeper, and back with an fd to read JSON from */
-
-    MESSAGE_COMMAND = 30, /* agentsh to keeper; text: the command; fd: where notices go */
-    MESSAGE_UNLOCK = 31,  /* agentsh to keeper; fd: a pipe that holds the key */
 
     MESSAGE_SANDBOX_READY = 40, /* init to keeper; fds: enum sandbox_fd */
 
@@ -27,7 +25,7 @@ enum message_type {
     MESSAGE_VOLUME_READY =
         51, /* volume to keeper; struct volume_ready; fds: the mount, the server's pidfd if any */
 
-    MESSAGE_TERMINAL = 60, /* the login program's child to relay; fd: the private terminal's master */
+    MESSAGE_TERMINAL = 60, /* module to relay; fd: the private terminal's master. MESSAGE_DONE starts it */
 };
 
 struct login_request {
@@ -53,6 +51,17 @@ struct login_grant {
     /* NUL-terminated strings, then an empty one. NAME=VALUE sets a variable; a pattern without = keeps some.
      */
     char environment[GRANT_ENVIRONMENT_MAX];
+};
+
+/*
+ * agentsh calls its keeper with prctl(KEEPER_CALL, request, argument), which the filter passes on. That works
+ * under any policy, tells the keeper who is calling, and fails with EINVAL outside a sandbox.
+ */
+#define KEEPER_CALL 0x41475348
+#define KEEPER_AGREES 0x5a4e
+enum keeper_request {
+    CALL_STARTED = 1, /* the keeper logs the caller's arguments, and sends notices to its standard error */
+    CALL_UNLOCK = 2,  /* argument: the fd of a pipe that holds the key */
 };
 
 #define COMMAND_REPORT_MAX 4096

@@ -122,7 +122,7 @@ static void emit_newer_calls(struct filter *filter, int newest)
 int filter_compile(const struct plan *plan, const struct bytes *profile, struct filter *out,
                    struct error *error)
 {
-    CLEANUP(layer_free) struct layer execs = {0};
+    CLEANUP(layer_free) struct layer questions = {0};
     CLEANUP(layer_free) struct layer refusals = {0};
     CLEANUP(layer_free) struct layer guard = {0};
     CLEANUP(layer_free) struct layer allowances = {0};
@@ -137,9 +137,10 @@ int filter_compile(const struct plan *plan, const struct bytes *profile, struct 
     else if ((r = import_profile(profile, &base, &chain, error)) < 0)
         return fail(error, -r, "%s: %s", plan->syscalls.profile, error->text);
 
-    layer_open(&execs, &chain, ACTION_NEXT);
+    layer_open(&questions, &chain, ACTION_NEXT);
+    layer_add(&questions, SCMP_ACT_NOTIFY, "prctl", &LOW_EQUAL(0, KEEPER_CALL), 1);
     if (plan_limits_exec(plan))
-        layer_add_all(&execs, SCMP_ACT_NOTIFY, "execve execveat");
+        layer_add_all(&questions, SCMP_ACT_NOTIFY, "execve execveat");
     layer_open(&refusals, &chain, ACTION_NEXT);
     add_refusals(&refusals, plan);
     layer_open(&guard, &chain, ACTION_NEXT);
@@ -148,7 +149,7 @@ int filter_compile(const struct plan *plan, const struct bytes *profile, struct 
     add_allowances(&allowances, plan);
 
     out->length = 0;
-    r = layer_emit(&execs, out);
+    r = layer_emit(&questions, out);
     out->policy_start = out->length;
     if (base.fallback != SCMP_ACT_ALLOW && base.fallback != SCMP_ACT_LOG)
         emit_newer_calls(out, chain.newest);

@@ -13,7 +13,7 @@
  */
 struct filter {
     uint32_t length;
-    uint32_t policy_start; /* what comes before only sends execs to the keeper */
+    uint32_t policy_start; /* what comes before only sends execs and agentsh's calls to the keeper */
     struct sock_filter code[BPF_MAXINSNS];
 };
 

@@ -1,9 +1,8 @@
 /* Reads a Docker/OCI seccomp profile as Docker would for a container without capabilities. */
-#include "base/cleanup.h"
+#include "base/json.h"
 #include "syscalls/layer.h"
 
 #include <ctype.h>
-#include <json-c/json.h>
 #include <sys/utsname.h>
 
 #define ERRNO_MAX 4094
@@ -323,14 +322,9 @@ static int parse(const struct bytes *json, json_object **out, struct error *erro
     return json_object_is_type(*out, json_type_object) ? 0 : fail(error, EINVAL, "not a JSON object");
 }
 
-static void release(json_object **object)
-{
-    json_object_put(*object);
-}
-
 int import_profile(const struct bytes *json, struct layer *layer, struct chain *chain, struct error *error)
 {
-    CLEANUP(release) json_object *profile = NULL;
+    AUTO_JSON json_object *profile = NULL;
     uint32_t fallback = 0;
     int r;
 

@@ -1,0 +1,196 @@
+#include "sandbox/cgroup.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#define CGROUP_ROOT "/sys/fs/cgroup"
+#define CPU_PERIOD_US 100000
+
+static const char *const controller_names[CONTROLLER_COUNT] = {"memory", "pids", "cpu"};
+
+static bool is_filesystem(const char *path, long magic)
+{
+    struct statfs status;
+    return statfs(path, &status) == 0 && status.f_type == magic;
+}
+
+static int make_directory(const char *path)
+{
+    return mkdir(path, 0755) < 0 && errno != EEXIST ? negative_errno() : 0;
+}
+
+static int write_in(const char *directory, const char *file, const char *text)
+{
+    AUTO_FREE char *path = text_format("%s/%s", directory, file);
+    return write_setting_at(AT_FDCWD, path, text);
+}
+
+/* Gives -ENOENT if the host lacks the controller. */
+static int open_controller(struct cgroup *cgroup, enum controller controller, const char *account)
+{
+    const char *name = controller_names[controller];
+    AUTO_FREE char *top = text_format(CGROUP_ROOT "/%s", cgroup->unified ? "" : name);
+    AUTO_FREE char *ours = text_format("%s/agentsh", top);
+    AUTO_FREE char *own = text_format("%s/agent-%s", ours, account);
+    AUTO_FREE char *enable = text_format("+%s", name);
+
+    if (!cgroup->unified && !is_filesystem(top, CGROUP_SUPER_MAGIC))
+        return -ENOENT;
+    int r = make_directory(ours);
+    if (r == 0 && cgroup->unified && (r = write_in(top, "cgroup.subtree_control", enable)) == 0)
+        r = write_in(ours, "cgroup.subtree_control", enable);
+    if (r < 0 || (r = make_directory(own)) < 0)
+        return r == -EINVAL ? -ENOENT : r;
+
+    if (!cgroup->unified || !cgroup->join_count) {
+        /* v1's tasks moves one thread, as a login program has, without waiting for a machine-wide lock. */
+        AUTO_FREE char *file = text_format("%s/%s", own, cgroup->unified ? "cgroup.procs" : "tasks");
+        const int fd = open(file, O_WRONLY | O_CLOEXEC);
+        if (fd < 0)
+            return negative_errno();
+        cgroup->joins[cgroup->join_count++] = fd;
+    }
+    cgroup->directories[controller] = TAKE_POINTER(own);
+    return 0;
+}
+
+int cgroup_open(const char *account, struct cgroup *out, struct error *error)
+{
+    *out = (struct cgroup){.unified = is_filesystem(CGROUP_ROOT, CGROUP2_SUPER_MAGIC)};
+    for (enum controller controller = 0; controller < CONTROLLER_COUNT; controller++) {
+        const int r = open_controller(out, controller, account);
+        if (r < 0 && r != -ENOENT) {
+            cgroup_remove(out);
+            return fail_with(error, r, "can't set up the %s cgroup in " CGROUP_ROOT,
+                             controller_names[controller]);
+        }
+    }
+    return 0;
+}
+
+static int set_memory(const char *directory, bool unified, uint64_t bytes)
+{
+    AUTO_FREE char *limit =
+        bytes == UNLIMITED ? text_copy(unified ? "max" : "-1") : text_format("%" PRIu64, bytes);
+    const char *swap_file = unified ? "memory.swap.max" : "memory.memsw.limit_in_bytes";
+
+    /* v1 wants memory plus swap to be at least memory, at every step. The file is there only with swap
+     * accounting. */
+    int r = unified ? 0 : write_in(directory, swap_file, "-1");
+    if ((r < 0 && r != -ENOENT) ||
+        (r = write_in(directory, unified ? "memory.max" : "memory.limit_in_bytes", limit)) < 0)
+        return r;
+    r = write_in(directory, swap_file, unified && bytes != UNLIMITED ? "0" : limit);
+    return r == -ENOENT ? 0 : r;
+}
+
+static int set_processes(const char *directory, bool unified, uint64_t count)
+{
+    (void)unified;
+    AUTO_FREE char *limit = count == UNLIMITED ? text_copy("max") : text_format("%" PRIu64, count);
+    return write_in(directory, "pids.max", limit);
+}
+
+static int set_cpu(const char *directory, bool unified, uint64_t percent)
+{
+    AUTO_FREE char *quota = percent == UNLIMITED ? text_copy(unified ? "max" : "-1")
+                                                 : text_format("%" PRIu64, percent * CPU_PERIOD_US / 100);
+    const int r = write_in(directory, unified ? "cpu.max" : "cpu.cfs_quota_us", quota);
+    return r == -ENOENT && percent == UNLIMITED ? 0 : r;
+}
+
+int cgroup_set_limits(const struct cgroup *cgroup, const struct plan *plan, struct error *error)
+{
+    const struct {
+        const char *key;
+        uint64_t value;
+        int (*set)(const char *directory, bool unified, uint64_t value);
+    } limits[CONTROLLER_COUNT] = {{"memory", plan->limits.memory, set_memory},
+                                  {"processes", plan->limits.processes, set_processes},
+                                  {"cpu", plan->limits.cpu_percent, set_cpu}};
+
+    for (size_t i = 0; i < CONTROLLER_COUNT; i++) {
+        const char *origin = plan_origin(plan, "limits", limits[i].key, NULL);
+        if (!cgroup->directories[i] && limits[i].value != UNLIMITED)
+            return fail(error, ENOTSUP,
+                        "%s: this host has no %s cgroup controller; enable it, or set %s = unlimited", origin,
+                        controller_names[i], limits[i].key);
+        const int r = cgroup->directories[i]
+                          ? limits[i].set(cgroup->directories[i], cgroup->unified, limits[i].value)
+                          : 0;
+        if (r < 0)
+            return fail_with(error, r, "%s: can't set the %s limit", origin, limits[i].key);
+    }
+    return 0;
+}
+
+/* The number after `label` in a file, or 0. These figures only inform. */
+static uint64_t read_count(const char *directory, const char *file, const char *label)
+{
+    CLEANUP(bytes_free) struct bytes text = {0};
+    AUTO_FREE char *path = text_format("%s/%s", directory ?: "", file);
+    const char *found =
+        directory && read_file_at(AT_FDCWD, path, 4096, &text) == 0 ? strstr(text.data, label) : NULL;
+    return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+}
+
+void cgroup_read_strikes(const struct cgroup *cgroup, struct cgroup_counts *out)
+{
+    out->oom_kills = read_count(cgroup->directories[CONTROL_MEMORY],
+                                cgroup->unified ? "memory.events" : "memory.oom_control", "\noom_kill ");
+    out->refused_forks = read_count(cgroup->directories[CONTROL_PIDS], "pids.events", "max ");
+}
+
+void cgroup_read_usage(const struct cgroup *cgroup, struct cgroup_counts *out)
+{
+    out->memory = read_count(cgroup->directories[CONTROL_MEMORY],
+                             cgroup->unified ? "memory.current" : "memory.usage_in_bytes", "");
+    out->processes = read_count(cgroup->directories[CONTROL_PIDS], "pids.current", "");
+}
+
+void cgroup_remove(struct cgroup *cgroup)
+{
+    FOR_EACH_IN (fd, cgroup->joins, cgroup->join_count)
+        close_fd(fd);
+    FOR_EACH (directory, cgroup->directories) {
+        /* A process leaves its cgroup a moment after it is seen to end. */
+        for (int tries = 0; *directory && rmdir(*directory) < 0 && errno == EBUSY && tries < 200; tries++)
+            usleep(1000);
+        free(*directory);
+    }
+    *cgroup = (struct cgroup){0};
+}
+
+int cgroup_leave(struct error *error)
+{
+    CLEANUP(bytes_free) struct bytes own = {0};
+    const bool unified = is_filesystem(CGROUP_ROOT, CGROUP2_SUPER_MAGIC);
+
+    int r = read_file_at(AT_FDCWD, "/proc/self/cgroup", 65536, &own);
+    for (char *rest = own.data, *line; r == 0 && (line = strsep(&rest, "\n"));) {
+        strsep(&line, ":");
+        const char *names = strsep(&line, ":");
+        if (!line || (unified ? *names : equal(line, "/")))
+            continue;
+
+        if (unified) {
+            /* Not the top: in a container, a process there would keep the controllers from being handed down.
+             */
+            if ((r = make_directory(CGROUP_ROOT "/agentsh")) == 0 &&
+                (r = make_directory(CGROUP_ROOT "/agentsh/keepers")) == 0)
+                r = write_in(CGROUP_ROOT "/agentsh/keepers", "cgroup.procs", "0");
+            continue;
+        }
+        AUTO_FREE char *top = text_format(CGROUP_ROOT "/%s", !*names                       ? "unified"
+                                                             : starts_with(names, "name=") ? names + 5
+                                                                                           : names);
+        r = write_in(top, *names ? "tasks" : "cgroup.procs", "0");
+        r = r == -ENOENT ? 0 : r; /* a hierarchy that isn't mounted here */
+    }
+    return r < 0 ? fail_with(error, r, "the keeper can't leave the login's cgroup") : 0;
+}
