@@ -14,7 +14,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -
 	-Wwrite-strings -Wvla -Wundef -Wimplicit-fallthrough -Wno-missing-field-initializers
 CFLAGS ?= -O2 -g
 OUR_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPREFIX='"$(PREFIX)"' -DVERSION='"$(VERSION)"' \
-	-Iagentsh $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags fuse3))
+	-DPAMDIR='"$(PAMDIR)"' -Iagentsh $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags fuse3))
 OUR_CFLAGS := $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \
 	-fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 $(if $(CI),-Werror)
 OUR_LDFLAGS := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections
@@ -82,7 +82,7 @@ install: all
 	$(if $(filter shell,$(PROGRAMS)),install -Dm755 $(BUILD)/bin/shell $(DESTDIR)$(PREFIX)/bin/agentsh)
 	$(if $(filter ctl,$(PROGRAMS)),install -Dm755 $(BUILD)/bin/ctl $(DESTDIR)$(PREFIX)/sbin/agentctl)
 	$(if $(HELPERS),install -Dm755 -t $(DESTDIR)$(PREFIX)/libexec/agentsh $(HELPERS:%=$(BUILD)/bin/%))
-	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh config/defaults.conf
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh config/defaults.conf config/agentsh.conf
 	$(if $(wildcard config/examples/*),install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh/examples config/examples/*)
 	for page in $(MANUALS); do install -Dm644 -t $(DESTDIR)$(PREFIX)/share/man/man$${page##*.} $$page || exit; done
 

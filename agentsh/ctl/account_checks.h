@@ -1,0 +1,15 @@
+/* What would make an account unsafe as an agent. Each check changes nothing, and fails with the cure. */
+#pragma once
+
+#include "base/account.h"
+
+/* Another account with the same uid would be a way in that no block guards. */
+int check_uid_unshared(const struct account *account, struct error *error);
+/* Nobody should lock themselves in. */
+int check_not_invoker(const struct account *account, struct error *error);
+/* Asks sudo itself, so that aliases, groups and directory services count. */
+int check_no_sudo_rights(const struct account *account, struct error *error);
+/* Inside a sandbox the home is a link to the workspace, so it can't lie where something else does. */
+int check_home(const struct account *account, struct error *error);
+/* A process that already runs would stay outside the sandbox. */
+int check_no_processes(const struct account *account, struct error *error);

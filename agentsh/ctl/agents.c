@@ -1,0 +1,203 @@
+#include "ctl/agents.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "ctl/host_files.h"
+#include "ctl/tools.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <pwd.h>
+#include <shadow.h>
+
+/* One-line files, at ACCOUNTS_DIR/NAME.KIND. */
+#define RECORD_REMOVED "removed" /* the keeper refuses every login; holds the former expiry date */
+#define RECORD_SHELL "shell"     /* the former login shell */
+#define RECORD_HOME "home"       /* a home that agent_make_home() made */
+
+#define ORDINARY_SHELL "/bin/bash"
+#define NEVER "-1"
+#define LONG_AGO "1" /* in days since 1970; some programs read 0 as never */
+
+static char *record_path(const char *name, const char *kind)
+{
+    return text_format(ACCOUNTS_DIR "/%s.%s", name, kind);
+}
+
+/* NULL if there is none. */
+static char *record_read(const char *name, const char *kind)
+{
+    AUTO_FREE char *path = record_path(name, kind);
+    CLEANUP(bytes_free) struct bytes record = {0};
+
+    if (read_file_at(AT_FDCWD, path, PATH_MAX, &record) < 0)
+        return NULL;
+    return must(strndup(record.data, strcspn(record.data, "\n")));
+}
+
+static int record_write(const char *name, const char *kind, const char *value, struct error *error)
+{
+    AUTO_FREE char *path = record_path(name, kind);
+    AUTO_FREE char *line = text_format("%s\n", value);
+    return replace_file(path, line, 0644, error);
+}
+
+static int record_delete(const char *name, const char *kind, struct error *error)
+{
+    AUTO_FREE char *path = record_path(name, kind);
+    return delete_file(path, error);
+}
+
+static int forget_records(const char *name, struct error *error)
+{
+    static const char *const kinds[] = {RECORD_SHELL, RECORD_HOME, RECORD_REMOVED};
+    int r = 0;
+
+    for (size_t i = 0; r == 0 && i < ARRAY_SIZE(kinds); i++)
+        r = record_delete(name, kinds[i], error);
+    return r;
+}
+
+int agent_listed(const char *name, struct error *error)
+{
+    CLEANUP(strings_free) struct strings agents = {0};
+    const int r = agent_names(&agents, error);
+    return r < 0 ? r : strings_contain(&agents, name);
+}
+
+/* NULL for an account that isn't local. */
+static char *local_shell(const char *name)
+{
+    AUTO_FCLOSE FILE *file = fopen("/etc/passwd", "re");
+
+    for (const struct passwd *entry = NULL; file && (entry = fgetpwent(file));)
+        if (equal(entry->pw_name, name))
+            return text_copy(entry->pw_shell);
+    return NULL;
+}
+
+bool account_is_local(const char *name)
+{
+    AUTO_FREE char *shell = local_shell(name);
+    return shell != NULL;
+}
+
+bool agent_removed(const char *name)
+{
+    AUTO_FREE char *path = record_path(name, RECORD_REMOVED);
+    return access(path, F_OK) == 0;
+}
+
+int agent_create(const char *name, struct error *error)
+{
+    const int r = forget_records(name, error);
+    if (r < 0)
+        return r;
+    /* Its password stays locked, which also makes an sshd that doesn't use PAM turn it away. */
+    return RUN_TOOL(error, "useradd", "--no-create-home", "--user-group", "--groups", AGENT_GROUP, "--shell",
+                    SHELL_PROGRAM, "--comment", name, "--key", "SUB_UID_COUNT=0", "--key", "SUB_GID_COUNT=0",
+                    "--", name);
+}
+
+/* pam_systemd would start a user manager, which runs as the account outside any sandbox. */
+static int switch_user_manager(const char *verb, uid_t uid, struct error *error)
+{
+    AUTO_FREE char *unit = text_format("user@%u.service", uid);
+    return tool_installed("systemctl") ? RUN_TOOL(error, "systemctl", verb, unit) : 0;
+}
+
+int agent_confine(const struct account *account, struct error *error)
+{
+    AUTO_FREE char *shell = local_shell(account->name);
+
+    int r = agent_listed(account->name, error);
+    if (r == 0)
+        r = RUN_TOOL(error, "gpasswd", "--add", account->name, AGENT_GROUP);
+    if (r >= 0)
+        r = switch_user_manager("mask", account->uid, error);
+    if (r < 0 || !shell || equal(shell, SHELL_PROGRAM))
+        return r;
+
+    r = record_write(account->name, RECORD_SHELL, shell, error);
+    return r < 0 ? r : RUN_TOOL(error, "usermod", "--shell", SHELL_PROGRAM, account->name);
+}
+
+int agent_make_home(const struct account *account, struct error *error)
+{
+    AUTO_CLOSE int home = open_directory(account->home, NULL, error);
+    if (home != -ENOENT)
+        return home < 0 ? home : 0;
+
+    home = open_directory(account->home, &(struct ownership){0, 0, 0755}, error);
+    return home < 0 ? home : record_write(account->name, RECORD_HOME, account->home, error);
+}
+
+int agent_bar(const char *name, struct error *error)
+{
+    const struct spwd *const shadow = getspnam(name);
+    AUTO_FREE char *expiry = text_format("%ld", shadow ? shadow->sp_expire : -1);
+
+    const int r = agent_removed(name) ? 0 : record_write(name, RECORD_REMOVED, expiry, error);
+    if (r < 0 || !account_is_local(name))
+        return r;
+    return RUN_TOOL(error, "usermod", "--expiredate", LONG_AGO, name);
+}
+
+static int restore_expiry(const char *name, struct error *error)
+{
+    AUTO_FREE char *expiry = record_read(name, RECORD_REMOVED);
+    if (!expiry || !account_is_local(name))
+        return 0;
+    return RUN_TOOL(error, "usermod", "--expiredate", *expiry ? expiry : NEVER, name);
+}
+
+int agent_unbar(const char *name, struct error *error)
+{
+    const int r = restore_expiry(name, error);
+    return r < 0 ? r : record_delete(name, RECORD_REMOVED, error);
+}
+
+static int restore_shell(const char *name, struct error *error)
+{
+    AUTO_FREE char *shell = local_shell(name);
+    AUTO_FREE char *former = record_read(name, RECORD_SHELL);
+
+    if (!shell || !equal(shell, SHELL_PROGRAM))
+        return 0;
+    return RUN_TOOL(error, "usermod", "--shell", former ? former : ORDINARY_SHELL, name);
+}
+
+/* From the inside out, so that the account never owns a directory that root has yet to walk. */
+static int hand_over_home(const struct account *account, struct error *error)
+{
+    static const char *const made[] = {".ssh/authorized_keys", ".ssh", "."};
+    AUTO_FREE char *path = record_read(account->name, RECORD_HOME);
+    struct stat status;
+
+    if (!path || !equal(path, account->home))
+        return 0;
+    AUTO_CLOSE int home = open_directory(path, NULL, error);
+    if (home < 0)
+        return home == -ENOENT ? 0 : home;
+    if (fstat(home, &status) < 0)
+        return fail_errno(error, "%s", path);
+    FOR_EACH (name, made)
+        if (status.st_uid == 0 &&
+            fchownat(home, *name, account->uid, account->gid, AT_SYMLINK_NOFOLLOW) < 0 && errno != ENOENT)
+            return fail_errno(error, "can't give %s/%s to %s", path, *name, account->name);
+    return 0;
+}
+
+int agent_release(const struct account *account, struct error *error)
+{
+    int r = restore_shell(account->name, error);
+    if (r == 0)
+        r = hand_over_home(account, error);
+    if (r == 0)
+        r = switch_user_manager("unmask", account->uid, error);
+    if (r == 0)
+        r = restore_expiry(account->name, error);
+    if (r == 0)
+        r = RUN_TOOL(error, "gpasswd", "--delete", account->name, AGENT_GROUP);
+    return r < 0 ? r : forget_records(account->name, error);
+}

@@ -1,0 +1,24 @@
+/* The state that makes an account an agent, and what is kept to undo it. Each change can be repeated. */
+#pragma once
+
+#include "base/account.h"
+
+/* 1 if the agent group in the local /etc/group lists the name, else 0. */
+int agent_listed(const char *name, struct error *error);
+/* Whether the name is in the local /etc/passwd, and not only in a directory service. */
+bool account_is_local(const char *name);
+bool agent_removed(const char *name);
+
+/* Makes an account that is an agent from its first moment, and has no home yet. */
+int agent_create(const char *name, struct error *error);
+/* Joins the group first, so that a failure in the rest leaves the account confined. */
+int agent_confine(const struct account *account, struct error *error);
+/* Makes the home, as root's, if it is missing. */
+int agent_make_home(const struct account *account, struct error *error);
+
+/* Bars every login, and lifts that again. */
+int agent_bar(const char *name, struct error *error);
+int agent_unbar(const char *name, struct error *error);
+
+/* Makes a barred agent an ordinary account. It leaves the group last, so that a failure can be retried. */
+int agent_release(const struct account *account, struct error *error);

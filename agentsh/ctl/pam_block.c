@@ -1,0 +1,86 @@
+#include "ctl/pam_block.h"
+
+#include "base/cleanup.h"
+#include "base/paths.h"
+#include "base/text.h"
+
+#define BEGIN_MARK "# BEGIN agentsh"
+#define END_MARK "# END agentsh"
+#define BLANKS " \t\r\n"
+
+/*
+ * The first rule lets other accounts past, even if the module is gone. When the module refuses, `reset`
+ * forgets earlier failures, so that the last rule's PAM_PERM_DENIED is the result: sudo ignores some others.
+ */
+static const char *const rules[PAM_BLOCK_RULES] = {
+    "session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup " AGENT_GROUP,
+    "session [success=1 default=reset]  pam_agentsh.so",
+    "session requisite                  pam_debug.so open_session=perm_denied",
+};
+
+static bool same_words(const char *a, const char *b)
+{
+    for (;;) {
+        a += strspn(a, BLANKS);
+        b += strspn(b, BLANKS);
+        const size_t length = strcspn(a, BLANKS);
+        if (length != strcspn(b, BLANKS) || strncmp(a, b, length) != 0)
+            return false;
+        if (length == 0)
+            return true;
+        a += length;
+        b += length;
+    }
+}
+
+int pam_block_rule(const char *line)
+{
+    for (int i = 0; i < PAM_BLOCK_RULES; i++)
+        if (same_words(line, rules[i]))
+            return i;
+    return -1;
+}
+
+char *pam_block_append(const char *text)
+{
+    const bool unfinished = *text && text[strlen(text) - 1] != '\n';
+    return text_format("%s%s" BEGIN_MARK ": confines agent accounts. Keep it last; see agentctl(8).\n"
+                       "%s\n%s\n%s\n" END_MARK "\n",
+                       text, unfinished ? "\n" : "", rules[0], rules[1], rules[2]);
+}
+
+int pam_block_strip(const char *path, const char *text, char **out, struct error *error)
+{
+    AUTO_FREE char *kept = must(calloc(strlen(text) + 1, 1));
+    char *end = kept;
+    unsigned begun = 0;
+
+    for (unsigned number = 1; *text; number++) {
+        const size_t length = strcspn(text, "\n") + (strchr(text, '\n') ? 1 : 0);
+        AUTO_FREE char *line = must(strndup(text, length));
+        const char first = line[strspn(line, BLANKS)];
+        text += length;
+
+        if (!begun && starts_with(line, BEGIN_MARK))
+            begun = number;
+        else if (begun && same_words(line, END_MARK))
+            begun = 0;
+        else if (same_words(line, END_MARK))
+            return fail(error, EINVAL,
+                        "%s:%u: the agentsh block has lost its first line; delete the rest of it", path,
+                        number);
+        else if (!begun)
+            end = stpcpy(end, line);
+        else if (first && first != '#' && pam_block_rule(line) < 0)
+            return fail(
+                error, EINVAL,
+                "%s:%u: this line is inside the agentsh block but not part of it; move it above line %u",
+                path, number, begun);
+    }
+    if (begun)
+        return fail(error, EINVAL,
+                    "%s:%u: the agentsh block has no end; add the line \"" END_MARK "\" after it", path,
+                    begun);
+    *out = TAKE_POINTER(kept);
+    return 0;
+}

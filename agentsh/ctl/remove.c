@@ -1,0 +1,128 @@
+/* agentctl remove and stop. */
+#include "base/cleanup.h"
+#include "ctl/agents.h"
+#include "ctl/cli.h"
+#include "ctl/commands.h"
+#include "ctl/sessions.h"
+#include "scratch/volume.h"
+
+struct removal {
+    const char *name;
+    bool release, purge, yes;
+};
+
+static int not_an_agent(const char *name, struct error *error)
+{
+    CLEANUP(strings_free) struct strings agents = {0};
+    struct suggestion suggestion = {.word = name};
+
+    const int r = agent_names(&agents, error);
+    if (r < 0)
+        return r;
+    FOR_EACH_IN (agent, agents.items, agents.count)
+        suggestion_offer(&suggestion, *agent);
+    if (suggestion.best)
+        return fail(error, ESRCH, "\"%s\" is not an agent; did you mean \"%s\"?", name, suggestion.best);
+    return fail(error, ESRCH, "\"%s\" is not an agent; getent group " AGENT_GROUP " lists them", name);
+}
+
+static int confirm_purge(const char *name, struct error *error)
+{
+    char answer[16] = "";
+
+    if (!isatty(STDIN_FILENO))
+        return fail(error, EPERM,
+                    "--purge destroys %s's files for good, and there is no terminal to ask on; "
+                    "add --yes",
+                    name);
+    fprintf(stderr, "Destroy %s's volume and its key, for good? [y/N] ", name);
+    if (fgets(answer, sizeof(answer), stdin) && (!strcasecmp(answer, "y\n") || !strcasecmp(answer, "yes\n")))
+        return 0;
+    return fail(error, ECANCELED, "nothing was changed");
+}
+
+static int dispose_of_volume(const struct removal *removal, struct error *error)
+{
+    if (!volume_exists(removal->name))
+        return 0;
+
+    const int r = removal->purge ? volume_destroy(removal->name, error) : 0;
+    if (r == 0)
+        printf("%s " IMAGES_DIR "/%s.luks and its key.\n", removal->purge ? "Deleted" : "Kept",
+               removal->name);
+    return r;
+}
+
+static int remove_agent(const struct removal *removal, struct error *error)
+{
+    CLEANUP(account_free) struct account account = {0};
+    const char *const name = removal->name;
+    const int listed = account_name_valid(name) ? agent_listed(name, error) : not_an_agent(name, error);
+    if (listed < 0)
+        return listed;
+
+    /* A volume outlives an account that was released or deleted. */
+    const bool purging = removal->purge && volume_exists(name);
+    int r = listed ? account_load(name, &account, error) : purging ? 0 : not_an_agent(name, error);
+    if (r == 0 && purging && !removal->yes)
+        r = confirm_purge(name, error);
+    if (r == 0 && listed)
+        r = agent_bar(name, error);
+    if (r == 0)
+        r = sessions_stop(name, error);
+    if (r >= 0)
+        r = dispose_of_volume(removal, error);
+    if (r < 0 || !listed)
+        return r;
+
+    r = removal->release ? agent_release(&account, error) : 0;
+    if (r == 0 && removal->release)
+        printf("%s is an ordinary account: its logins are no longer confined.\n", name);
+    else if (r == 0)
+        printf("%s can no longer log in; agentctl add %s lets it back.\n", name, name);
+    return r;
+}
+
+int command_remove(int argc, char **argv)
+{
+    struct removal removal = {.name = ""};
+    const struct cli_option options[] = {
+        {"--release", &removal.release}, {"--purge", &removal.purge}, {"--yes", &removal.yes}, {0}};
+    struct error error;
+
+    if (!parse_arguments(argc, argv, options, (struct cli_operand[]){{"NAME", &removal.name}, {0}}))
+        return EXIT_USAGE;
+    AUTO_CLOSE int lock = lock_setup(&error);
+    return exit_status(lock < 0 ? lock : remove_agent(&removal, &error), &error);
+}
+
+static int stop(const char *name, struct error *error)
+{
+    int r = require_root(error);
+    if (r < 0)
+        return r;
+    if (!account_name_valid(name))
+        return not_an_agent(name, error);
+
+    /* Sessions can outlive the account's place in the group, so the keeper is asked first. */
+    r = sessions_stop(name, error);
+    if (r > 0)
+        printf("Stopped %s's sessions.\n", name);
+    if (r != 0)
+        return r;
+
+    r = agent_listed(name, error);
+    if (r > 0)
+        printf("%s has no sessions.\n", name);
+    return r == 0 ? not_an_agent(name, error) : r;
+}
+
+int command_stop(int argc, char **argv)
+{
+    const char *name = "";
+    struct error error;
+
+    if (!parse_arguments(argc, argv, NULL, (struct cli_operand[]){{"NAME", &name}, {0}}))
+        return EXIT_USAGE;
+    return exit_status(stop(name, &error), &error);
+}

@@ -1,0 +1,16 @@
+/* Running the system's own administration programs, which are named without a directory. */
+#pragma once
+
+#include "base/error.h"
+#include "base/files.h"
+
+#include <stdbool.h>
+
+bool tool_installed(const char *name);
+
+/* Returns the exit status, and stores all that the program printed. -ENOENT means it isn't installed. */
+int capture_tool(const char *const argv[], struct bytes *output, struct error *error);
+
+/* Fails, in the program's own words, unless it exits with 0. */
+int run_tool(const char *const argv[], struct error *error);
+#define RUN_TOOL(error, ...) run_tool((const char *const[]){__VA_ARGS__, NULL}, (error))
