@@ -19,6 +19,8 @@
 #define NEVER "-1"
 #define LONG_AGO "1" /* in days since 1970; some programs read 0 as never */
 
+static const char agent_shell[] = SHELL_PROGRAM;
+
 static char *record_path(const char *name, const char *kind)
 {
     return text_format(ACCOUNTS_DIR "/%s.%s", name, kind);
@@ -95,7 +97,7 @@ int agent_create(const char *name, struct error *error)
         return r;
     /* Its password stays locked, which also makes an sshd that doesn't use PAM turn it away. */
     return RUN_TOOL(error, "useradd", "--no-create-home", "--user-group", "--groups", AGENT_GROUP, "--shell",
-                    SHELL_PROGRAM, "--comment", name, "--key", "SUB_UID_COUNT=0", "--key", "SUB_GID_COUNT=0",
+                    agent_shell, "--comment", name, "--key", "SUB_UID_COUNT=0", "--key", "SUB_GID_COUNT=0",
                     "--", name);
 }
 
@@ -115,11 +117,11 @@ int agent_confine(const struct account *account, struct error *error)
         r = RUN_TOOL(error, "gpasswd", "--add", account->name, AGENT_GROUP);
     if (r >= 0)
         r = switch_user_manager("mask", account->uid, error);
-    if (r < 0 || !shell || equal(shell, SHELL_PROGRAM))
+    if (r < 0 || !shell || equal(shell, agent_shell))
         return r;
 
     r = record_write(account->name, RECORD_SHELL, shell, error);
-    return r < 0 ? r : RUN_TOOL(error, "usermod", "--shell", SHELL_PROGRAM, account->name);
+    return r < 0 ? r : RUN_TOOL(error, "usermod", "--shell", agent_shell, account->name);
 }
 
 int agent_make_home(const struct account *account, struct error *error)
@@ -162,7 +164,7 @@ static int restore_shell(const char *name, struct error *error)
     AUTO_FREE char *shell = local_shell(name);
     AUTO_FREE char *former = record_read(name, RECORD_SHELL);
 
-    if (!shell || !equal(shell, SHELL_PROGRAM))
+    if (!shell || !equal(shell, agent_shell))
         return 0;
     return RUN_TOOL(error, "usermod", "--shell", former ? former : ORDINARY_SHELL, name);
 }
