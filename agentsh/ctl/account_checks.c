@@ -113,3 +113,20 @@ int check_no_processes(const struct account *account, struct error *error)
                 "%s has running processes (%zu, such as pid %d), which would stay unconfined; end them first",
                 account->name, found.count, found.pids[0]);
 }
+
+int check_no_host_processes(const struct account *account, struct error *error)
+{
+    CLEANUP(processes_free) struct processes found = {0};
+    struct stat ours, theirs;
+
+    if (stat("/proc/self/ns/mnt", &ours) < 0)
+        return fail_errno(error, "/proc/self/ns/mnt");
+    const int r = processes_of(account->uid, &found, error);
+    FOR_EACH_IN (pid, found.pids, found.count) {
+        AUTO_FREE char *path = text_format("/proc/%d/ns/mnt", *pid);
+        if (stat(path, &theirs) == 0 && same_inode(&ours, &theirs))
+            return fail(error, EBUSY, "%s's process %d runs outside any sandbox, and must be ended",
+                        account->name, *pid);
+    }
+    return r;
+}

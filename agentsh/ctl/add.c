@@ -90,8 +90,11 @@ static int make_scratch(const struct request *request, struct error *error)
     const int r = volume_exists(account->name) ? -EEXIST : volume_create(&spec, error);
     if (r < 0 && r != -EEXIST)
         return r;
-    printf("%s volume " IMAGES_DIR "/%s.luks.\n", r < 0 ? "Kept the existing" : "Made the encrypted",
-           account->name);
+    if (r == 0 && spec.key == KEY_CLIENT)
+        puts("The first unlock will make the encrypted volume.");
+    else
+        printf("%s volume " IMAGES_DIR "/%s.luks.\n", r < 0 ? "Kept the existing" : "Made the encrypted",
+               account->name);
     return 0;
 }
 
@@ -111,6 +114,9 @@ static int prepare(struct request *request, bool created, struct error *error)
 static int admit(const struct request *request, bool created, struct error *error)
 {
     int r = agent_confine(&request->account, error);
+    /* A login may have begun between the checks and joining the group. */
+    if (r == 0)
+        r = check_no_host_processes(&request->account, error);
     if (r == 0 && (created || request->keys.count))
         r = agent_make_home(&request->account, error);
     if (r == 0 && request->keys.count)
@@ -142,7 +148,7 @@ static int add(const char *name, const char *key_file, struct error *error)
 
     r = admit(&request, created, error);
     if (r < 0)
-        return fail(error, -r, "%s; mend that, and run agentctl add again to finish", error->text);
+        return fail(error, -r, "%s; once that is mended, run agentctl add again", error->text);
     printf("%s is an agent: every login lands in its sandbox.\n", name);
     if (!account_is_local(name))
         printf("%s comes from a directory service; set its shell to " SHELL_PROGRAM " there.\n", name);

@@ -132,6 +132,16 @@ has_volume() {
     agentctl add busy
 }
 
+@test "an agent's process that runs on the host is reported" {
+    make_agent stray
+    setpriv --reuid stray sleep infinity 3>&- &
+    wait_until pgrep -u stray
+    run agentctl add stray
+    kill $!
+    assert_status 1
+    assert_contains "process $! runs outside any sandbox"
+}
+
 @test "a home where no sandbox can put it is refused" {
     useradd nomad
     for home in / /usr/share/x /etc /run/x /proc/x /dev/x //tmp/x /workspace /home/../etc; do

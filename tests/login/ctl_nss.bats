@@ -1,0 +1,29 @@
+#!/usr/bin/env bats
+# layer: nss
+load helpers
+
+@test "an account from a directory service is confined, barred and released by the local group alone" {
+    sed -i -E '/^(passwd|group|shadow):/s/$/ extrausers/' /etc/nsswitch.conf
+    echo 'remote:x:7000:7000:Remote:/home/remote:/bin/bash' >/var/lib/extrausers/passwd
+    echo 'remote:*:19000::::::' >/var/lib/extrausers/shadow
+    echo 'remote:x:7000:' >/var/lib/extrausers/group
+    where='test -d /var/log && echo free || echo confined'
+
+    make_agent remote '[scratch]' 'type = tmpfs'
+    refute grep remote /etc/passwd
+    grep -q '^agentsh:.*:remote$' /etc/group
+    for way in "${WAYS_IN[@]}"; do
+        run via "$way" remote "$where"
+        assert_output confined
+    done
+
+    agentctl remove remote
+    for way in "${WAYS_IN[@]}"; do
+        run via "$way" remote "$where"
+        assert_login_refused removed
+    done
+
+    agentctl remove remote --release
+    run via ssh remote "$where"
+    assert_output free
+}
