@@ -1,8 +1,12 @@
 /* The subcommands. Each gets its own name as argv[0], and returns the exit status. main.c lists them. */
 #pragma once
 
+#include <stdio.h>
+
 int command_enable(int argc, char **argv);
 int command_disable(int argc, char **argv);
 int command_add(int argc, char **argv);
 int command_remove(int argc, char **argv);
 int command_stop(int argc, char **argv);
+int command_volume(int argc, char **argv);
+void print_volume_help(FILE *stream);

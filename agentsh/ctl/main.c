@@ -9,6 +9,7 @@
 static const struct command {
     const char *name, *usage, *summary;
     int (*run)(int argc, char **argv);
+    void (*print_help)(FILE *stream); /* optional */
 } commands[] = {
     {"enable", "", "Guard every PAM service, and prepare this machine for agents", command_enable},
     {"disable", "[--force]", "Take the guard out of every PAM service", command_disable},
@@ -16,6 +17,8 @@ static const struct command {
     {"remove", "NAME [--release] [--purge [--yes]]", "End an agent's sessions and bar it from logging in",
      command_remove},
     {"stop", "NAME", "End an agent's sessions and lock its volume", command_stop},
+    {"volume", "ACTION NAME [ARGUMENT...]", "Look after an agent's encrypted volume", command_volume,
+     print_volume_help},
 };
 
 static void print_overview(FILE *stream)
@@ -39,6 +42,8 @@ static int run_command(const struct command *command, int argc, char **argv)
         if (is_help(argv[i])) {
             printf("Usage: agentctl %s%s%s\n\n%s. See agentctl(8).\n", command->name, space, command->usage,
                    command->summary);
+            if (command->print_help)
+                command->print_help(stdout);
             return EXIT_SUCCESS;
         }
     const int status = command->run(argc, argv);

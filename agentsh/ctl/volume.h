@@ -1,0 +1,32 @@
+/* The actions of `agentctl volume`. Each leaves a usable volume wherever it is killed. */
+#pragma once
+
+#include "scratch/luks.h"
+
+struct volume_request {
+    struct volume_spec spec;
+    const char *operand; /* the one after NAME */
+    const char *key_file, *new_key_file;
+    bool json, yes, repair, delete;
+};
+
+int volume_info(const struct volume_request *request, struct error *error);
+
+int volume_rotate_key(const struct volume_request *request, struct error *error);
+int volume_add_recovery(const struct volume_request *request, struct error *error);
+
+int volume_check(const struct volume_request *request, struct error *error);
+int volume_grow(const struct volume_request *request, struct error *error);
+int volume_snapshot(const struct volume_request *request, struct error *error);
+int volume_rollback(const struct volume_request *request, struct error *error);
+int volume_adopt(const struct volume_request *request, struct error *error);
+
+/* Asks whether to do `deed` to the account's volume, unless --yes was given. */
+int volume_confirm(const struct volume_request *request, const char *deed, struct error *error);
+
+/* Reads --key or --new-key, where "-" is standard input or a prompt. Without a file, `out` stays empty. */
+int volume_read_key(const char *file, const char *prompt, struct key *out, struct error *error);
+
+/* Locks and unlocks the image with `key`, which if empty becomes the host's. Returns the slot. */
+int volume_unlock(const struct volume_spec *spec, struct key *key, struct image *image, struct luks *luks,
+                  struct key *volume_key, struct error *error);
