@@ -46,11 +46,3 @@ int words_split(const char *line, struct strings *out, struct error *error)
     }
     return 0;
 }
-
-bool words_match_arguments(const struct strings *rule, char *const argv[])
-{
-    for (size_t i = 1; i < rule->count; i++)
-        if (!argv[i] || !equal(rule->items[i], argv[i]))
-            return false;
-    return true;
-}

@@ -9,7 +9,3 @@
  * error, never a literal. * ? [ ~ and { stay as they are. Appends to `out`, also on failure.
  */
 int words_split(const char *line, struct strings *out, struct error *error);
-
-/* Whether `argv`, past its first word, begins with the fixed arguments of `rule`, which follow its program.
- */
-bool words_match_arguments(const struct strings *rule, char *const argv[]);

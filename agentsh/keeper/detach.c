@@ -1,0 +1,89 @@
+/* The keeper is born of one login and serves all the others, so it keeps nothing of that one. */
+#include "base/files.h"
+#include "keeper/keeper.h"
+
+#include <fcntl.h>
+#include <linux/keyctl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/personality.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+static int reset_limits(struct error *error)
+{
+    /* Below these, volumes and sessions would fail in ways that are hard to trace. */
+    static const struct {
+        __rlimit_resource_t resource;
+        rlim_t least;
+        const char *name;
+    } needs[] = {{RLIMIT_FSIZE, RLIM_INFINITY, "file size"},
+                 {RLIMIT_CPU, RLIM_INFINITY, "CPU time"},
+                 {RLIMIT_NOFILE, 256, "open files"}};
+    struct rlimit limit;
+
+    for (__rlimit_resource_t resource = 0; resource < RLIMIT_NLIMITS; resource++) {
+        /* Raising a hard limit takes CAP_SYS_RESOURCE, which root may lack. */
+        if (prlimit(1, resource, NULL, &limit) == 0)
+            setrlimit(resource, &limit);
+        if (resource != RLIMIT_STACK && getrlimit(resource, &limit) == 0)
+            setrlimit(resource,
+                      &(struct rlimit){resource == RLIMIT_CORE ? 0 : limit.rlim_max, limit.rlim_max});
+    }
+    FOR_EACH (need, needs)
+        if (getrlimit(need->resource, &limit) < 0 || limit.rlim_cur < need->least)
+            return fail(error, EPERM,
+                        "the caller's hard limit on %s is too low for the keeper, and can't be raised",
+                        need->name);
+    return 0;
+}
+
+/* A service's private /tmp or network isn't the host that the policy speaks of. In a chroot, PID 1's isn't
+ * ours. */
+static int join_host(struct error *error)
+{
+    struct stat ours, theirs;
+    if (stat("/proc/1/root" RUN_DIR, &theirs) < 0 || stat(RUN_DIR, &ours) < 0 || !same_inode(&ours, &theirs))
+        return 0;
+
+    AUTO_CLOSE int init = pidfd_open(1, 0);
+    if (init < 0 || setns(init, CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0)
+        return fail_errno(error, "the keeper can't join the host's namespaces");
+    return 0;
+}
+
+int detach_from_login(struct error *error)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    for (int number = 1; number < SIGRTMIN; number++)
+        signal(number, number == SIGPIPE || number == SIGHUP ? SIG_IGN : SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    alarm(0);
+    umask(077);
+
+    AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (setsid() < 0 || null < 0 || dup2(null, 0) < 0 || dup2(null, 1) < 0 || dup2(null, 2) < 0 ||
+        chdir("/") < 0 || (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) < 0 && errno != ENOSYS) ||
+        prctl(PR_SET_DUMPABLE, 0) < 0)
+        return fail_errno(error, "the keeper can't detach from the login");
+    if (mkdir(RUN_DIR, 0700) < 0 && errno != EEXIST)
+        return fail_errno(error, "can't make " RUN_DIR);
+
+    /* These affect only speed and bookkeeping, so a host may refuse them. */
+    prctl(PR_SET_NAME, "agentsh-keeper");
+    personality(PER_LINUX);
+    setpriority(PRIO_PROCESS, 0, 0);
+    sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
+    cpu_set_t processors;
+    if (sched_getaffinity(1, sizeof(processors), &processors) == 0)
+        sched_setaffinity(0, sizeof(processors), &processors);
+    write_setting_at(AT_FDCWD, "/proc/self/oom_score_adj", "0");
+
+    int r = reset_limits(error);
+    if (r < 0 || (r = join_host(error)) < 0)
+        return r;
+    return cgroup_leave(error);
+}

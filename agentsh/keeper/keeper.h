@@ -1,0 +1,170 @@
+/*
+ * The keeper: one root process per account, outside every sandbox, alive only while the account is in use.
+ * It has one thread and one account, so its state is one variable.
+ */
+#pragma once
+
+#include "base/account.h"
+#include "base/json.h"
+#include "base/message.h"
+#include "sandbox/cgroup.h"
+#include "sandbox/init.h"
+#include "syscalls/filter.h"
+
+#include <event2/event.h>
+#include <sys/queue.h>
+
+/* One reading of the policy, and what follows from it. Sandboxes keep theirs when the policy changes. */
+struct setup {
+    unsigned references;
+    struct account account;
+    struct plan plan;
+    char *fingerprint;
+    struct filter filter;
+};
+
+struct volume {
+    unsigned references;
+    int mount;
+    struct event *server; /* on the user-space server's pidfd */
+    struct volume_ready ready;
+    bool ephemeral;
+};
+
+struct sandbox {
+    LIST_ENTRY(sandbox) link;
+    struct setup *setup;
+    struct volume *volume; /* NULL if it needs none, or is locked */
+    struct layout layout;
+    char *host_stamp; /* of a spare: what the host looked like when it was built */
+    struct init init;
+    int root; /* -1 until init has reported */
+    unsigned logins;
+    bool ending;
+    struct event *linger;
+};
+
+/* A login program's executable. No agent can run it from that mount, which is the host's. */
+struct executable {
+    uint64_t mount, inode;
+};
+
+struct session {
+    LIST_ENTRY(session) link;
+    char id[17];
+    struct sandbox *sandbox;
+    struct login_request request;
+    pid_t pid;
+    struct executable program;
+    int64_t started_ms;
+    const char *end_reason; /* set once we have begun to end it */
+    bool processes_killed;
+    struct event *exit, *channel, *listener, *timer, *throttle;
+    LIST_HEAD(, outlet) outlets;
+};
+
+struct keeper {
+    const char *name;
+    struct event_base *events;
+    struct cgroup cgroup;
+    struct setup *setup;   /* the latest */
+    struct volume *volume; /* the account's lasting one, while it is open */
+    struct sandbox *shared, *spare;
+    LIST_HEAD(, sandbox) sandboxes;
+    LIST_HEAD(, session) sessions;
+    size_t session_count;
+    uint64_t logins_served;
+    uint64_t pass; /* see filter_for_kernel() */
+    bool stopping;
+};
+
+extern struct keeper keeper;
+
+/* main.c */
+/* Call after anything has ended: decides whether the keeper stays. */
+void keeper_review(void);
+void keeper_stop(void);
+
+/* events.c. An event made by watch_fd() owns its fd, and event_drop() closes it. */
+struct event *watch_fd(int fd, event_callback_fn callback, void *data);
+struct event *timer_new(event_callback_fn callback, void *data);
+void timer_set(struct event *timer, uint64_t milliseconds);
+void event_drop(struct event **event);
+
+/* detach.c */
+int detach_from_login(struct error *error);
+
+/* setup.c */
+/* Reads the policy afresh, and points keeper.setup at the result. */
+int setup_refresh(struct error *error);
+void setup_release(struct setup *setup);
+
+/* volume.c */
+/* Sets *out to the volume that the setup calls for, if any, opening it unless only a client can. */
+int volume_acquire(const struct setup *setup, struct volume **out, struct error *error);
+void volume_release(struct volume *volume);
+/* `key` is a pipe. */
+int volume_unlock(const struct setup *setup, int key, struct error *error);
+/* Lets go of the lasting volume, which locks once no sandbox has it. */
+void volume_forget(void);
+
+/* sandboxes.c */
+/* Finds or builds a sandbox for one more login. */
+int sandbox_acquire(struct sandbox **out, struct error *error);
+void sandbox_release(struct sandbox *sandbox);
+void sandbox_end(struct sandbox *sandbox, const char *reason);
+void sandbox_on_child_exit(pid_t pid);
+
+/* login.c. Takes over the socket and the message's fds. */
+void login_admit(int socket, struct message *message);
+
+/* session.c */
+void session_start(struct session *session, int socket, int pidfd);
+void session_end(struct session *session, const char *reason);
+
+/* judge.c */
+void judge_on_call(int listener, short what, void *data);
+
+/* exec_rules.c */
+/* Call these before and after letting an exec through: what it really loads is then judged before it runs. */
+int exec_watch(struct session *session, pid_t pid);
+void exec_stop_after(pid_t pid);
+void exec_on_child_event(pid_t pid, int status);
+void exec_forget(const struct session *session);
+
+/* peek.c: facts about a process, from /proc */
+int peek_executable(pid_t pid, struct executable *out);
+bool peek_runs(pid_t pid, int root, const char *program);
+/* The number after `label` in its status file, in that base. `column` counts from 0. */
+int peek_status(pid_t pid, const char *label, int column, int base, uint64_t *out);
+/* Its cmdline or environ. Gives -EFBIG, with what fits, at `limit` bytes. */
+int peek_strings(pid_t pid, const char *file, size_t limit, struct strings *out);
+char *peek_program_path(pid_t pid);
+
+/* notices.c */
+/* Notices go to `fd` until the process of `pidfd`, or with -1 the session, ends. Takes over both. */
+void outlet_add(struct session *session, int pidfd, int fd);
+void outlets_close(struct session *session);
+void notice_write(int fd, const char *text);
+void notice_session(const struct session *session, const char *text);
+/* Reports any limit that has struck since the last call. */
+void limits_check(void);
+
+/* audit.c */
+enum audit_budget {
+    BUDGET_NONE,
+    BUDGET_COMMANDS,
+    BUDGET_SYSCALLS,
+    BUDGET_NETWORK,
+    BUDGET_LIMITS,
+    BUDGET_COUNT
+};
+/* Whether a record of that kind may be written now. If not, it is counted. */
+bool audit_admits(enum audit_budget budget);
+json_object *audit_record(const char *event, const struct session *session);
+/* Takes over the record. */
+int audit_write(json_object *record, enum audit_budget budget);
+void audit_report_dropped(void);
+
+/* status.c */
+void status_send(int socket);

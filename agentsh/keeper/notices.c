@@ -1,0 +1,132 @@
+/* Tells the user, on their standard error, what the keeper has seen or done. */
+#include "base/deadline.h"
+#include "base/process.h"
+#include "keeper/keeper.h"
+#include "policy/values.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/pidfd.h>
+
+#define OUTLETS_MAX 16
+#define WRITE_MS 100
+
+/* Held open until its process ends, so that a last notice arrives before the end of the stream. */
+struct outlet {
+    LIST_ENTRY(outlet) link;
+    int fd;
+    struct event *exit; /* NULL for the login program's own */
+};
+
+/* The fd is the agent's choice and may block, so a child without root's rights does the writing. */
+void notice_write(int fd, const char *text)
+{
+    const pid_t child = fd < 0 ? -1 : fork();
+    if (child == 0) {
+        struct error ignored;
+        close_other_fds(&fd, 1);
+        alarm(2);
+        if (become_user(keeper.setup->account.uid, keeper.setup->account.gid, &ignored) == 0)
+            dprintf(fd, "agentsh: %s%s", text, isatty(fd) ? "\r\n" : "\n");
+        _exit(EXIT_SUCCESS);
+    }
+    AUTO_CLOSE int pidfd = child < 0 ? -1 : pidfd_open(child, 0);
+    if (pidfd >= 0)
+        wait_readable(pidfd, now_ms() + WRITE_MS);
+}
+
+void notice_session(const struct session *session, const char *text)
+{
+    const struct outlet *outlet;
+    struct stat told[OUTLETS_MAX + 1];
+    size_t count = 0;
+
+    LIST_FOREACH (outlet, &session->outlets, link) {
+        /* The login program's own comes last, and may be the same terminal by another way. */
+        bool repeated = (!outlet->exit && count) || fstat(outlet->fd, &told[count]) < 0;
+        for (size_t i = 0; i < count; i++)
+            repeated |= same_inode(&told[i], &told[count]);
+        if (!repeated) {
+            notice_write(outlet->fd, text);
+            count++;
+        }
+    }
+}
+
+static void outlet_free(struct outlet *outlet)
+{
+    LIST_REMOVE(outlet, link);
+    event_drop(&outlet->exit);
+    close(outlet->fd);
+    free(outlet);
+}
+
+static void on_process_exit(int fd, short what, void *data)
+{
+    (void)fd, (void)what;
+    limits_check();
+    outlet_free(data);
+}
+
+void outlet_add(struct session *session, int pidfd, int fd)
+{
+    AUTO_CLOSE int process = pidfd;
+    AUTO_CLOSE int stream = fd;
+    const struct outlet *other;
+    size_t count = 0;
+
+    LIST_FOREACH (other, &session->outlets, link)
+        count++;
+    if (stream < 0 || count >= OUTLETS_MAX)
+        return;
+
+    struct outlet *outlet = must(calloc(1, sizeof(*outlet)));
+    outlet->fd = take_fd(&stream);
+    if (process >= 0)
+        outlet->exit = watch_fd(take_fd(&process), on_process_exit, outlet);
+    LIST_INSERT_HEAD(&session->outlets, outlet, link);
+}
+
+void outlets_close(struct session *session)
+{
+    while (!LIST_EMPTY(&session->outlets))
+        outlet_free(LIST_FIRST(&session->outlets));
+}
+
+static void announce(const char *limit, uint64_t count, const char *text)
+{
+    const struct session *session;
+    if (audit_admits(BUDGET_LIMITS)) {
+        json_object *record = audit_record("limit", NULL);
+        json_put_text(record, "limit", limit);
+        json_put(record, "count", json_object_new_uint64(count));
+        audit_write(record, BUDGET_LIMITS);
+    }
+    /* The limits are the account's, so every session hears, unless that takes too long. */
+    const int64_t deadline = now_ms() + 1000;
+    LIST_FOREACH (session, &keeper.sessions, link)
+        if (now_ms() < deadline)
+            notice_session(session, text);
+}
+
+void limits_check(void)
+{
+    static struct cgroup_counts known;
+    struct cgroup_counts now;
+
+    cgroup_read_strikes(&keeper.cgroup, &now);
+    if (keeper.setup && now.oom_kills > known.oom_kills) {
+        AUTO_FREE char *size = format_size(keeper.setup->plan.limits.memory);
+        AUTO_FREE char *text =
+            text_format("out of memory: a process was killed (the account's limit is %s, [limits] memory)",
+                        keeper.setup->plan.limits.memory == UNLIMITED ? "unlimited" : size);
+        announce("memory", now.oom_kills - known.oom_kills, text);
+    }
+    if (keeper.setup && now.refused_forks > known.refused_forks) {
+        AUTO_FREE char *text = text_format(
+            "a process or thread couldn't start (the account's limit is %" PRIu64 ", [limits] processes)",
+            keeper.setup->plan.limits.processes);
+        announce("processes", now.refused_forks - known.refused_forks, text);
+    }
+    known = now;
+}

@@ -1,0 +1,118 @@
+/* Moves the login program into the sandbox, and takes from it all that it won't need to finish. */
+#include "module.h"
+
+#include "base/cleanup.h"
+#include "base/landlock_rules.h"
+
+#include <fcntl.h>
+#include <linux/keyctl.h>
+#include <linux/magic.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+int check_stdio(struct error *error)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        struct stat status;
+        /* A closed one would be filled by one of our own fds. */
+        if (fstat(fd, &status) < 0 &&
+            (errno != EBADF || open("/dev/null", O_RDWR) != fd || fstat(fd, &status) < 0))
+            return fail_errno(error, "can't inspect fd %d", fd);
+        if (S_ISDIR(status.st_mode))
+            return fail(error, EISDIR, "fd %d is a directory, which would lead out of the sandbox", fd);
+    }
+    return 0;
+}
+
+int join_sandbox(const struct login *login, struct error *error)
+{
+    const int namespaces = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
+    const struct message *answer = &login->answer;
+
+    for (size_t i = GRANT_RULESET + login->grant->has_ruleset; i < answer->fd_count; i++)
+        if (write(answer->fds[i], "0", 1) < 0)
+            return fail_errno(error, "can't join the account's cgroup");
+    if (setns(answer->fds[GRANT_INIT], namespaces) < 0 || unshare(CLONE_NEWCGROUP) < 0 ||
+        chdir(WORKSPACE) < 0)
+        return fail_errno(error, "can't join the sandbox");
+    if (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) < 0 && errno != ENOSYS)
+        return fail_errno(error, "can't leave the caller's keyring");
+    if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) < 0)
+        return fail_errno(error, "can't mark the inherited fds close-on-exec");
+    return 0;
+}
+
+/* Lets /dev/stderr and its like be opened, for no more than the fd already allows. Failure only loses that.
+ */
+static void allow_reopening(int fd, int ruleset)
+{
+    const int flags = fcntl(fd, F_GETFL);
+    const bool reads = (flags & O_ACCMODE) != O_WRONLY, writes = (flags & O_ACCMODE) != O_RDONLY;
+    struct stat status;
+    struct statfs where;
+
+    if (flags < 0 || (flags & O_PATH) || fstat(fd, &status) < 0 || fstatfs(fd, &where) < 0)
+        return;
+    /* Only a holder of the pipe can name it. Not chown, with which the agent could open its other end. */
+    if (where.f_type == PIPEFS_MAGIC)
+        fchmod(fd, (status.st_mode & 0777) | (reads ? 0044 : 0) | (writes ? 0022 : 0));
+    else if (ruleset >= 0 && reads)
+        landlock_allow(ruleset, fd, LANDLOCK_ACCESS_FS_READ_FILE);
+    if (ruleset >= 0 && writes && landlock_allow(ruleset, fd, LANDLOCK_ACCESS_FS_WRITE_FILE) == 0)
+        landlock_allow(ruleset, fd, LANDLOCK_ACCESS_FS_TRUNCATE);
+}
+
+static int drop_capabilities(void)
+{
+    /* For becoming the account, owning its terminal, signalling its command, and writing audit records. */
+    static const cap_value_t needed[] = {CAP_SETUID, CAP_SETGID, CAP_CHOWN,
+                                         CAP_FOWNER, CAP_KILL,   CAP_AUDIT_WRITE};
+
+    for (cap_value_t capability = 0; capability < (cap_value_t)cap_max_bits(); capability++)
+        if (cap_drop_bound(capability) < 0)
+            return -1;
+
+    /* Emptying the inheritable set empties the ambient one too. */
+    cap_t held = cap_get_proc(), kept = cap_init();
+    int r = held && kept ? 0 : -1;
+    for (size_t i = 0; i < ARRAY_SIZE(needed) && r == 0; i++) {
+        cap_flag_value_t value = CAP_CLEAR;
+        r = cap_get_flag(held, needed[i], CAP_PERMITTED, &value) |
+            cap_set_flag(kept, CAP_PERMITTED, 1, &needed[i], value) |
+            cap_set_flag(kept, CAP_EFFECTIVE, 1, &needed[i], value);
+    }
+    r = r ?: cap_set_proc(kept);
+    cap_free(held);
+    cap_free(kept);
+    return r;
+}
+
+int restrict_login(const struct login *login, int terminal, struct error *error)
+{
+    const int ruleset = login->grant->has_ruleset ? login->answer.fds[GRANT_RULESET] : -1;
+    const struct sock_fprog program = {(unsigned short)login->grant->filter_length, login->grant->filter};
+
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (!isatty(fd))
+            allow_reopening(fd, ruleset);
+    allow_reopening(terminal, ruleset);
+
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+        return fail_errno(error, "can't set no_new_privs");
+    if (ruleset >= 0 && syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
+        return fail_errno(error, "can't apply the Landlock rules");
+    if (drop_capabilities() < 0)
+        return fail_errno(error, "can't drop capabilities");
+
+    AUTO_CLOSE int listener =
+        (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &program);
+    if (listener < 0)
+        return fail_errno(error, "can't load the seccomp filter");
+    const int r = message_send(login->keeper,
+                               &(struct message){MESSAGE_CONFINED, .fds = {listener}, 1, login->grant->pass});
+    return r < 0 ? fail_with(error, r, "can't hand the filter's listener to the keeper") : 0;
+}

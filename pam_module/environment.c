@@ -1,0 +1,85 @@
+/* Swaps the caller's environment for the policy's, on the ways in that never run agentsh too. */
+#include "module.h"
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+#include <fnmatch.h>
+#include <security/pam_appl.h>
+
+/* Holds the policy's variables until the login program forks. */
+static pam_handle_t *lent_to;
+
+/* Copies the NAME of NAME=VALUE. One that doesn't fit is no name that a policy could pass. */
+static bool name_of(const char *assignment, char name[256])
+{
+    const size_t length = strcspn(assignment, "=");
+    snprintf(name, 256, "%.*s", (int)length, assignment);
+    return length < 256;
+}
+
+static bool is_passed(const char *assignment, const char *patterns)
+{
+    char name[256];
+    for (; *patterns && name_of(assignment, name); patterns += strlen(patterns) + 1)
+        if (!strchr(patterns, '=') && fnmatch(patterns, name, 0) == 0)
+            return true;
+    return false;
+}
+
+static int scrub_pam(pam_handle_t *pam, const char *patterns)
+{
+    AUTO_FREE char **list = pam_getenvlist(pam);
+    int r = list ? 0 : -1;
+
+    for (char **entry = list; entry && *entry; entry++) {
+        if (!is_passed(*entry, patterns)) {
+            (*entry)[strcspn(*entry, "=")] = '\0';
+            r |= -(pam_putenv(pam, *entry) != PAM_SUCCESS);
+        }
+        explicit_bzero(*entry, strlen(*entry));
+        free(*entry);
+    }
+    return r;
+}
+
+static void scrub_process(const char *patterns)
+{
+    static const char harmless[] = "HOME\0PATH\0USER\0LOGNAME\0SHELL\0";
+    char **kept = environ;
+
+    for (char **entry = environ; entry && *entry; entry++) {
+        char *value = strchr(*entry, '=');
+        if (is_passed(*entry, patterns))
+            *kept++ = *entry;
+        /* sudo has already copied the pointers. The caller's strings, atop the stack, can at least be
+         * emptied. */
+        else if (value && value > (char *)__builtin_frame_address(0) && !is_passed(*entry, harmless))
+            explicit_bzero(value + 1, strlen(value + 1));
+    }
+    if (kept)
+        *kept = NULL;
+}
+
+int replace_environment(const struct login *login, struct error *error)
+{
+    const char *entries = login->grant->environment;
+
+    scrub_process(entries);
+    int r = scrub_pam(login->pam, entries) | setenv("PATH", SYSTEM_PATH, 1);
+    for (; *entries && r == 0; entries += strlen(entries) + 1)
+        if (strchr(entries, '='))
+            r = -(pam_putenv(login->pam, entries) != PAM_SUCCESS);
+    lent_to = login->pam;
+    return r < 0 ? fail(error, ENOMEM, "can't set the environment: out of memory") : 0;
+}
+
+/* The child has its copy. Other modules' close hooks run as root, and mustn't look to the agent's home for
+ * code. */
+void forget_environment(void)
+{
+    const int saved = errno;
+    if (lent_to && scrub_pam(lent_to, "") == 0 && chdir("/") == 0)
+        lent_to = NULL;
+    errno = saved;
+}

@@ -1,0 +1,52 @@
+/* The parts of pam_agentsh.so. It is a guest in sshd: nothing here exits the host program or handles a
+ * signal. */
+#pragma once
+
+#include "base/error.h"
+#include "base/message.h"
+#include "base/protocol.h"
+
+#include <security/pam_modules.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct login {
+    pam_handle_t *pam;
+    const char *account;
+    uid_t uid;
+    int64_t deadline;
+    int keeper; /* the socket */
+    struct login_grant *grant;
+    struct message answer; /* holds the grant's fds */
+};
+
+/* keeper.c */
+/* Starts `program ACCOUNT` as nobody's child, with our stdio, and returns a socket whose other end is its
+ * fd 3. */
+int start_program(const char *program, const char *account, struct error *error);
+/* Fills in `keeper`, `grant` and `answer`. */
+int ask_keeper(struct login *login, struct error *error);
+
+/* confine.c */
+int check_stdio(struct error *error);
+int join_sandbox(const struct login *login, struct error *error);
+/* `terminal` is one more fd that the agent may reopen, or -1. */
+int restrict_login(const struct login *login, int terminal, struct error *error);
+
+/* environment.c */
+int replace_environment(const struct login *login, struct error *error);
+void forget_environment(void);
+
+/* terminal.c */
+/* Before joining. Sets *own to a terminal that sudo has made for the command, if there is one. */
+int terminal_prepare(const struct login *login, int *own, struct error *error);
+/* After joining. */
+int terminal_install(const struct login *login, struct error *error);
+void terminal_enter_child(void);
+void terminal_finish(void);
+
+static inline const char *pam_text(const pam_handle_t *pam, int item)
+{
+    const void *text = NULL;
+    return pam_get_item(pam, item, &text) == PAM_SUCCESS && text ? text : "";
+}

@@ -1,0 +1,107 @@
+/* The PAM entry points: the story of one login. */
+#include "module.h"
+
+#include "base/account.h"
+#include "base/cleanup.h"
+#include "base/deadline.h"
+
+#include <grp.h>
+#include <pthread.h>
+#include <security/pam_ext.h>
+#include <security/pam_modutil.h>
+#include <syslog.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+#define CONFINED_MARK "agentsh-confined"
+#define DEADLINE_MS 30000
+
+/* Returns 1 for an agent, and 0 only when it is certain that the account is none. */
+static int is_agent(struct login *login, struct error *error)
+{
+    const struct passwd *user = pam_modutil_getpwnam(login->pam, pam_text(login->pam, PAM_USER));
+    if (!user)
+        return fail(error, ESRCH, "can't look up the account");
+    if (user->pw_uid == 0)
+        return 0;
+    login->account = user->pw_name;
+    login->uid = user->pw_uid;
+
+    const struct group *agents = pam_modutil_getgrnam(login->pam, AGENT_GROUP);
+    if (!agents)
+        return fail(error, ESRCH, "can't look up the group " AGENT_GROUP "; run agentctl enable");
+    for (char *const *member = agents->gr_mem; *member; member++)
+        if (equal(*member, user->pw_name))
+            return 1;
+    /* The guard line lets others through too, such as by their primary group: they are confined, not waved
+     * on. */
+    return pam_modutil_user_in_group_nam_nam(login->pam, user->pw_name, AGENT_GROUP);
+}
+
+static void at_pam_end(pam_handle_t *pam, void *data, int status)
+{
+    (void)pam, (void)data, (void)status;
+    terminal_finish();
+}
+
+static int confine(struct login *login, struct error *error)
+{
+    int terminal = -1, r;
+
+    if (!account_name_valid(login->account))
+        return fail(error, EINVAL, "an agent's name takes up to %d letters, digits and _-.@",
+                    ACCOUNT_NAME_MAX);
+    /* Join only once the sandbox is complete: with its init dead, the login program could never fork again.
+     */
+    if ((r = check_stdio(error)) < 0 || (r = ask_keeper(login, error)) < 0 ||
+        (r = terminal_prepare(login, &terminal, error)) < 0 || (r = join_sandbox(login, error)) < 0 ||
+        (r = terminal_install(login, error)) < 0 || (r = replace_environment(login, error)) < 0 ||
+        (r = restrict_login(login, terminal, error)) < 0)
+        return r;
+
+    if (pthread_atfork(NULL, forget_environment, terminal_enter_child) != 0 ||
+        pam_set_data(login->pam, CONFINED_MARK, login->pam, at_pam_end) != PAM_SUCCESS)
+        return fail(error, ENOMEM, "out of memory");
+    return 0;
+}
+
+EXPORTED int pam_sm_open_session(pam_handle_t *pamh, int flags, int argc, const char **argv)
+{
+    struct login login = {.pam = pamh, .keeper = -1, .deadline = now_ms() + DEADLINE_MS};
+    struct error error;
+    const void *mark = NULL;
+    (void)flags;
+
+    /* su-l includes su, and both end with our lines. */
+    if (pam_get_data(pamh, CONFINED_MARK, &mark) == PAM_SUCCESS)
+        return PAM_SUCCESS;
+
+    int r = is_agent(&login, &error);
+    if (r == 0)
+        return PAM_SUCCESS;
+    if (r > 0)
+        r = argc ? fail(&error, EINVAL, "pam_agentsh.so takes no argument \"%s\"", argv[0])
+                 : confine(&login, &error);
+
+    if (r < 0 && login.keeper >= 0)
+        message_send_text(login.keeper, MESSAGE_REFUSED, error.text);
+    close_fd(&login.keeper);
+    message_close_fds(&login.answer);
+    if (login.grant)
+        explicit_bzero(login.grant, login.answer.size);
+    free(login.grant);
+    if (r == 0)
+        return PAM_SUCCESS;
+
+    pam_syslog(pamh, LOG_ERR, "refused %s: %s", pam_text(pamh, PAM_USER), error.text);
+    pam_error(pamh, "agentsh: %s", error.text);
+    /* Not PAM_SESSION_ERR, after which sudo runs the command anyway. */
+    return PAM_PERM_DENIED;
+}
+
+/* The keeper watches the login program itself, so a session ends the same way whether or not this is called.
+ */
+EXPORTED int pam_sm_close_session(pam_handle_t *pamh, int flags, int argc, const char **argv)
+{
+    (void)pamh, (void)flags, (void)argc, (void)argv;
+    return PAM_SUCCESS;
+}
