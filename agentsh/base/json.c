@@ -1,7 +1,5 @@
 #include "base/json.h"
 
-#include "base/text.h"
-
 /* The length of the well-formed UTF-8 sequence at `text`, or 0. */
 static size_t sequence_length(const unsigned char *text)
 {
@@ -47,6 +45,13 @@ json_object *json_push(json_object *array, json_object *value)
 void json_put_text(json_object *object, const char *key, const char *text)
 {
     json_put(object, key, json_text(text));
+}
+
+void json_put_list(json_object *object, const char *key, const struct strings *items)
+{
+    json_object *array = json_put(object, key, json_object_new_array());
+    FOR_EACH_IN (item, items->items, items->count)
+        json_push(array, json_text(*item));
 }
 
 char *json_line(json_object *object)

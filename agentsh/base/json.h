@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cleanup.h"
+#include "base/text.h"
 
 #include <json-c/json.h>
 
@@ -19,6 +20,7 @@ json_object *json_text(const char *text);
 json_object *json_put(json_object *object, const char *key, json_object *value);
 json_object *json_push(json_object *array, json_object *value);
 void json_put_text(json_object *object, const char *key, const char *text);
+void json_put_list(json_object *object, const char *key, const struct strings *items);
 
 /* One line with its newline, for the caller to free. It holds nothing that a terminal would act on. */
 char *json_line(json_object *object);

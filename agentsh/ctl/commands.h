@@ -7,6 +7,8 @@ int command_enable(int argc, char **argv);
 int command_disable(int argc, char **argv);
 int command_add(int argc, char **argv);
 int command_remove(int argc, char **argv);
+int command_check(int argc, char **argv);
+int command_explain(int argc, char **argv);
 int command_stop(int argc, char **argv);
 int command_volume(int argc, char **argv);
 void print_volume_help(FILE *stream);

@@ -61,13 +61,6 @@ char *describe_for_people(const struct plan *plan, const struct account *account
     return strings_join(&lines, "");
 }
 
-static void put_list(json_object *object, const char *key, const struct strings *items)
-{
-    json_object *array = json_put(object, key, json_object_new_array());
-    FOR_EACH_IN (item, items->items, items->count)
-        json_push(array, json_text(*item));
-}
-
 static void put_limit(json_object *object, const char *key, uint64_t value)
 {
     if (value == UNLIMITED)
@@ -97,10 +90,10 @@ char *describe_as_json(const struct plan *plan, const struct account *account, b
 
     json_object *network = json_put(info, "network", json_object_new_object());
     json_put_text(network, "mode", network_names[plan->network.mode]);
-    put_list(network, "allow",
-             plan->network.mode == NETWORK_ALLOW ? &plan->network.allow : &(struct strings){0});
+    json_put_list(network, "allow",
+                  plan->network.mode == NETWORK_ALLOW ? &plan->network.allow : &(struct strings){0});
 
-    put_list(info, "commands", &plan->shell.commands);
+    json_put_list(info, "commands", &plan->shell.commands);
     json_put(info, "subprocesses", json_object_new_boolean(plan->syscalls.subprocesses));
     json_put(info, "nested", json_object_new_boolean(plan->syscalls.nested));
     json_put(info, "linger_seconds", json_object_new_uint64(plan->session.linger));

@@ -1,0 +1,240 @@
+agentsh.conf(5)
+
+# NAME
+
+agentsh.conf - the policy of an agent's sandbox
+
+# SYNOPSIS
+
+_/usr/share/agentsh/defaults.conf_++
+_/etc/security/agentsh/agentsh.conf_++
+_/etc/security/agentsh/accounts/NAME.conf_
+
+# DESCRIPTION
+
+The three files are read in that order at every login, so an edit needs no
+reload. The last two are optional. Only root may be able to write them, or the
+directories above them. Any fault refuses the login, and names the file, the
+line and the cause. *agentctl check* finds faults beforehand, and *agentctl
+explain* shows the result. Examples are in _/usr/share/agentsh/examples_.
+
+# SYNTAX
+
+The files are INI: *[section]* lines, and *key = value* lines.
+
+- A later line replaces a single value, and adds to a list. *key =* empties a
+  list. An empty list allows nothing.
+- Commas or spaces also separate names and hosts. They never split a path,
+  *commands*, *set* or *secret*: repeat the key instead.
+- A comment begins with *;* or *#*, at the start of a line or after white space.
+  Quote a value that contains one.
+- Case doesn't matter in sections, keys and keywords. Indentation, CRLF and a
+  byte-order mark are ignored.
+- Yes is *yes*, *true*, *on* or *1*; no is *no*, *false*, *off* or *0*.
+- Sizes take *K*, *M*, *G* or *T*, all powers of 1024: *4G*, *4g*, *4GB* and
+  *4GiB* are the same. Times need a unit: *90s*, *10m*, *1h30m*, *2d*.
+- Paths are absolute. In paths and commands, *%u* is the account's name and *%%*
+  is a percent sign.
+
+A file may have 1 MiB and 4096 values, and a line 16 KiB.
+
+# [filesystem]
+
+Without grants, the agent sees the host's _/usr_, read-only; a few files in
+_/etc_; its own _/proc_, _/dev_ and _/tmp_; and _/workspace_, which is its home.
+Every mount is nosuid, and every grant nodev. The usual file permissions apply
+inside a grant too.
+
+*read* = _HOST_[:_INSIDE_][*:noexec*]
+	A file or directory of the host, read-only, along with any mounts below it.
+	_INSIDE_ is _HOST_ unless given. A list. Read-only doesn't stop connecting
+	to a socket or writing to a FIFO.
+
+*write* = _HOST_[:_INSIDE_][*:noexec*]
+	The same, writable. A list.
+
+*tmpfs* = _INSIDE_[*:size=*_SIZE_][*:noexec*]
+	An empty directory in memory, by default of the size of *[limits] tmp*. A
+	list.
+
+*etc* = _NAME_
+	A name or glob below the host's _/etc_ to lend, read-only, if it exists. A
+	list; the defaults hold what compilers, Python, Java and TLS need.
+
+*landlock* = *auto* | *required* | *off*
+	Landlock repeats the mounts' rules as a second wall, which also covers host
+	files reached through an inherited fd. It needs Linux 5.19. *auto*, the
+	default, goes without it on a kernel that lacks it; *required* refuses the
+	login there.
+
+A grant is refused if:
+
+- its source passes through a directory that an agent can write, or a symbolic
+  link that root doesn't own;
+- it would expose the keys, secrets, images, audit log or _/run/agentsh_, the
+  account's home on the host, the host's _/proc_, or is a device;
+- it is writable and overlaps the policy, any agent's home on the host, or the
+  host's _/etc_, _/usr_, _/run_, _/boot_ or _/var/spool/cron_;
+- it would appear in _/usr_, _/etc_ or _/run_ inside, unless it is read-only and
+  root's: the login program uses those while it is still root.
+
+# [scratch]
+
+*type* = *luks* | *ephemeral* | *tmpfs* | *directory*
+	What _/workspace_ is. *luks*, the default, is an encrypted volume that lasts.
+	*ephemeral* is a fresh encrypted volume for each sandbox, and *tmpfs* fresh
+	memory. *directory* is the host directory *path*, unencrypted.
+
+*size* = _SIZE_
+	4G by default. For *luks* it applies when the volume is made; see *agentctl
+	volume grow*.
+
+*path* = _DIRECTORY_
+	For *type = directory*. It is checked like a *write* grant.
+
+*key* = *file* | *command* | *client*
+	Where the key of a *luks* volume comes from: _/etc/security/agentsh/keys/NAME.key_
+	(the default), the output of *command*, or *ssh* _NAME_@_HOST_ *unlock <* _KEY_.
+
+*command* = _PROGRAM_ [_ARGUMENT_...]
+	For *key = command*. It must be root's, runs as root, and has 10 seconds.
+
+*backend* = *auto* | *dm-crypt* | *fuse*
+	*auto*, the default, takes dm-crypt where the kernel has it, and otherwise
+	the user-space server. The image is the same.
+
+*hold* = _TIME_
+	How long the volume stays unlocked after the last sandbox ends. 0 by default,
+	and 10m with *key = client*. Meanwhile, logins are much faster.
+
+# [network]
+
+*mode* = *none* | *allow* | *host*
+	*none*, the default, gives only the sandbox's own loopback. *allow* adds a
+	proxy that enforces the *allow* list. *host* shares the host's network,
+	with every service on its loopback.
+
+*allow* = _HOST_:_PORT_ | \*._SUFFIX_:_PORT_
+	A list. A rule for *localhost* shows that port of the host on the sandbox's
+	loopback.
+
+*upstream* = *http://*_HOST_:_PORT_
+	A proxy to send allowed connections through.
+
+# [syscalls]
+
+The first of these that covers a call decides: *kill*, *deny*, the guard,
+*allow*, the profile. The guard refuses terminal injection (TIOCSTI, TIOCLINUX)
+and, unless *nested* is on, mounts and namespaces. *clone3*, and any call newer
+than the filter, gives ENOSYS, so that programs fall back to an older one.
+
+*profile* = *default* | _FILE_
+	The default is an allow-list for ordinary work, on the native ABI only. _FILE_
+	is a Docker or OCI seccomp profile, read as Docker would for a container
+	without capabilities. Unlike Docker, an unknown key in it is an error, and
+	SCMP_ACT_NOTIFY isn't supported.
+
+*deny*, *kill*, *allow* = _NAME_
+	Lists of system calls. A denied one fails with EPERM. A killed one ends the
+	process with SIGSYS, or with SIGKILL if it handles that. Name every variant:
+	*deny = mkdir* leaves *mkdirat*.
+
+*subprocesses* = *yes* | *no*
+	With *no*, the one requested program starts and can start no other. Threads
+	and *fork* work. agentsh then splits commands itself, as with *commands*. A
+	script needs its interpreter's full path, since _/usr/bin/env_ would be the
+	one program.
+
+*nested* = *yes* | *no*
+	*yes* lets the agent make user namespaces and mounts, as bubblewrap needs. It
+	still sees nothing more of the host. This gives up Landlock and the covers on
+	_/proc/sys_, _/proc/keys_ and _/proc/cmdline_, lets the agent mount without
+	*noexec*, and exposes kernel code that otherwise only root reaches.
+
+The filter also binds the login program, which has yet to become the account and
+start the command. Its own code, and nothing that it starts, may therefore make
+these calls whatever the policy says:
+
+	setuid setreuid setresuid setgid setregid setresgid setgroups keyctl prctl
+	prlimit64 clone fork vfork wait4 kill setsid setpgid chdir umask pipe2 dup2
+	socket socketpair bind listen accept connect sendto sendmsg recvfrom recvmsg
+
+and, while it is still root, chown, fchown, chmod, fchmod, ioctl and setpriority.
+Refusing another call that it needs makes the login fail.
+
+# [shell]
+
+*program* = _PATH_
+	The shell that agentsh hands over to. _/bin/bash_ by default.
+
+*commands* = _PROGRAM_ [_ARGUMENT_...]
+	A list of what a request may start. The default is \*, anything; naming a
+	command replaces it. A bare name is looked up on the system's path, never the
+	agent's. Any _ARGUMENT_ must come first in the request, and more may follow.
+	agentsh then splits a command into words itself, with shell quoting but no
+	expansion, operator or redirection, and exits 126 on a refusal. A program
+	started without agentsh, as by *sudo -u*, is killed before its first
+	instruction unless it is listed.
+
+*mcp* = *yes* | *no*
+	Whether *agentsh --mcp* is available, as it is by default. Its file tools
+	work whatever *commands* says.
+
+*commands* governs only the first program, whose children are free. Neither it
+nor *subprocesses* restrains an interpreter, or any program that can be talked
+into running code: allowing *python3* or plain *git* allows everything that the
+sandbox does. sshd's *internal-sftp* starts no program, so neither stops it.
+
+# [environment]
+
+The agent gets HOME, PATH, USER, LOGNAME, SHELL, AGENTSH=1, LANG (C.UTF-8 unless
+passed), and what these lists add, up to 96 KiB in all.
+
+*pass* = _NAME_
+	A name or glob to keep from the caller. The defaults keep the terminal's type,
+	the locale, the time zone and ssh's own variables.
+
+*set* = _NAME_=_VALUE_
+	PATH, LD\_\* and the like are set only by agentsh, never in a process that is
+	still root.
+
+*secret* = _NAME_=_FILE_
+	The value is the contents of _FILE_, less the final line break. Only root may
+	be able to read it. The value appears in no log, argument or *explain* output.
+
+# [limits]
+
+All of an account's logins share one allowance. Each limit but *tmp* can be
+*unlimited*. When one strikes, the account's sessions are told on standard
+error. They work on cgroup v2 and v1; a finite limit whose controller the host
+lacks refuses the login.
+
+*memory* = _SIZE_
+	4G by default, with no swap beyond it. Files in a tmpfs count.
+
+*processes* = _COUNT_
+	1024 by default. Threads and the login programs count.
+
+*cpu* = _PERCENT_%
+	200% is two cores. Unlimited by default.
+
+*time* = _TIME_
+	Ends each login after this long. Unlimited by default.
+
+*sessions* = _COUNT_
+	Logins at once; 256 by default.
+
+*tmp* = _SIZE_
+	The size of each sandbox's _/tmp_, and of its _/dev/shm_. 1G by default.
+
+# [session]
+
+*linger* = _TIME_
+	With 0, the default, each login has its own sandbox, which ends with it. Above
+	0, the account's logins share one, which outlives the last by this long, or
+	until *agentctl stop*. After any change to the policy, the next login gets a
+	new sandbox, and the old one ends with the last login that is in it.
+
+# SEE ALSO
+
+*agentctl*(8), *agentsh*(1), *pam_agentsh*(8)
