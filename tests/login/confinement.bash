@@ -9,7 +9,7 @@ install_whereami() {
     readlink /proc/self/ns/{cgroup,ipc,mnt,net,pid,uts} >/usr/local/share/host-namespaces
     install /dev/stdin /usr/local/bin/whereami <<'SCRIPT'
 #!/bin/bash
-shared=$(readlink /proc/self/ns/* | grep -cxFf /usr/local/share/host-namespaces)
+shared=$(readlink /proc/self/ns/{cgroup,ipc,mnt,net,pid,uts} | grep -cxFf /usr/local/share/host-namespaces)
 [[ -e /srv/secret ]] && secret=visible || secret=absent
 declare -A status
 while read -r key value; do status[$key]=$value; done </proc/self/status

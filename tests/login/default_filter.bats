@@ -70,8 +70,7 @@ assert_verdict() {
     for option in --reuid=0 --euid="$(id -u alice)" '--regid=0 --keep-groups' --groups=0; do
         sh -c "setpriv $option true"
         for way in "${WAYS_IN[@]}"; do
-            run via "$way" bot "setpriv $option true"
-            assert_failure
+            run -127 via "$way" bot "setpriv $option true"
             assert_contains 'Operation not permitted'
         done
     done

@@ -87,15 +87,24 @@ in_vm() {
     [[ -d /run/systemd/system ]]
 }
 
+# detached COMMAND...: runs it without bats' descriptors. Bats waits for every process that holds one.
+detached() (
+    for descriptor in "/proc/$BASHPID/fd"/*; do
+        descriptor=${descriptor##*/}
+        ((descriptor < 3)) || exec {descriptor}>&-
+    done
+    exec "$@" </dev/null &>>/var/log/detached
+)
+
 start_cron() {
-    pgrep -x cron >/dev/null || cron 3>&-
+    pgrep -x cron >/dev/null || detached cron
 }
 
 # leftovers: prints each process, mount, loop device, mapping and cgroup that a sandbox has on this host.
 leftovers() {
     local agents
     agents=$(getent group agentsh | cut -d : -f 4)
-    pgrep -a '^agentsh'
+    pgrep -l '^agentsh'
     [[ -z $agents ]] || pgrep -a -u "$agents"
     grep -E ' - (fuse[ .]|[^ ]+ /dev/(loop|dm-|mapper/))| /workspace ' /proc/1/mountinfo
     if in_vm; then

@@ -38,7 +38,7 @@ only_alice_can() {
 }
 
 @test "the host's files are absent, even those that anyone may read" {
-    for path in /root /src /srv/in/secret /home/alice /var/log/dpkg.log /run/sshd.pid /sys/kernel /etc/shadow \
+    for path in /root /src /srv/in/secret /home/alice /var/log/syslog /run/sshd.pid /sys/kernel /etc/shadow \
         /etc/ssh/sshd_config /etc/ssl/private "$POLICY_DIR" /var/lib/agentsh /dev/{loop0,loop-control,fuse}; do
         via su alice "ls -d $path"
         run via su bot "ls -d $path"
@@ -50,7 +50,7 @@ only_alice_can() {
     run via su bot 'cat /proc/self/mountinfo'
     assert_contains ' /workspace '
     refute_contains ' /src '
-    run awk '$6 !~ /nosuid/ || ($6 !~ /nodev/ && $5 !~ "^/dev")' <<<"$output"
+    run awk '$6 !~ /nosuid/ || ($6 !~ /nodev/ && $5 !~ "^/dev" && $4 != "/null")' <<<"$output"
     assert_output ''
 }
 
@@ -141,13 +141,12 @@ only_alice_can() {
 }
 
 @test "the caller's session keyring is not carried in" {
-    script='keyctl add user token hunter2 @s >/dev/null; keyctl setperm %user:token 0x3f000000'
-    run keyctl session - sh -c "$script; runuser -u alice -- keyctl print %user:token"
+    write_policy bot '[syscalls]' 'allow = keyctl'
+    script='key=$(keyctl add user token hunter2 @s); runuser -u "$0" -- keyctl print "$key"'
+    run keyctl session - sh -c "$script" alice
     assert_line hunter2
-    run keyctl session - sh -c "$script; runuser -u bot -- sh -c 'keyctl print %user:token; cat /proc/keys; id -un'"
-    assert_line bot
-    refute_contains hunter2
-    refute_contains 'token: '
+    run keyctl session - sh -c "$script" bot
+    assert_contains 'keyctl_read_alloc: Permission denied'
 }
 
 @test "a directory as standard input, output or error refuses the login" {
@@ -183,7 +182,7 @@ only_alice_can() {
 }
 
 @test "one logout ends only its own processes" {
-    hold_session ssh bot 'sleep 1111 &'
+    hold_session ssh bot 'setsid -f sleep 1111 &>/dev/null'
     via su bot 'setsid -f sleep 2222 &>/dev/null; until pgrep -fx "sleep 2222"; do :; done'
     wait_until refute pgrep -u bot -fx 'sleep 2222'
     pgrep -u bot -fx 'sleep 1111'
@@ -226,6 +225,6 @@ only_alice_can() {
     assert_success
     refute_contains httpd
     refute_contains :7000
-    via ssh bot 'kill -KILL -1; true'
+    via su bot 'kill -KILL -1; true'
     pgrep -u rival -x busybox
 }

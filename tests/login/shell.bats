@@ -16,8 +16,7 @@ teardown() {
 like_bash() {
     local name words=("${@:3}")
     for name in alice bot; do
-        run "${words[@]//NAME/$name}" <<<"${input-}"
-        assert_status "$1"
+        run "-$1" "${words[@]//NAME/$name}" <<<"${input-}"
         assert_output "$2"
     done
 }

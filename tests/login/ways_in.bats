@@ -10,8 +10,8 @@ setup_file() {
     make_agent bot
     mkdir /srv/www
     echo "the host's server" >/srv/www/index.html
-    busybox httpd -p 127.0.0.1:7000 -h /srv/www 3>&-
-    /usr/sbin/sshd -p 2222 -o PidFile=none -o ForceCommand=internal-sftp 3>&-
+    detached busybox httpd -p 127.0.0.1:7000 -h /srv/www
+    detached /usr/sbin/sshd -p 2222 -o PidFile=none -o ForceCommand=internal-sftp
 }
 
 teardown() {
@@ -47,7 +47,7 @@ confines_sftp() {
 
 # open_master NAME [OPTION...]: one connection, and so one sandbox, for the later calls of `over_master NAME`.
 open_master() {
-    ssh -S "$BATS_TEST_TMPDIR/$1.master" -M -f -N "${@:2}" "$1@localhost" 3>&- &>/dev/null
+    detached ssh -S "$BATS_TEST_TMPDIR/$1.master" -M -f -N "${@:2}" "$1@localhost"
 }
 
 over_master() {
