@@ -45,17 +45,15 @@ static int scrub_pam(pam_handle_t *pam, const char *patterns)
 
 static void scrub_process(const char *patterns)
 {
-    static const char harmless[] = "HOME\0PATH\0USER\0LOGNAME\0SHELL\0";
     char **kept = environ;
 
     for (char **entry = environ; entry && *entry; entry++) {
-        char *value = strchr(*entry, '=');
         if (is_passed(*entry, patterns))
             *kept++ = *entry;
-        /* sudo has already copied the pointers. The caller's strings, atop the stack, can at least be
-         * emptied. */
-        else if (value && value > (char *)__builtin_frame_address(0) && !is_passed(*entry, harmless))
-            explicit_bzero(value + 1, strlen(value + 1));
+        /* sudo has already copied the pointers, so the caller's strings, atop the stack, are emptied as well.
+         */
+        else if (*entry > (char *)__builtin_frame_address(0) && !is_passed(*entry, "PATH\0SHELL\0"))
+            explicit_bzero(*entry, strlen(*entry));
     }
     if (kept)
         *kept = NULL;

@@ -207,8 +207,12 @@ void judge_on_call(int listener, short what, void *data)
 
     /* Receiving would block on a listener whose processes have all gone, or whose caller was just
      * interrupted. */
-    if (poll(&ready, 1, 0) == 1 && !(ready.revents & POLLIN))
-        event_del(call.session->listener);
+    if (poll(&ready, 1, 0) == 1 && ready.revents == POLLHUP) {
+        event_drop(&call.session->throttle);
+        event_drop(&call.session->listener);
+        if (!call.session->exit)
+            session_free(call.session);
+    }
     if (!(ready.revents & POLLIN) || ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call.request) < 0)
         return;
 

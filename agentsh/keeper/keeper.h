@@ -42,6 +42,8 @@ struct sandbox {
     unsigned logins;
     bool ending;
     struct event *linger;
+    LIST_HEAD(, session)
+    remnants; /* ended sessions whose processes linger, and still need their filter served */
 };
 
 /* A login program's executable. No agent can run it from that mount, which is the host's. */
@@ -120,6 +122,7 @@ void login_admit(int socket, struct message *message);
 
 /* session.c */
 void session_start(struct session *session, int socket, int pidfd);
+void session_free(struct session *session);
 void session_end(struct session *session, const char *reason);
 
 /* judge.c */

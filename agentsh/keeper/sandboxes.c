@@ -24,6 +24,8 @@ void sandbox_end(struct sandbox *sandbox, const char *reason)
     pidfd_send_signal(sandbox->init.pidfd, SIGKILL, NULL, 0);
     close_fd(&sandbox->init.channel);
     close_fd(&sandbox->root);
+    while (!LIST_EMPTY(&sandbox->remnants))
+        session_free(LIST_FIRST(&sandbox->remnants));
     LIST_FOREACH (session, &keeper.sessions, link)
         if (session->sandbox == sandbox)
             session_end(session, reason);

@@ -86,6 +86,16 @@ static void on_module_report(int socket, short what, void *data)
     event_drop(&session->channel);
 }
 
+void session_free(struct session *session)
+{
+    LIST_REMOVE(session, link);
+    exec_forget(session);
+    outlets_close(session);
+    event_drop(&session->listener);
+    event_drop(&session->throttle);
+    free(session);
+}
+
 static void on_exit_of_login(int fd, short what, void *data)
 {
     struct session *session = data;
@@ -103,13 +113,14 @@ static void on_exit_of_login(int fd, short what, void *data)
     json_put(record, "milliseconds", json_object_new_int64(now_ms() - session->started_ms));
     audit_write(record, BUDGET_NONE);
 
-    exec_forget(session);
-    sandbox_release(session->sandbox);
+    struct sandbox *sandbox = session->sandbox;
     event_drop(&session->exit);
-    event_drop(&session->listener);
     event_drop(&session->timer);
-    event_drop(&session->throttle);
-    free(session);
+    session->program = (struct executable){0};
+    LIST_INSERT_HEAD(&sandbox->remnants, session, link);
+    if (!session->listener || sandbox->ending)
+        session_free(session);
+    sandbox_release(sandbox);
     keeper_review();
 }
 
