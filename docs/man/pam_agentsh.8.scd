@@ -1,0 +1,114 @@
+pam_agentsh(8)
+
+# NAME
+
+pam_agentsh - put an agent account's sessions in a sandbox
+
+# SYNOPSIS
+
+```
+session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup agentsh
+session [success=1 default=reset]  pam_agentsh.so
+session requisite                  pam_debug.so open_session=perm_denied
+```
+
+# DESCRIPTION
+
+When a member of the group *agentsh* opens a session, the module moves the login
+program into that account's sandbox, as *agentsh.conf*(5) describes it. All that
+the login then runs, forwards or serves is inside. The module takes no arguments,
+and never confines uid 0.
+
+*agentctl enable* puts the three lines last in each service. The first skips the
+module for everyone else, so a missing module or a broken policy stops only
+agents. The third refuses an agent whenever the module didn't succeed. *reset*
+discards an earlier module's failure, which would otherwise be the result that
+sudo sees, and ignores.
+
+If any step fails, or there is no answer in 30 seconds, the session is refused
+with PAM_PERM_DENIED. The user gets one line, and syslog and the audit log get it
+too. A directory on standard input, output or error also refuses the login.
+
+# WAYS IN
+
+The root, the namespaces, the limits, Landlock, the system call rules and the
+exec rules are the same on every way in, and HOME is _/workspace_. These differ:
+
+|[ *Way in*
+:[ *Runs agentsh*
+:[ *Environment*
+:[ *Terminal*
+|  ssh, scp, sftp-server
+:  yes
+:  the policy's
+:  sshd makes one inside
+|  su, su -, runuser -l, login
+:  yes
+:  the policy's
+:  private, relayed
+|  sudo -i, sudo -u NAME agentsh
+:  yes
+:  the policy's
+:  sudo's own, as /dev/console
+|  su -s, runuser -u
+:  no
+:  the policy's (1)
+:  private, relayed
+|  sudo -u
+:  no
+:  the policy's (1), and sudo's (2)
+:  sudo's own, as /dev/console
+|  cron
+:  no (3)
+:  the policy's (1), and the crontab's
+:  none
+|  internal-sftp, ssh forwarding
+:  no (4)
+:  not used
+:  none
+
+. Without PATH and LD\_\* from *set*, the LANG fallback, and the command's line in
+  the audit log. A *key = client* volume that is locked shows as an empty,
+  read-only _/workspace_.
+. SUDO\_\*, MAIL, PATH, SHELL, and what sudoers or the command line sets. sudo
+  looks the command up on the host, so run a file of the workspace as *sudo -u*
+  _NAME_ *agentsh -c* _COMMAND_. Without *use_pty*, the terminal is private and
+  relayed.
+. An account with *commands* needs SHELL=/usr/bin/agentsh in its crontab.
+. This is sshd's own code: *commands* doesn't apply to it, and it has the login
+  program's exemptions, which *agentsh.conf*(5) lists.
+
+# TERMINALS
+
+The agent never holds the caller's terminal. It gets one of the sandbox's own,
+and an unprivileged relay outside copies between the two while the login is the
+foreground job. Keys typed ahead go to the agent. The keyboard isn't relayed if
+standard input is redirected. As with *su -c*, Ctrl-Z stops jobs of the agent's
+shell, but not the login as a whole.
+
+Pipes on standard input, output and error get the permission bits that let the
+agent open _/dev/stderr_ and its like, in their own direction only.
+
+# LIMITS
+
+The login program stays in the sandbox until it exits. It keeps syslog, but can't
+reach the host's other files: it writes no utmp or wtmp record after the session
+opens, sudo's *log_exit_status* can't reach a log file, cron sends no mail, and
+other modules' close hooks run inside, as root without capabilities.
+
+The login program must fork after it opens the session, as sshd, su, sudo, login
+and cron do: only its children enter the PID namespace.
+
+What never opens a PAM session is never confined: *setpriv*(1), *chroot
+--userspec*, *start-stop-daemon*(8), a systemd unit with only *User=*, sshd with
+*UsePAM no*, and sudo with *!pam_session*. All of these need root to set up.
+agentsh refuses to run there, and *agentctl doctor* looks for them.
+
+# FILES
+
+_/run/agentsh/NAME.sock_
+	Where the account's keeper listens. The module starts it when needed.
+
+# SEE ALSO
+
+*agentctl*(8), *agentsh*(1), *agentsh.conf*(5), *pam.conf*(5)
