@@ -99,8 +99,8 @@ other modules' close hooks run inside, as root without capabilities.
 The login program must fork after it opens the session, as sshd, su, sudo, login
 and cron do: only its children enter the PID namespace.
 
-What never opens a PAM session is never confined: *setpriv*(1), *chroot
---userspec*, *start-stop-daemon*(8), a systemd unit with only *User=*, sshd with
+What never opens a PAM session is never confined: *setpriv*(1),
+*chroot --userspec*, *start-stop-daemon*(8), a systemd unit with only *User=*, sshd with
 *UsePAM no*, and sudo with *!pam_session*. All of these need root to set up.
 agentsh refuses to run there, and *agentctl doctor* looks for them.
 
