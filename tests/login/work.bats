@@ -120,8 +120,8 @@ END
 }
 
 @test "man shows a page" {
-    inside <<<'man 1 gdb | head -n 5'
-    assert_contains 'The GNU Debugger'
+    inside <<<'man 1 ssh'
+    assert_contains 'OpenSSH remote login client'
 }
 
 @test "tmux runs a command in a window" {
