@@ -34,7 +34,7 @@ MODULE := $(if $(wildcard pam_module/*.c),$(BUILD)/pam_agentsh.so)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 PROBES := $(patsubst tests/probes/%.c,$(BUILD)/probes/%,$(wildcard tests/probes/*.c))
 
-.PHONY: all deps install stage unit quick test demo lint lint-c lint-shell lint-warnings format clean
+.PHONY: all deps install stage unit quick test demo bench lint lint-c lint-shell lint-warnings format clean
 .SECONDARY:
 .SECONDEXPANSION:
 .DELETE_ON_ERROR:
@@ -113,6 +113,17 @@ demo: deps
 	tests/deps
 	$(MAKE) -s -j$$(nproc) stage
 	tests/demo
+
+$(BUILD)/bench/export-filter: $(BUILD)/obj/tests/bench/export-filter.o $(call archives,$(LIBRARIES))
+	@mkdir -p $(@D)
+	$(LINK) $(LIBS)
+
+# PARTS and ROUNDS narrow it: see docs/performance.md.
+bench: deps
+	tests/deps
+	$(MAKE) -s -j$$(nproc) stage $(BUILD)/bench/export-filter
+	install -D -t $(BUILD)/stage/usr/local/bin $(BUILD)/bench/export-filter
+	tests/host/run --layer bench env $(if $(ROUNDS),ROUNDS=$(ROUNDS)) python3 -B /src/tests/bench/main.py $(PARTS)
 
 FILES = $(shell find agentsh pam_module tests -name '*.[ch]' -not -path '*/node_modules/*')
 SCRIPTS = $(shell grep -rlE --exclude-dir=node_modules '^\#(!.*\b(sh|bash|bats)$$| shellcheck shell=)' \

@@ -75,7 +75,6 @@ struct keeper {
     LIST_HEAD(, sandbox) sandboxes;
     LIST_HEAD(, session) sessions;
     size_t session_count;
-    uint64_t logins_served;
     uint64_t pass; /* see filter_for_kernel() */
     bool stopping;
 };
@@ -86,6 +85,8 @@ extern struct keeper keeper;
 /* Call after anything has ended: decides whether the keeper stays. */
 void keeper_review(void);
 void keeper_stop(void);
+/* Builds a spare sandbox after this long, if the keeper is then staying. */
+void keeper_plan_spare(uint64_t milliseconds);
 
 /* events.c. An event made by watch_fd() owns its fd, and event_drop() closes it. */
 struct event *watch_fd(int fd, event_callback_fn callback, void *data);
@@ -104,6 +105,8 @@ void setup_release(struct setup *setup);
 /* volume.c */
 /* Sets *out to the volume that the setup calls for, if any, opening it unless only a client can. */
 int volume_acquire(const struct setup *setup, struct volume **out, struct error *error);
+/* Whether its server, if it has one, is alive. Its exit may still be waiting in the event queue. */
+bool volume_is_sound(const struct volume *volume);
 void volume_release(struct volume *volume);
 /* `key` is a pipe. */
 int volume_unlock(const struct setup *setup, int key, struct error *error);
@@ -113,6 +116,8 @@ void volume_forget(void);
 /* sandboxes.c */
 /* Finds or builds a sandbox for one more login. */
 int sandbox_acquire(struct sandbox **out, struct error *error);
+/* Builds the next login's sandbox ahead of it. */
+void sandbox_build_spare(void);
 void sandbox_release(struct sandbox *sandbox);
 void sandbox_end(struct sandbox *sandbox, const char *reason);
 void sandbox_on_child_exit(pid_t pid);

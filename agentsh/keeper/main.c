@@ -15,7 +15,7 @@
 #define TICK_MS 1000
 
 struct keeper keeper;
-static struct event *hold_timer, *tick_timer;
+static struct event *hold_timer, *tick_timer, *spare_timer;
 static unsigned unread_requests;
 static bool hold_is_over;
 
@@ -37,10 +37,23 @@ void keeper_review(void)
         event_base_loopbreak(keeper.events);
 }
 
+static void on_spare_due(int fd, short what, void *data)
+{
+    (void)fd, (void)what, (void)data;
+    if (keeper.session_count || evtimer_pending(hold_timer, NULL))
+        sandbox_build_spare();
+}
+
+void keeper_plan_spare(uint64_t milliseconds)
+{
+    timer_set(spare_timer, milliseconds);
+}
+
 void keeper_stop(void)
 {
     struct sandbox *sandbox;
     keeper.stopping = true;
+    evtimer_del(hold_timer);
     LIST_FOREACH (sandbox, &keeper.sandboxes, link)
         sandbox_end(sandbox, "stopped");
     keeper_review();
@@ -166,6 +179,7 @@ static int serve(int listener, struct error *error)
     CLEANUP(event_drop) struct event *connections = watch_fd(listener, on_connection, NULL);
     hold_timer = timer_new(on_hold_over, NULL);
     tick_timer = timer_new(on_tick, NULL);
+    spare_timer = timer_new(on_spare_due, NULL);
     on_tick(-1, 0, NULL);
     await_request(FIRST_CONNECTION);
     if (event_base_dispatch(keeper.events) < 0)

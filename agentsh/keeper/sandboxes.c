@@ -1,6 +1,7 @@
 /* The account's sandboxes: one a login, or with `linger` one for all. */
 #include "base/deadline.h"
 #include "keeper/keeper.h"
+#include "sandbox/stamp.h"
 
 #include <signal.h>
 #include <sys/pidfd.h>
@@ -57,7 +58,7 @@ void sandbox_on_child_exit(pid_t pid)
         }
 }
 
-static int start(struct sandbox **out, struct error *error)
+static int start(bool spare, struct sandbox **out, struct error *error)
 {
     struct sandbox *sandbox = must(malloc(sizeof(*sandbox)));
     struct setup *setup = keeper.setup;
@@ -69,6 +70,7 @@ static int start(struct sandbox **out, struct error *error)
     if (r == 0) {
         layout_plan(&setup->plan, &setup->account, sandbox->volume ? sandbox->volume->ready.device : NULL,
                     &sandbox->layout);
+        sandbox->host_stamp = spare ? host_stamp(&sandbox->layout) : NULL;
         r = init_start(&setup->plan, &setup->account, &sandbox->layout, &sandbox->init, error);
     }
     if (r < 0)
@@ -101,11 +103,40 @@ static bool is_locked(const struct sandbox *sandbox)
 static void retire_outdated(void)
 {
     struct sandbox *shared = keeper.shared;
-    if (!shared || (shared->setup == keeper.setup && wait_readable(shared->init.pidfd, 0) < 0))
+    if (!shared || (shared->setup == keeper.setup && wait_readable(shared->init.pidfd, 0) < 0 &&
+                    (!shared->volume || volume_is_sound(shared->volume))))
         return;
     keeper.shared = NULL;
     if (!shared->logins)
         sandbox_end(shared, "policy changed");
+}
+
+void sandbox_build_spare(void)
+{
+    const struct plan *plan = &keeper.setup->plan;
+    struct error ignored; /* the next login will meet the same fault, and report it */
+
+    /* A spare never opens a volume: that could take long, and would keep a key that nobody asked for. */
+    if (keeper.spare || keeper.stopping || plan->session.linger || plan->scratch.type == SCRATCH_EPHEMERAL ||
+        (plan->scratch.type == SCRATCH_LUKS && !keeper.volume))
+        return;
+    start(true, &keeper.spare, &ignored);
+}
+
+/* A spare has never been entered. It serves only if building one now would give the same. */
+static struct sandbox *take_spare(void)
+{
+    struct sandbox *spare = TAKE_POINTER(keeper.spare);
+    struct error ignored;
+    if (!spare)
+        return NULL;
+
+    AUTO_FREE char *stamp = host_stamp(&spare->layout);
+    if (spare->setup == keeper.setup && equal(stamp, spare->host_stamp) && await_init(spare, &ignored) == 0 &&
+        wait_readable(spare->init.pidfd, 0) < 0 && (!spare->volume || volume_is_sound(spare->volume)))
+        return spare;
+    sandbox_end(spare, "outdated");
+    return NULL;
 }
 
 int sandbox_acquire(struct sandbox **out, struct error *error)
@@ -115,8 +146,8 @@ int sandbox_acquire(struct sandbox **out, struct error *error)
     struct sandbox *sandbox = keeper.shared;
     if (sandbox) {
         event_drop(&sandbox->linger);
-    } else {
-        int r = start(&sandbox, error);
+    } else if (!(sandbox = take_spare())) {
+        int r = start(false, &sandbox, error);
         if (r < 0)
             return r;
         if ((r = await_init(sandbox, error)) < 0) {

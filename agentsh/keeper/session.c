@@ -7,8 +7,9 @@
 #include <signal.h>
 #include <sys/pidfd.h>
 
-#define NOTICE_MS 200 /* for a last notice to reach the user */
-#define GRACE_MS 2000 /* for the login program to tidy up */
+#define NOTICE_MS 200   /* for a last notice to reach the user */
+#define START_UP_MS 100 /* for a login to get going before a spare competes with it */
+#define GRACE_MS 2000   /* for the login program to tidy up */
 
 /* In a shared sandbox, what the login has detached is meant to stay. */
 static void kill_descendants(pid_t parent)
@@ -121,6 +122,7 @@ static void on_exit_of_login(int fd, short what, void *data)
     if (!session->listener || sandbox->ending)
         session_free(session);
     sandbox_release(sandbox);
+    keeper_plan_spare(0);
     keeper_review();
 }
 
@@ -130,7 +132,7 @@ void session_start(struct session *session, int socket, int pidfd)
 
     LIST_INSERT_HEAD(&keeper.sessions, session, link);
     keeper.session_count++;
-    keeper.logins_served++;
+    keeper_plan_spare(START_UP_MS);
     session->channel = watch_fd(socket, on_module_report, session);
     session->exit = watch_fd(pidfd, on_exit_of_login, session);
     session->timer = timer_new(on_timer, session);

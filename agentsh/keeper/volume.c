@@ -32,6 +32,12 @@ void volume_release(struct volume *volume)
     free(volume);
 }
 
+bool volume_is_sound(const struct volume *volume)
+{
+    return volume->ready.backend != BACKEND_FUSE ||
+           (volume->server && wait_readable(event_get_fd(volume->server), 0) < 0);
+}
+
 void volume_forget(void)
 {
     volume_release(TAKE_POINTER(keeper.volume));
@@ -98,8 +104,7 @@ int volume_acquire(const struct setup *setup, struct volume **out, struct error 
     if (plan->scratch.type != SCRATCH_LUKS)
         return 0;
 
-    /* Its exit may be waiting in the event queue, behind this login. */
-    if (keeper.volume && keeper.volume->server && wait_readable(event_get_fd(keeper.volume->server), 0) == 0)
+    if (keeper.volume && !volume_is_sound(keeper.volume))
         on_server_exit(-1, 0, keeper.volume);
     const int r =
         keeper.volume || plan->scratch.key == KEY_CLIENT ? 0 : open_volume(setup, -1, &keeper.volume, error);

@@ -112,7 +112,7 @@ type_password() {
     local noise='(until test -e /tmp/go; do sleep 0.05; done; echo "noise $((1 + 1))"; touch /tmp/said) &'
     from_shell send "su bot -c '$SPY; $noise kill -STOP \$\$'" expect Stopped expect "$ROOT_PROMPT" \
         send 'ssh -n bot@localhost "touch /tmp/go; until test -e /tmp/said; do sleep 0.05; done"; echo "go $((1 + 1))"; sleep 1; read -r word' \
-        expect 'go 2$' send hunter2 send 'echo "got $word"; kill -9 %1; wait; exit 0' expect 'got hunter2$'
+        expect 'go 2$' send hunter2 send 'echo "got $word"; kill -9 %1; exec true' expect 'got hunter2$'
     refute_contains 'noise 2'
     assert_contains 'got hunter2'
     run via ssh bot 'cat /tmp/loot'

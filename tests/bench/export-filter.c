@@ -1,0 +1,23 @@
+/* Writes the default policy's filter to standard output, for bubblewrap, which has no keeper to refuse calls.
+ */
+#include "base/cleanup.h"
+#include "syscalls/filter.h"
+
+int main(void)
+{
+    static struct filter filter;
+    static struct sock_filter code[BPF_MAXINSNS];
+    CLEANUP(plan_free) struct plan plan;
+    struct error error;
+
+    if (policy_load_file("peer", "/dev/null", &plan, &error) < 0 ||
+        filter_compile(&plan, &(struct bytes){0}, &filter, &error) < 0) {
+        fprintf(stderr, "export-filter: %s\n", error.text);
+        return EXIT_FAILURE;
+    }
+    const uint32_t length = filter_for_kernel(&filter, UINT64_MAX, code);
+    FOR_EACH_IN (step, code, length)
+        if (step->code == (BPF_RET | BPF_K) && step->k == SECCOMP_RET_USER_NOTIF)
+            step->k = SECCOMP_RET_ERRNO | EPERM;
+    return write_all(STDOUT_FILENO, code, length * sizeof(code[0])) < 0;
+}

@@ -1,0 +1,126 @@
+"""What a login costs."""
+import os
+import pathlib
+import re
+import shlex
+import shutil
+import subprocess
+
+from harness import (ROUNDS, explain, heading, hold_session, interleave, make_agent, row, run_ms, shell, summarize,
+                     verdict, wait_until)
+
+FILTER = "/var/tmp/filter.bpf"
+WAYS = {"runuser -u NAME -- true": lambda name: ["runuser", "-u", name, "--", "true"],
+        "su NAME -c true": lambda name: ["su", name, "-c", "true"]}
+
+
+def bubblewrap() -> list[str]:
+    """The same namespaces, root and filter as the agent's. Its workspace is a plain directory."""
+    argv = ["bwrap", "--unshare-all", "--die-with-parent", "--seccomp", "9", "--hostname", "agentsh",
+            "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--bind", "/home/plain", "/workspace"]
+    for step in explain("warm")["root"]:
+        path, source = step["path"], step["source"]
+        if path.startswith(("/dev", "/proc", "/run", "/home")):
+            continue
+        if source.startswith("link to "):
+            argv += ["--symlink", source.removeprefix("link to "), path]
+        elif source.startswith("host ") or source == "generated":
+            argv += ["--ro-bind-try", path, path]
+    return argv + ["--remount-ro", "/", "--chdir", "/workspace", "/bin/true"]
+
+
+def cold_ms(argv: list[str]) -> float:
+    elapsed = run_ms(argv)
+    wait_until(lambda: subprocess.run(["flock", "-n", "/run/agentsh/cold.lock", "true"]).returncode == 0)
+    return elapsed
+
+
+def added_time() -> None:
+    shell(f"export-filter >{FILTER}; useradd -m -s /usr/bin/firejail jailed")
+    # Without this, firejail takes the test host for a sandbox, and runs the command with none.
+    os.environ["container"] = "lxc"
+    if "firejail" not in shell("su jailed -c 'cat /proc/1/comm'"):
+        raise RuntimeError("firejail made no sandbox")
+    make_agent("cold")
+    make_agent("lingering", "[session]", "linger = 1h")
+    peer = bubblewrap()
+    for title, way in WAYS.items():
+        by_shell = title.startswith("su")
+        wrapped = ["su", "plain", "-c", shlex.join(peer)] if by_shell else ["runuser", "-u", "plain", "--", *peer]
+        candidates = {"ordinary account": lambda: run_ms(way("plain")),
+                      "bubblewrap": lambda: run_ms(wrapped, FILTER),
+                      "new sandbox, volume open": lambda: run_ms(way("warm")),
+                      "joining a lingering sandbox": lambda: run_ms(way("lingering")),
+                      "volume locked": lambda: cold_ms(way("cold"))}
+        if by_shell:
+            candidates["firejail as the login shell"] = lambda: run_ms(way("jailed"))
+        figures = interleave(candidates)
+        added = {name: figure.median - figures["ordinary account"].median for name, figure in figures.items()}
+        targets = {"new sandbox, volume open": 0.5, "joining a lingering sandbox": 0.25, "volume locked": 4}
+        heading(title)
+        for name, figure in figures.items():
+            ratio = verdict(added[name] / added["bubblewrap"], targets[name]) if name in targets else ""
+            row(name, figure, f"{added[name]:+7.2f}  {ratio}" if added[name] else "")
+
+    heading("runuser, back to back with no pause")
+    way = WAYS["runuser -u NAME -- true"]
+    for name, argv in (("ordinary account", way("plain")), ("new sandbox, volume open", way("warm")),
+                       ("bubblewrap", ["runuser", "-u", "plain", "--", *peer])):
+        row(name, interleave({name: lambda: run_ms(argv, FILTER)}, settle=0)[name])
+
+
+def ordinary_login() -> None:
+    for title, way in WAYS.items():
+        service = pathlib.Path("/etc/pam.d") / title.split()[0]
+        enabled = service.read_text()
+        disabled = re.sub(r"# BEGIN agentsh.*# END agentsh\n", "", enabled, flags=re.S)
+        assert disabled != enabled
+
+        def with_stack(text: str) -> float:
+            service.write_text(text)
+            return run_ms(way("plain"))
+
+        figures = interleave({"on": lambda: with_stack(enabled), "off": lambda: with_stack(disabled)}, 3 * ROUNDS, 0.005)
+        service.write_text(enabled)
+        heading(f"An ordinary account: {title}")
+        row("module not enabled", figures["off"])
+        row("module enabled", figures["on"], verdict(figures["on"].median / figures["off"].median, 1.05))
+
+
+def own_pss_kb() -> int:
+    pids = shell("pgrep -x 'agentsh-(keeper|init)'").split()
+    return sum(int(re.search(r"^Pss: +(\d+)", pathlib.Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)[1])
+               for pid in pids)
+
+
+def under_load() -> None:
+    """Loads can't be interleaved run by run, so they alternate in blocks."""
+    shell("agentctl stop lingering || true")
+    names = ["warm", "crowd1", "crowd2", "crowd3"]
+    for name in names[1:]:
+        make_agent(name)
+    login = WAYS["runuser -u NAME -- true"]("warm")
+    samples: dict[str, list[float]] = {"idle": [], "200 sandboxes live": [], "500 more host mounts": []}
+
+    def sample(name: str) -> None:
+        interleave({name: lambda: samples[name].append(run_ms(login)) or 0}, ROUNDS // 3)
+
+    for _ in range(3):
+        sample("idle")
+        sessions = [hold_session(names[i % 4]) for i in range(200)]
+        sample("200 sandboxes live")
+        pss = own_pss_kb() / len(sessions)
+        for session in sessions:
+            session.communicate()
+        wait_until(lambda: len(shell("pgrep -x agentsh-init || true").split()) <= 1)
+        shell("mkdir /mnt/many; mount -t tmpfs none /mnt/many; cd /mnt/many; "
+              "for i in {1..499}; do mkdir $i; mount -t tmpfs none $i; done")
+        sample("500 more host mounts")
+        shell("umount -l /mnt/many")
+        shutil.rmtree("/mnt/many")
+
+    figures = {name: summarize(values) for name, values in samples.items()}
+    heading("runuser, new sandbox, volume open")
+    for name, target in (("idle", None), ("200 sandboxes live", 1.2), ("500 more host mounts", 1.6)):
+        row(name, figures[name], verdict(figures[name].median / figures["idle"].median, target) if target else "")
+    print(f"\nKeepers and inits, PSS per idle sandbox: {verdict(pss, 400, unit=' kB')}")

@@ -1,0 +1,23 @@
+"""Usage: main.py [PART...], on the test host. `make bench` runs it; docs/performance.md explains it."""
+import os
+import platform
+import socket
+import sys
+
+import logins
+import work
+from harness import ROUNDS, make_agent, shell
+
+PARTS = {"logins": logins.added_time, "ordinary": logins.ordinary_login, "load": logins.under_load,
+         "programs": work.programs, "storage": work.storage, "proxy": work.proxy}
+
+if socket.gethostname() != "testhost":
+    sys.exit("The benchmark changes accounts and PAM files; run it with make bench.")
+if unknown := set(sys.argv[1:]) - set(PARTS):
+    sys.exit(f"Unknown part {', '.join(unknown)}; the parts are {', '.join(PARTS)}.")
+
+print(f"Linux {platform.release()}, {os.cpu_count()} cores, {shell('bwrap --version').strip()}, {ROUNDS} rounds")
+shell("agentctl enable; useradd -m -s /bin/bash plain")
+make_agent("warm", "hold = 1h")
+for part in sys.argv[1:] or PARTS:
+    PARTS[part]()

@@ -1,0 +1,77 @@
+"""What work costs once inside."""
+import subprocess
+import time
+
+from harness import ROUNDS, heading, interleave, make_agent, row, shell, verdict
+
+HEAVY_ROUNDS = max(ROUNDS // 10, 3)
+MIB = 512
+
+
+def timed_ms(name: str, directory: str, work: str, before: str = "") -> float:
+    """Times `work` from within the login, so that the login itself isn't counted."""
+    script = (f"set -e; cd {directory}; {before or ':'}; start=$EPOCHREALTIME; {{ {work}; }} >/dev/null; "
+              "echo $start $EPOCHREALTIME")
+    output = subprocess.run(["runuser", "-u", name, "--", "bash", "-c", script], check=True, stdout=subprocess.PIPE)
+    start, end = map(float, output.stdout.split())
+    return (end - start) * 1000
+
+
+def compare(title: str, peer: str, figures: dict, **target: float) -> None:
+    """at_most bounds our time over the peer's, and at_least our speed over the peer's."""
+    ratio = figures["ours"].median / figures["peer"].median
+    heading(title)
+    row(peer, figures["peer"])
+    row("agentsh", figures["ours"], verdict(ratio if "at_most" in target else 1 / ratio, **target))
+
+
+def programs() -> None:
+    """Both sides work in a tmpfs, so that only the sandbox differs."""
+    make_agent("builder", "type = tmpfs", "[filesystem]", "read = /var/tmp/inputs")
+    shell("mkdir -p /var/tmp/inputs /mnt/memory; mount -t tmpfs -o mode=1777 none /mnt/memory; cd /var/tmp/inputs; "
+          "cp -r /usr/include tree; git -C tree init -q; git -C tree add .; "
+          "git -C tree -c user.name=b -c user.email=b@example.org commit -qm all; tar cf tree.tar tree; rm -r tree; "
+          "cp -r /src/agentsh .; chmod -R a+rX .")
+    inputs = "/var/tmp/inputs/agentsh"
+    jobs = {"A compile": f"cc -O2 -D_GNU_SOURCE -DPREFIX='\"\"' -I{inputs} -c {inputs}/base/{{text,files,words,process}}.c",
+            "Untar, then git status": "tar xf /var/tmp/inputs/tree.tar; git -C tree status"}
+    for title, work in jobs.items():
+        def run(name: str, directory: str) -> float:
+            return timed_ms(name, directory, work, before='cd "$(mktemp -d -p .)"; trap \'rm -rf "$PWD"\' EXIT')
+
+        figures = interleave({"peer": lambda: run("plain", "/mnt/memory"), "ours": lambda: run("builder", "/workspace")},
+                             3 * HEAVY_ROUNDS)
+        compare(title, "outside", figures, at_most=1.05)
+
+
+def storage() -> None:
+    make_agent("storer", "hold = 1h", "size = 2G", "backend = fuse")
+    shell("truncate -s 2G /var/tmp/plain.img; mkfs.ext4 -q -E nodiscard,lazy_journal_init /var/tmp/plain.img; mkdir /mnt/plain; "
+          "device=$(losetup -f --show --direct-io -b 4096 /var/tmp/plain.img); mount -o noinit_itable $device /mnt/plain; "
+          "losetup -d $device; chown plain /mnt/plain")
+    write = f"dd if=/dev/zero of=big bs=1M count={MIB} conv=fsync status=none"
+    jobs = {f"Sequential write, {MIB} MiB": (write, "rm -f big; sync -f ."),
+            f"Cold read, {MIB} MiB": ("cat big", "dd if=big iflag=nocache count=0 status=none"),
+            "Small files: 5,000 of 4 KiB, then sync": ("mkdir small; head -c 20000K /dev/zero | split -a 4 -b 4K - small/; sync -f .",
+                                                       "rm -rf small; sync -f .")}
+    try:
+        for title, (work, before) in jobs.items():
+            figures = interleave({"peer": lambda: timed_ms("plain", "/mnt/plain", work, before),
+                                  "ours": lambda: timed_ms("storer", "/workspace", work, before)}, HEAVY_ROUNDS)
+            compare(title, "plain loop ext4, direct I/O", figures, at_least=0.85)
+    finally:
+        shell("umount /mnt/plain; agentctl stop storer")
+
+
+def proxy() -> None:
+    make_agent("fetcher", "type = tmpfs", "[network]", "mode = allow", "allow = 192.0.2.1:8000")
+    shell("ip address add 192.0.2.1/32 dev lo; head -c 1G /dev/zero >/var/tmp/payload")
+    server = subprocess.Popen(["python3", "/src/tests/bench/file_server.py", "192.0.2.1", "8000", "/var/tmp/payload"])
+    try:
+        time.sleep(1)
+        fetch = "curl -sSf http://192.0.2.1:8000/"
+        figures = interleave({"peer": lambda: timed_ms("plain", "/", fetch), "ours": lambda: timed_ms("fetcher", "/", fetch)},
+                             HEAVY_ROUNDS)
+        compare("A download of 1 GiB on loopback", "direct", figures, at_least=0.7)
+    finally:
+        server.terminate()
