@@ -166,7 +166,7 @@ void layout_plan(const struct plan *plan, const struct account *account, const c
     add_dev(out, plan);
     add_proc(out, plan);
     add_tmpfs(out, "/tmp", plan->limits.tmp, MAY_WRITE | MAY_EXECUTE, NULL);
-    add(out, STEP_SYMLINK, "/var/tmp", "/tmp", 0);
+    add_tmpfs(out, "/var/tmp", plan->limits.tmp, MAY_WRITE | MAY_EXECUTE, NULL);
     add_file(out, SANDBOX_SETTINGS, generate_shell_settings(plan, account, locked));
     add_file(out, SANDBOX_INFO, describe_for_people(plan, account, locked));
     add_file(out, SANDBOX_INFO_JSON, describe_as_json(plan, account, locked));

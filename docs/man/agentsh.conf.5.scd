@@ -225,7 +225,8 @@ lacks refuses the login.
 	Logins at once; 256 by default.
 
 *tmp* = _SIZE_
-	The size of each sandbox's _/tmp_, and of its _/dev/shm_. 1G by default.
+	The size of each of a sandbox's _/tmp_, _/var/tmp_ and _/dev/shm_. 1G by
+	default.
 
 # [session]
 

@@ -17,7 +17,8 @@ WAYS = {"runuser -u NAME -- true": lambda name: ["runuser", "-u", name, "--", "t
 def bubblewrap() -> list[str]:
     """The same namespaces, root and filter as the agent's. Its workspace is a plain directory."""
     argv = ["bwrap", "--unshare-all", "--die-with-parent", "--seccomp", "9", "--hostname", "agentsh",
-            "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--bind", "/home/plain", "/workspace"]
+            "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp",
+            "--bind", "/home/plain", "/workspace"]
     for step in explain("warm")["root"]:
         path, source = step["path"], step["source"]
         if path.startswith(("/dev", "/proc", "/run", "/home")):
@@ -95,7 +96,7 @@ def own_pss_kb() -> int:
 
 def under_load() -> None:
     """Loads can't be interleaved run by run, so they alternate in blocks."""
-    shell("agentctl stop lingering || true")
+    shell("! id lingering &>/dev/null || agentctl stop lingering")
     names = ["warm", "crowd1", "crowd2", "crowd3"]
     for name in names[1:]:
         make_agent(name)

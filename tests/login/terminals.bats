@@ -46,9 +46,9 @@ from_shell() {
 
 @test "a new size reaches the agent" {
     for way in "${INTERACTIVE[@]}"; do
-        from_shell send "$way" expect "$PROMPT" send 'stty size' expect '24 200$' resize 31x101 \
-            send 'until stty size | grep "^31"; do sleep 0.05; done' expect '31 101$' \
-            send exit expect "$ROOT_PROMPT" send exit
+        from_shell send "$way" expect "$PROMPT" send 'stty size' expect '24 200$' expect "$PROMPT" \
+            resize 31x101 send 'until stty size | grep "^31"; do sleep 0.05; done' expect '31 101$' \
+            expect "$PROMPT" send exit expect "$ROOT_PROMPT" send exit
         assert_success
     done
 }
