@@ -39,3 +39,16 @@ setup_file() {
     losetup --detach "$device"
     assert_nothing_left
 }
+
+@test "the leak check sees a loop device whose FUSE server has died" {
+    make_agent bot
+    hold_session su bot
+    device=$(findmnt --task "$(pgrep -o -x agentsh-init)" -n -o MAJ:MIN /workspace)
+    device=/dev/loop$((${device#*:}))
+    exec {holder}<"$device"
+    kill -KILL "$(pgrep -x agentsh-volume)"
+    release_sessions
+    wait_until sh -c "/src/tests/host/loops | grep '^$device '"
+    exec {holder}<&-
+    assert_nothing_left
+}
