@@ -10,21 +10,19 @@
 /* Holds the policy's variables until the login program forks. */
 static pam_handle_t *lent_to;
 
-/* Copies the NAME of NAME=VALUE. One that doesn't fit is no name that a policy could pass. */
-static bool name_of(const char *assignment, char name[256])
+/* Whether a pattern keeps this NAME=VALUE, and no assignment replaces it. */
+static bool is_passed(const char *assignment, const char *entries)
 {
     const size_t length = strcspn(assignment, "=");
-    snprintf(name, 256, "%.*s", (int)length, assignment);
-    return length < 256;
-}
+    AUTO_FREE char *name = strndup(assignment, length);
+    bool passed = false;
 
-static bool is_passed(const char *assignment, const char *patterns)
-{
-    char name[256];
-    for (; *patterns && name_of(assignment, name); patterns += strlen(patterns) + 1)
-        if (!strchr(patterns, '=') && fnmatch(patterns, name, 0) == 0)
-            return true;
-    return false;
+    for (; name && *entries; entries += strlen(entries) + 1) {
+        if (strncmp(entries, assignment, length + 1) == 0)
+            return false;
+        passed |= !strchr(entries, '=') && fnmatch(entries, name, 0) == 0;
+    }
+    return passed;
 }
 
 static int scrub_pam(pam_handle_t *pam, const char *patterns)

@@ -10,7 +10,10 @@ int account_load(const char *name, struct account *out, struct error *error)
     if (!account_name_valid(name))
         return fail(error, EINVAL, "\"%s\" can't name an agent: use up to %d letters, digits and _-.@", name,
                     ACCOUNT_NAME_MAX);
+    errno = 0;
     const struct passwd *entry = getpwnam(name);
+    if (!entry && errno && errno != ENOENT && errno != ESRCH)
+        return fail_with(error, -EIO, "can't look up the account \"%s\"", name);
     if (!entry)
         return fail(error, ESRCH, "there is no account \"%s\"", name);
     if (entry->pw_uid == 0)

@@ -39,6 +39,10 @@ int words_split(const char *line, struct strings *out, struct error *error)
     AUTO_FREE char *word = text_copy(line);
 
     while (*(line += strspn(line, BLANKS))) {
+        if (starts_with(line, "\\\n")) {
+            line += 2;
+            continue;
+        }
         const int r = read_word(&line, word, error);
         if (r < 0)
             return r;

@@ -94,6 +94,10 @@ struct event *timer_new(event_callback_fn callback, void *data);
 void timer_set(struct event *timer, uint64_t milliseconds);
 void event_drop(struct event **event);
 
+/* watchdog.c */
+int watchdog_start(struct error *error);
+void watchdog_feed(void);
+
 /* detach.c */
 int detach_from_login(struct error *error);
 
@@ -110,6 +114,8 @@ bool volume_is_sound(const struct volume *volume);
 void volume_release(struct volume *volume);
 /* `key` is a pipe. */
 int volume_unlock(const struct setup *setup, int key, struct error *error);
+/* A stopped server would hang its sandboxes, and every sync on the machine. */
+void volume_resume_servers(void);
 /* Lets go of the lasting volume, which locks once no sandbox has it. */
 void volume_forget(void);
 

@@ -67,6 +67,7 @@ static void on_request(int fd, short what, void *data)
     (void)what, (void)data;
 
     unread_requests--;
+    watchdog_feed();
     if (message_receive(socket, &request, 0) < 0) {
         /* Someone only checked that we are here. */
     } else if (request.type == MESSAGE_LOGIN && request.size == sizeof(body) && request.fd_count == 2) {
@@ -130,6 +131,8 @@ static void on_hold_over(int fd, short what, void *data)
 static void on_tick(int fd, short what, void *data)
 {
     (void)fd, (void)what, (void)data;
+    watchdog_feed();
+    volume_resume_servers();
     limits_check();
     audit_report_dropped();
     timer_set(tick_timer, TICK_MS);
@@ -172,8 +175,8 @@ static int serve(int listener, struct error *error)
     FOR_EACH (number, signals)
         if (event_add(must(evsignal_new(keeper.events, *number, on_signal, NULL)), NULL) < 0)
             return fail_errno(error, "the keeper can't watch signals");
-    const int r = cgroup_open(keeper.name, &keeper.cgroup, error);
-    if (r < 0)
+    int r = watchdog_start(error);
+    if (r < 0 || (r = cgroup_open(keeper.name, &keeper.cgroup, error)) < 0)
         return r;
 
     CLEANUP(event_drop) struct event *connections = watch_fd(listener, on_connection, NULL);

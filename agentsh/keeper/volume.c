@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/pidfd.h>
 
 #define OPEN_MS 25000
 #define CLOSE_MS 20000
@@ -19,10 +20,26 @@ static void audit_volume(const char *event, const struct volume *volume)
     audit_write(record, BUDGET_NONE);
 }
 
+static void resume_server(const struct volume *volume)
+{
+    if (volume && volume->server)
+        pidfd_send_signal(event_get_fd(volume->server), SIGCONT, NULL, 0);
+}
+
+void volume_resume_servers(void)
+{
+    const struct sandbox *sandbox;
+    resume_server(keeper.volume);
+    LIST_FOREACH (sandbox, &keeper.sandboxes, link)
+        if (sandbox->volume != keeper.volume)
+            resume_server(sandbox->volume);
+}
+
 void volume_release(struct volume *volume)
 {
     if (!volume || --volume->references)
         return;
+    resume_server(volume);
     close_fd(&volume->mount);
     /* The server leaves, with the key, once the kernel has let go of the last mount. */
     if (volume->server)
