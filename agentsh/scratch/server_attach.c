@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -80,6 +81,16 @@ static int start_server(const struct luks *luks, struct key *volume_key, pid_t *
     return take_fd(&mount);
 }
 
+/* Older kernels read ahead too little to keep more than one of the server's threads busy. */
+static void widen_read_ahead(int device)
+{
+    const long wanted = 2L * SECTORS_TRANSFER_MAX / 512;
+    long sectors = 0;
+
+    if (ioctl(device, BLKRAGET, &sectors) == 0 && sectors < wanted)
+        ioctl(device, BLKRASET, wanted);
+}
+
 int server_attach(const struct luks *luks, struct key *volume_key, struct block_device *out, pid_t *server,
                   struct error *error)
 {
@@ -91,7 +102,7 @@ int server_attach(const struct luks *luks, struct key *volume_key, struct block_
                     "only " SECTORS_CIPHER " with 256 or 512 bits",
                     luks->image->path.text, luks->cipher, volume_key->size * 8);
 
-    const int r = use_direct_io(luks, error);
+    int r = use_direct_io(luks, error);
     if (r < 0)
         return r;
     AUTO_CLOSE int mount = start_server(luks, volume_key, server, error);
@@ -102,5 +113,8 @@ int server_attach(const struct luks *luks, struct key *volume_key, struct block_
     AUTO_CLOSE int file = open(fd_path(mount).text, O_RDWR | O_DIRECT | O_CLOEXEC);
     if (file < 0 || fstat(file, &status) < 0)
         return fail_errno(error, "can't open the volume's FUSE file");
-    return loop_attach(file, luks->sector_size, out, error);
+    r = loop_attach(file, luks->sector_size, out, error);
+    if (r == 0)
+        widen_read_ahead(out->fd);
+    return r;
 }
