@@ -14,8 +14,8 @@
 #define RESIZE "/sbin/resize2fs"
 #define LOST_AND_FOUND "lost+found"
 
-#define LOGIN_PATIENCE_MS 20000
-#define ADMIN_PATIENCE_MS (24L * 3600 * 1000)
+#define MKFS_PATIENCE_MS 20000
+#define REPAIR_PATIENCE_MS (24L * 3600 * 1000)
 #define FSCK_CORRECTED 3 /* statuses up to this one leave a sound filesystem */
 
 /* From the kernel's Documentation/filesystems/ext4/super.rst. */
@@ -177,7 +177,7 @@ int filesystem_create(const struct device *device, const struct volume_spec *spe
     char said[256] = "";
 
     AUTO_CLOSE int output = memfd_create("mke2fs", MFD_CLOEXEC);
-    const int status = run_tool(argv, output, LOGIN_PATIENCE_MS, error);
+    const int status = run_tool(argv, output, MKFS_PATIENCE_MS, error);
     if (status < 0)
         return status;
     if (status > 0) {
@@ -196,7 +196,8 @@ int filesystem_mount(const struct device *device, const struct volume_spec *spec
     if (r < 0)
         return r;
     if (superblock.needs_check) {
-        r = run_tool((const char *const[]){FSCK, "-p", device->block.path, NULL}, -1, LOGIN_PATIENCE_MS,
+        /* If this outlasts the login, it still finishes, and a later login finds it done. */
+        r = run_tool((const char *const[]){FSCK, "-p", device->block.path, NULL}, -1, REPAIR_PATIENCE_MS,
                      error);
         if (r < 0)
             return fail(error, -r, "%s; run agentctl volume check %s", error->text, spec->account);
@@ -221,7 +222,7 @@ int filesystem_check(const struct device *device, const struct volume_spec *spec
     int r = read_superblock(device, &superblock, error);
     if (r < 0 && !(r == -EMEDIUMTYPE && repair_anything))
         return r;
-    if ((r = run_tool(argv, STDERR_FILENO, ADMIN_PATIENCE_MS, error)) < 0)
+    if ((r = run_tool(argv, STDERR_FILENO, REPAIR_PATIENCE_MS, error)) < 0)
         return r;
     if (r > FSCK_CORRECTED && repair_anything)
         return fail(error, EUCLEAN, "e2fsck can't repair %s; restore it from a snapshot or a backup",
@@ -241,6 +242,6 @@ int filesystem_grow(const struct device *device, struct error *error)
 {
     /* -f: the caller has just checked it, which resize2fs can't tell once it has been mounted since. */
     const int r = run_tool((const char *const[]){RESIZE, "-fp", device->block.path, NULL}, STDERR_FILENO,
-                           ADMIN_PATIENCE_MS, error);
+                           REPAIR_PATIENCE_MS, error);
     return r > 0 ? fail(error, EIO, RESIZE " failed with status %d", r) : r;
 }

@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 
 #define CLIENT_PATIENCE_MS 5000
-#define VOLUME_SIZE_MIN (8U << 20)
 
 bool volume_exists(const char *account)
 {
@@ -31,9 +30,6 @@ static int format(const struct volume_spec *spec, const struct image *image, con
     AUTO_WIPE struct key volume_key = {0};
     AUTO_LUKS struct luks luks = {0};
 
-    if (spec->size < VOLUME_SIZE_MIN)
-        return fail(error, EINVAL, "[scratch] size is too small for a LUKS volume; give at least %uM",
-                    VOLUME_SIZE_MIN >> 20);
     int r = image_resize(image, spec->size - spec->size % 4096, error);
     if (r < 0 || (r = luks_format(image, &luks, &volume_key, error)) < 0 ||
         (key && (r = luks_add_slot(&luks, &volume_key, key, SLOT_LOGIN, error)) < 0) ||

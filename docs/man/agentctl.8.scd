@@ -125,6 +125,45 @@ account stays in the group, and keeps its volume.
 Ends the agent's sessions, and returns once its volume is locked. It can log in
 again at once.
 
+## volume ACTION NAME
+
+Looks after the agent's encrypted volume. Every action but *info* needs it
+locked, and can be run again if it was killed.
+
+*info* [*--json*]
+	Shows the state, size, cipher, keyslots and snapshots.
+
+*create*
+	Makes an empty volume, if the account has none.
+
+*adopt* IMAGE [*--key* FILE] [*--new-key* FILE]
+	Takes a copy of a LUKS2 image that *cryptsetup*(8) made.
+
+*check* [*--repair*] [*--key* FILE]
+	Runs *e2fsck*(8). With *--repair* it also makes fixes that may lose files.
+
+*grow* SIZE [*--key* FILE]
+	Enlarges the image and its filesystem.
+
+*rotate-key* [*--key* FILE] [*--new-key* FILE]
+	Replaces the key in the image and its snapshots. The volume key stays, so a
+	copy made earlier, with the old key, still gives it away.
+
+*add-recovery* [*--key* FILE]
+	Adds a passphrase, from the terminal or one line of standard input.
+
+*snapshot* [SNAPSHOT] [*--delete*]
+	Keeps an encrypted, sparse copy, or deletes one.
+
+*rollback* SNAPSHOT [*--yes*]
+	Replaces the volume with a snapshot. It asks first.
+
+*destroy* [*--yes*]
+	Wipes the keyslots, and deletes image, snapshots and key. It asks first.
+
+*--key* gives a key or passphrase that opens the volume now, and *--new-key* the
+key for logins from now on. A FILE of - is standard input.
+
 # EXIT STATUS
 
 0 on success, 1 on failure, 2 for a mistake on the command line.

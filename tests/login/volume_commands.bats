@@ -1,0 +1,318 @@
+#!/usr/bin/env bats
+# agentctl volume.
+# shellcheck disable=SC2016 # scripts are for the agent's shell
+load helpers
+load volume
+
+SNAPSHOTS=/var/lib/agentsh/bot.snapshots
+
+setup_file() {
+    make_agent bot
+}
+
+setup() {
+    cd /var/tmp || return
+    fresh_volume 'size = 32M'
+    as_bot 'echo precious >file'
+    wait_locked
+    cp -p "$KEY" old.key
+}
+
+teardown() {
+    release_sessions
+    agentctl stop bot
+    assert_nothing_left
+}
+
+assert_intact() {
+    assert_equal "$(as_bot 'cat file')" precious
+    wait_locked
+}
+
+info() {
+    agentctl volume info bot --json | jq -r "$1"
+}
+
+# killed_at CALL NTH ARGUMENT...: kills agentctl volume as it makes that system call. Fails if it ended first.
+killed_at() {
+    run strace -o /dev/null -e "trace=$1" -e "inject=$1:signal=KILL:when=$2" agentctl volume "${@:3}"
+    ((status == 137))
+}
+
+# kill_at_each CALL CHECK ARGUMENT...: kills it at the first such call, then at the second, until it finishes.
+kill_at_each() {
+    local nth=1
+    while killed_at "$1" "$nth" "${@:3}"; do
+        "$2"
+        nth=$((nth + 1))
+    done
+    assert_success
+    ((nth > 1)) || fail "agentctl never called $1"
+}
+
+@test "info shows the format, and whether the volume is open" {
+    assert_equal "$(info '[.state, .size, .cipher, .key_bits, .keyslots[].use] | join(" ")')" \
+        'locked 33554432 aes-xts-plain64 512 login'
+    assert_equal "$(info .uuid)" "$(cryptsetup luksUUID "$IMAGE")"
+    hold_session runuser bot
+    run agentctl volume info bot
+    assert_matches 'state +open'
+    assert_matches 'size +32M'
+}
+
+@test "a new volume is sparse, empty and the account's alone, and create never formats over one" {
+    run agentctl volume create bot
+    assert_failure
+    assert_contains 'never formatted over'
+    assert_intact
+    fresh_volume 'size = 4G'
+    assert_equal "$(as_bot 'stat -c "%U %a" . && ls -A')" 'bot 700'
+    (($(info .allocated) < 16 << 20))
+}
+
+@test "create keeps the key of an image that has gone missing" {
+    mv "$IMAGE" aside
+    agentctl volume create bot
+    cmp "$KEY" old.key
+    mv aside "$IMAGE"
+    assert_intact
+}
+
+@test "mistakes get a usage error that names the cure" {
+    run agentctl volume snapshto bot
+    assert_status 2
+    assert_contains 'did you mean "snapshot"'
+    run agentctl volume grow bot
+    assert_status 2
+    assert_contains 'SIZE is missing'
+    run agentctl volume grow bot 16M
+    assert_contains 'can only grow'
+    run agentctl volume snapshot bot ../escape
+    assert_contains "can't name a snapshot"
+    run agentctl volume rollback bot absent --yes
+    assert_contains 'no snapshots'
+    run agentctl volume --help
+    assert_contains 'agentctl volume rotate-key NAME'
+}
+
+@test "nothing changes a volume that is open" {
+    local action jobs=()
+    agentctl volume snapshot bot before
+    hold_session runuser bot
+    for action in 'grow bot 64M' 'rotate-key bot' 'add-recovery bot' 'snapshot bot' 'check bot' \
+        'rollback bot before --yes' 'destroy bot --yes'; do
+        # shellcheck disable=SC2086 # the action is several words
+        agentctl volume $action <<<'a passphrase' 2>>"$BATS_TEST_TMPDIR/refusals" 3>&- &
+        jobs+=($!)
+    done
+    for job in "${jobs[@]}"; do
+        refute wait "$job"
+    done
+    assert_equal "$(grep -c 'is in use.*agentctl stop bot' "$BATS_TEST_TMPDIR/refusals")" 7
+    release_sessions
+    cmp "$KEY" old.key
+    assert_intact
+}
+
+@test "logins that race with changes see a whole volume, and lose no write" {
+    (for i in {1..15}; do as_bot "echo $i >>sequence" || exit; done) 3>&- &
+    local logins=$!
+    for size in 40M 48M 56M; do
+        agentctl volume grow bot "$size"
+        agentctl volume rotate-key bot
+    done
+    wait "$logins"
+    assert_equal "$(as_bot 'cat sequence')" "$(seq 15)"
+}
+
+@test "grow makes room, keeps the files and shows its progress" {
+    run as_bot 'fallocate -l 100M big'
+    assert_contains 'No space left'
+    run agentctl volume grow bot 256M
+    assert_success
+    assert_matches 'Copied [0-9]+ of [0-9]+ MiB'
+    as_bot 'fallocate -l 100M big'
+    assert_intact
+    agentctl volume check bot
+}
+
+@test "grow refuses a truncated image" {
+    truncate -s 20M "$IMAGE"
+    run agentctl volume grow bot 64M
+    assert_contains 'is truncated'
+    assert_equal "$(stat -c %s "$IMAGE")" $((20 << 20))
+}
+
+@test "a killed grow leaves the volume as it was" {
+    killed_at sendfile 1 grow bot 64M
+    assert_intact
+    kill_at_each wait4 assert_intact grow bot 64M
+    assert_equal "$(info .size)" $((64 << 20))
+    assert_intact
+}
+
+@test "a snapshot is encrypted and sparse, and rollback returns to it" {
+    agentctl volume snapshot bot before
+    opens "$KEY" "$SNAPSHOTS/before.luks"
+    refute grep -q precious "$SNAPSHOTS/before.luks"
+    (($(info '.snapshots[0].allocated') < 8 << 20))
+    run agentctl volume snapshot bot before
+    assert_contains exists
+
+    as_bot 'echo spoilt >file'
+    run agentctl volume rollback bot before
+    assert_contains --yes
+    assert_equal "$(as_bot 'cat file')" spoilt
+    agentctl volume rollback bot before --yes
+    assert_intact
+    agentctl volume snapshot bot before --delete
+    assert_equal "$(info '.snapshots | length')" 0
+}
+
+@test "rollback restores an image that is damaged or missing" {
+    agentctl volume snapshot bot before
+    dd if=/dev/zero of="$IMAGE" bs=32K count=1 conv=notrunc
+    agentctl volume rollback bot before --yes
+    assert_intact
+    rm "$IMAGE"
+    agentctl volume rollback bot before --yes
+    assert_intact
+}
+
+@test "a killed snapshot, rollback or create leaves nothing half made" {
+    killed_at sendfile 2 snapshot bot before
+    assert_equal "$(info '.snapshots | length')" 0
+    agentctl volume snapshot bot before
+    kill_at_each fsync assert_intact rollback bot before --yes
+
+    agentctl volume destroy bot --yes
+    killed_at renameat2 1 create bot
+    refute test -e "$IMAGE"
+    agentctl volume create bot
+    as_bot true
+}
+
+@test "after rotate-key the old key opens neither the image nor its snapshots" {
+    agentctl volume snapshot bot before
+    opens old.key "$SNAPSHOTS/before.luks"
+    agentctl volume rotate-key bot
+    refute opens old.key "$IMAGE"
+    refute opens old.key "$SNAPSHOTS/before.luks"
+    assert_intact
+    agentctl volume rollback bot before --yes
+    assert_intact
+}
+
+key_file_opens_everything() {
+    opens "$KEY" "$IMAGE"
+    opens "$KEY" "$SNAPSHOTS/before.luks"
+}
+
+@test "wherever rotate-key is killed, the key file still opens everything" {
+    agentctl volume snapshot bot before
+    kill_at_each fsync key_file_opens_everything rotate-key bot
+    assert_equal "$(info '.keyslots | length')" 1
+    refute opens old.key "$IMAGE"
+    assert_intact
+}
+
+@test "rotate-key moves a volume to a client's key, and from one to the next" {
+    new_key first.key
+    new_key second.key
+    write_policy bot 'key = client'
+    agentctl volume rotate-key bot --key "$KEY" --new-key first.key
+    run agentctl volume rotate-key bot --key old.key --new-key second.key
+    assert_contains 'wrong key'
+    agentctl volume rotate-key bot --key - --new-key second.key <first.key
+    refute opens first.key "$IMAGE"
+    ssh bot@localhost unlock <second.key
+    assert_equal "$(as_bot 'cat file')" precious
+}
+
+@test "a recovery passphrase is argon2id, outlasts rotate-key, and replaces a lost key file" {
+    run agentctl volume add-recovery bot <<<short
+    assert_contains 'at least 8'
+    on_terminal expect 'passphrase: ' send 'correct horse' expect 'Again: ' send 'correct horse' \
+        expect 'opens keyslot' -- agentctl volume add-recovery bot
+    assert_equal "$(info '.keyslots[1] | .use + " " + .pbkdf')" 'recovery argon2id'
+    agentctl volume rotate-key bot
+
+    rm "$KEY"
+    run as_bot true
+    assert_login_refused 'recovery passphrase'
+    agentctl volume rotate-key bot --key <(printf 'correct horse')
+    assert_intact
+    assert_equal "$(info '[.keyslots[].use] | sort | join(" ")')" 'login recovery'
+}
+
+@test "destroy asks first, then wipes the keyslots and deletes image, snapshots and key" {
+    agentctl volume snapshot bot before
+    run agentctl volume destroy bot
+    assert_contains --yes
+    run on_terminal expect 'for good' send n -- agentctl volume destroy bot
+    assert_contains 'nothing was changed'
+    assert_intact
+
+    exec {image}<"$IMAGE" {snapshot}<"$SNAPSHOTS/before.luks"
+    on_terminal expect 'for good' send y -- agentctl volume destroy bot
+    cmp -n 2M /dev/zero "/dev/fd/$image"
+    cmp -n 2M /dev/zero "/dev/fd/$snapshot"
+    assert_equal "$(find /var/lib/agentsh "$POLICY_DIR/keys" -name 'bot.*')" ''
+}
+
+@test "a killed destroy can be run again" {
+    agentctl volume snapshot bot before
+    killed_at fsync 2 destroy bot --yes
+    agentctl volume destroy bot --yes
+    assert_equal "$(find /var/lib/agentsh "$POLICY_DIR/keys" -name 'bot.*')" ''
+}
+
+@test "an image that cryptsetup made can be adopted, and stays as it was" {
+    printf 'my passphrase' >passphrase
+    rm -f stock.img
+    stock_image stock.img passphrase --sector-size 512 --key-size 256
+    cp stock.img original.img
+    run agentctl volume adopt bot stock.img --key passphrase
+    assert_contains 'never formatted over'
+
+    agentctl volume destroy bot --yes
+    run agentctl volume adopt bot stock.img --key old.key
+    assert_contains 'wrong key for stock.img'
+    agentctl volume adopt bot stock.img --key passphrase
+    assert_equal "$(as_bot 'touch mine && cat hello')" 'from stock'
+    cmp stock.img original.img
+    wait_locked
+    opens passphrase "$IMAGE"
+}
+
+@test "an image that cryptsetup made works when put in place, and rotate-key revokes its key" {
+    rm "$IMAGE"
+    stock_image "$IMAGE" "$KEY" --sector-size 4096
+    assert_equal "$(as_bot 'cat hello')" 'from stock'
+    agentctl volume rotate-key bot
+    refute opens old.key "$IMAGE"
+    assert_equal "$(as_bot 'cat hello')" 'from stock'
+}
+
+# refused_as REGEX OPTION...: adopting an image that was formatted with these options fails, naming the cause.
+refused_as() {
+    rm -f stock.img
+    truncate -s 32M stock.img
+    cryptsetup luksFormat --batch-mode --key-file old.key --pbkdf pbkdf2 --pbkdf-force-iterations 1000 "${@:2}" stock.img
+    run agentctl volume adopt bot stock.img --key old.key
+    assert_failure
+    assert_matches "$1"
+    assert_equal "$(find /var/lib/agentsh "$POLICY_DIR/keys" -name 'bot.*')" ''
+}
+
+@test "a cipher or a feature that the server lacks is refused by name" {
+    agentctl volume destroy bot --yes
+    refused_as 'aes-cbc-essiv:sha256 .* needs dm-crypt' --cipher aes-cbc-essiv:sha256
+    refused_as 'aes-xts-plain .* needs dm-crypt' --cipher aes-xts-plain
+    refused_as LUKS1 --type luks1
+    refused_as 'no ext4 filesystem' --type luks2
+    cryptsetup reencrypt --init-only --batch-mode --force-offline-reencrypt --key-file old.key \
+        --pbkdf pbkdf2 --pbkdf-force-iterations 1000 stock.img
+    run agentctl volume adopt bot stock.img --key old.key
+    assert_contains 'online-reencrypt'
+}
