@@ -130,7 +130,9 @@ static int revoke_old_keys(const struct luks *luks, const struct key_change *cha
 
     /* In an image that cryptsetup made, the host's key has a stretched slot. */
     const int old = luks_unlock(luks, &change->current, SLOT_RECOVERY, &volume_key, error);
-    return old < 0 ? old : luks_remove_slot(luks, old, error);
+    if (old < 0)
+        return old == -EKEYREJECTED ? 0 : old;
+    return luks_remove_slot(luks, old, error);
 }
 
 static int choose_keys(const struct volume_request *request, struct key_change *change, struct error *error)

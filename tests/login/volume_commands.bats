@@ -253,9 +253,9 @@ key_file_opens_everything() {
     assert_contains 'nothing was changed'
     assert_intact
 
-    exec {image}<"$IMAGE" {snapshot}<"$SNAPSHOTS/before.luks"
+    exec {current}<"$IMAGE" {snapshot}<"$SNAPSHOTS/before.luks"
     on_terminal expect 'for good' send y -- agentctl volume destroy bot
-    cmp -n 2M /dev/zero "/dev/fd/$image"
+    cmp -n 2M /dev/zero "/dev/fd/$current"
     cmp -n 2M /dev/zero "/dev/fd/$snapshot"
     assert_equal "$(find /var/lib/agentsh "$POLICY_DIR/keys" -name 'bot.*')" ''
 }

@@ -24,7 +24,7 @@ key_program() {
     chmod 755 "$PROGRAM"
 }
 
-unlock() {
+send_key() {
     ssh bot@localhost unlock <"$1"
 }
 
@@ -127,7 +127,7 @@ for pid in sys.argv[2:]:
 @test "key = client: the first unlock makes the volume, and the host keeps nothing that opens it" {
     fresh_volume 'key = client'
     refute test -e "$IMAGE"
-    unlock "$SECRET"
+    send_key "$SECRET"
     via ssh bot 'echo kept >file'
     assert_equal "$(holders "$SECRET")" ''
     run grep -rlFf "$SECRET" /root /etc /run /var/log /var/lib/agentsh /proc/[0-9]*/{cmdline,environ} -D skip -s
@@ -143,14 +143,14 @@ for pid in sys.argv[2:]:
     assert_contains unlock
     run via sudo bot 'touch /workspace/new'
     assert_failure
-    unlock "$SECRET"
+    send_key "$SECRET"
     via sudo bot 'touch /workspace/new'
     assert_equal "$(via ssh bot 'cat file')" kept
 }
 
 @test "key = client: it locks itself when the hold runs out" {
     write_policy bot 'key = client' 'hold = 2s'
-    unlock "$SECRET"
+    send_key "$SECRET"
     via su bot 'test -e file'
     assert_nothing_left
     run via su bot 'test -e file'
@@ -159,15 +159,15 @@ for pid in sys.argv[2:]:
 
 @test "key = client: a short, an overlong and a wrong key are refused" {
     write_policy bot 'key = client'
-    run unlock <(echo hunter2)
+    run send_key <(echo hunter2)
     assert_failure
     assert_contains '32 to 4096 bytes'
     agentctl stop bot
-    run unlock <(head -c 5000 /dev/zero)
+    run send_key <(head -c 5000 /dev/zero)
     assert_failure
     assert_contains 4096
     agentctl stop bot
-    run unlock <(cat "$SECRET" && echo)
+    run send_key <(cat "$SECRET" && echo)
     assert_failure
     assert_contains 'wrong key'
     refute pgrep -x agentsh-volume
@@ -180,12 +180,12 @@ for pid in sys.argv[2:]:
         [[ $output == *'wrong key'* && $output != *'too soon'* ]] || break
     done
     assert_contains 'too soon'
-    wait_until unlock "$SECRET"
+    wait_until send_key "$SECRET"
 }
 
 @test "key = client: an unlock never replaces a volume that has gone missing" {
     mv "$IMAGE" /var/tmp/aside
-    run unlock "$SECRET"
+    run send_key "$SECRET"
     assert_failure
     assert_contains 'is missing'
     refute test -e "$IMAGE"
@@ -196,11 +196,11 @@ for pid in sys.argv[2:]:
     agentctl volume destroy bot --yes
     write_policy bot 'type = ephemeral'
     hold_session ssh bot 'yes attack-at-dawn | head -n 9000 >plan && sync plan'
-    image=$(find "/proc/$(pgrep -x agentsh-volume)/fd" -lname '/var/lib/agentsh/* (deleted)')
-    run cryptsetup luksDump "$image"
+    unnamed=$(find "/proc/$(pgrep -x agentsh-volume)/fd" -lname '/var/lib/agentsh/* (deleted)')
+    run cryptsetup luksDump "$unnamed"
     assert_contains aes-xts-plain64
     assert_contains $'Keyslots:\nTokens:'
-    refute grep -q attack-at-dawn "$image"
+    refute grep -q attack-at-dawn "$unnamed"
 
     assert_equal "$(as_bot 'findmnt -no FSTYPE . && ls -A')" ext4
     assert_equal "$(find /var/lib/agentsh "$POLICY_DIR/keys" -type f -name '*bot*' -o -name '.ephemeral*')" ''
