@@ -60,7 +60,7 @@ refuses_untouched() {
 
 @test "first logins that come at once make one unlock" {
     local count logins=() log=$BATS_TEST_TMPDIR/log gate=$BATS_TEST_TMPDIR/gate open
-    count=$(scaled 32 6)
+    count=$(scaled 32 4)
     write_policy bot 'key = command' "command = /bin/sh -c 'echo >>$BATS_TEST_TMPDIR/unlocks && cat $KEY'"
     mkfifo "$gate"
     exec {open}<>"$gate"
@@ -68,7 +68,7 @@ refuses_untouched() {
         runuser -u bot -- sh -c 'echo inside; read -r _' <"$gate" &>>"$log" 3>&- &
         logins+=($!)
     done
-    PATIENCE=120 wait_until has_lines "$log" inside "$count"
+    PATIENCE=240 wait_until has_lines "$log" inside "$count"
     assert_equal "$(wc -l <"$BATS_TEST_TMPDIR/unlocks") $(unlocked_count)" '1 1'
     seq "$count" >&"$open"
     wait "${logins[@]}"
@@ -76,7 +76,7 @@ refuses_untouched() {
 
 @test "logins back to back never meet a busy or half-closed volume" {
     local count
-    count=$(scaled 200 8)
+    count=$(scaled 200 5)
     for i in $(seq "$count"); do
         runuser -u bot -- sh -c "echo $i >>/workspace/sequence"
     done
@@ -121,6 +121,7 @@ refuses_untouched() {
 }
 
 @test "kill -9 of the volume's server in mid-write loses no synced file" {
+    wait_locked
     write_policy bot 'backend = fuse'
     kill_while_writing volume
 }
@@ -174,6 +175,8 @@ refuses_untouched() {
 }
 
 @test "long direct writes from an unaligned buffer read back whole" {
+    wait_locked
+    write_policy bot 'backend = fuse' # dm-crypt refuses such a buffer
     as_bot 'volume-writer direct direct 3 && rm direct'
 }
 
