@@ -79,3 +79,9 @@ void forget_environment(void)
         lent_to = NULL;
     errno = saved;
 }
+
+/* sshd's child forks again for each command of the connection. */
+void keep_environment(void)
+{
+    lent_to = NULL;
+}

@@ -35,7 +35,9 @@ int restrict_login(const struct login *login, int terminal, struct error *error)
 
 /* environment.c */
 int replace_environment(const struct login *login, struct error *error);
+/* After a fork: for the parent, and for the child. */
 void forget_environment(void);
+void keep_environment(void);
 
 /* terminal.c */
 /* Before joining. Sets *own to a terminal that sudo has made for the command, if there is one. */

@@ -43,6 +43,12 @@ static void at_pam_end(pam_handle_t *pam, void *data, int status)
     terminal_finish();
 }
 
+static void in_child(void)
+{
+    keep_environment();
+    terminal_enter_child();
+}
+
 static int confine(struct login *login, struct error *error)
 {
     int terminal = -1, r;
@@ -58,7 +64,7 @@ static int confine(struct login *login, struct error *error)
         (r = restrict_login(login, terminal, error)) < 0)
         return r;
 
-    if (pthread_atfork(NULL, forget_environment, terminal_enter_child) != 0 ||
+    if (pthread_atfork(NULL, forget_environment, in_child) != 0 ||
         pam_set_data(login->pam, CONFINED_MARK, login->pam, at_pam_end) != PAM_SUCCESS)
         return fail(error, ENOMEM, "out of memory");
     return 0;

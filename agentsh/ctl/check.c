@@ -147,6 +147,11 @@ int policy_check(const char *name, const char *file, struct checked_policy *out,
     out->filter = TAKE_POINTER(filter);
 
     warn_of_idle_keys(out);
+    if (plan_limits_commands(&out->plan) &&
+        starts_with(plan_origin(&out->plan, "shell", "mcp", NULL), DEFAULT_POLICY))
+        strings_addf(
+            &out->warnings,
+            "%s: commands doesn't stop agentsh --mcp from writing files; say [shell] mcp = no, or yes", name);
     if ((r = check_sources(out, error)) < 0 || (r = check_programs(out, error)) < 0 ||
         (r = check_landlock(out, error)) < 0)
         return r;

@@ -8,10 +8,13 @@
 #include <syslog.h>
 #include <time.h>
 
+static struct spending {
+    int64_t bytes, at_ms;
+} spent[BUDGET_COUNT];
+
 static struct budget {
     const char *name;
     int64_t burst, per_second;
-    int64_t spent, at_ms;
     uint64_t dropped;
 } budgets[BUDGET_COUNT] = {
     [BUDGET_COMMANDS] = {"commands", 4 << 20, 8192},
@@ -23,12 +26,26 @@ static struct budget {
 bool audit_admits(enum audit_budget kind)
 {
     struct budget *budget = &budgets[kind];
-    const int64_t seconds = (now_ms() - budget->at_ms) / 1000;
+    struct spending *spending = &spent[kind];
+    const int64_t seconds = (now_ms() - spending->at_ms) / 1000;
 
-    budget->spent = MAX(0, budget->spent - seconds * budget->per_second);
-    budget->at_ms += seconds * 1000;
-    budget->dropped += budget->spent >= budget->burst;
-    return budget->spent < budget->burst;
+    spending->bytes = MAX(0, spending->bytes - seconds * budget->per_second);
+    spending->at_ms += seconds * 1000;
+    budget->dropped += spending->bytes >= budget->burst;
+    return spending->bytes < budget->burst;
+}
+
+/* Logging out and in again must not refill the budgets. /run and the monotonic clock both last one boot. */
+void audit_load_budgets(int file)
+{
+    if (pread(file, spent, sizeof(spent), 0) != (ssize_t)sizeof(spent))
+        memset(spent, 0, sizeof(spent));
+}
+
+void audit_save_budgets(int file)
+{
+    if (pwrite(file, spent, sizeof(spent), 0) < 0)
+        syslog(LOG_WARNING, "can't save the audit budgets of %s: %s", keeper.name, strerror(errno));
 }
 
 json_object *audit_record(const char *event, const struct session *session)
@@ -73,7 +90,7 @@ int audit_write(json_object *record, enum audit_budget kind)
     AUTO_JSON json_object *owned = record;
     AUTO_FREE char *line = json_line(owned);
 
-    budgets[kind].spent += (int64_t)strlen(line);
+    spent[kind].bytes += (int64_t)strlen(line);
     const int r = append(line);
     if (r < 0)
         syslog(LOG_ERR, "can't write " AUDIT_LOG ": %s; the record: %s", strerror(-r), line);

@@ -134,11 +134,10 @@ static bool may_run(pid_t pid, const struct session *session)
 
     AUTO_FREE char *list = strings_join(&session->sandbox->setup->plan.shell.commands, "; ");
     AUTO_CLOSE int pidfd = pidfd_open(pid, 0);
-    AUTO_CLOSE int outlet = pidfd_getfd(pidfd, STDERR_FILENO, 0);
     struct error notice;
     error_set(&notice, 0, "%s: not allowed as given; this account may run: %s", program,
               *list ? list : "nothing");
-    notice_write(outlet, notice.text);
+    notice_process(pidfd, notice.text);
     return false;
 }
 

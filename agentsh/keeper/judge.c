@@ -45,8 +45,7 @@ static int open_caller(const struct call *call)
 static bool is_login_program(const struct call *call)
 {
     struct executable program;
-    return peek_executable(call->pid, &program) == 0 && program.mount == call->session->program.mount &&
-           program.inode == call->session->program.inode;
+    return peek_executable(call->pid, &program) == 0 && same_executable(&program, &call->session->program);
 }
 
 static bool is_root(const struct call *call)
@@ -139,7 +138,7 @@ static void judge_exec(const struct call *call)
 
     if (peek_executable(call->pid, &program) < 0)
         allowed = false;
-    else if (program.mount == call->session->program.mount && program.inode == call->session->program.inode)
+    else if (same_executable(&program, &call->session->program))
         allowed = !plan_limits_commands(plan) || is_root(call) || exec_watch(call->session, call->pid) == 0;
     else /* root here is another module's hook */
         allowed = plan->syscalls.subprocesses || peek_runs(call->pid, sandbox->root, SHELL_PROGRAM) ||
@@ -161,11 +160,10 @@ static void note_start(const struct call *call)
     const bool logged = admitted(call->session, BUDGET_COMMANDS);
     const bool cut = logged && peek_strings(call->pid, "cmdline", COMMAND_REPORT_MAX, &arguments) == -EFBIG;
     const int pidfd = open_caller(call);
-    const int fd = pidfd_getfd(pidfd, STDERR_FILENO, 0);
 
-    answer(call, KEEPER_AGREES, 0, 0);
     if (pidfd >= 0)
-        outlet_add(call->session, pidfd, fd);
+        outlet_add(call->session, pidfd, peek_pipe(call->pid, pidfd, STDERR_FILENO));
+    answer(call, KEEPER_AGREES, 0, 0);
     if (!logged)
         return;
 
@@ -181,19 +179,19 @@ static void note_start(const struct call *call)
 static void unlock(const struct call *call)
 {
     AUTO_CLOSE int pidfd = open_caller(call);
-    AUTO_CLOSE int key = pidfd_getfd(pidfd, (int)call->request.data.args[2], 0);
-    AUTO_CLOSE int outlet = pidfd_getfd(pidfd, STDERR_FILENO, 0);
-    struct stat status;
+    AUTO_CLOSE int key = peek_pipe(call->pid, pidfd, (int)call->request.data.args[2]);
+    struct pollfd written = {key, 0};
     struct error error;
 
-    const int r = key < 0 || fstat(key, &status) < 0 || !S_ISFIFO(status.st_mode)
-                      ? fail(&error, EBADF, "the key must come in a pipe")
+    /* Nothing may be left to wait for. */
+    const int r = poll(&written, 1, 0) != 1 || written.revents != POLLHUP
+                      ? fail(&error, EBADF, "the key must come in a pipe whose other end is closed")
                       : volume_unlock(keeper.setup, key, &error);
     if (r < 0 && admitted(call->session, BUDGET_SYSCALLS)) {
         json_object *record = audit_record("unlock_refused", call->session);
         json_put_text(record, "reason", error.text);
         audit_write(record, BUDGET_SYSCALLS);
-        notice_write(outlet, error.text);
+        notice_process(pidfd, error.text);
     }
     answer(call, r < 0 ? 0 : KEEPER_AGREES, r < 0 ? EPERM : 0, 0);
 }

@@ -51,6 +51,11 @@ struct executable {
     uint64_t mount, inode;
 };
 
+static inline bool same_executable(const struct executable *a, const struct executable *b)
+{
+    return a->mount == b->mount && a->inode == b->inode;
+}
+
 struct session {
     LIST_ENTRY(session) link;
     char id[17];
@@ -133,6 +138,7 @@ void login_admit(int socket, struct message *message);
 
 /* session.c */
 void session_start(struct session *session, int socket, int pidfd);
+void sessions_check_programs(void);
 void session_free(struct session *session);
 void session_end(struct session *session, const char *reason);
 
@@ -154,12 +160,14 @@ int peek_status(pid_t pid, const char *label, int column, int base, uint64_t *ou
 /* Its cmdline or environ. Gives -EFBIG, with what fits, at `limit` bytes. */
 int peek_strings(pid_t pid, const char *file, size_t limit, struct strings *out);
 char *peek_program_path(pid_t pid);
+/* A copy of its fd if that is a pipe, and otherwise -1. */
+int peek_pipe(pid_t pid, int pidfd, int number);
 
 /* notices.c */
 /* Notices go to `fd` until the process of `pidfd`, or with -1 the session, ends. Takes over both. */
 void outlet_add(struct session *session, int pidfd, int fd);
 void outlets_close(struct session *session);
-void notice_write(int fd, const char *text);
+void notice_process(int pidfd, const char *text);
 void notice_session(const struct session *session, const char *text);
 /* Reports any limit that has struck since the last call. */
 void limits_check(void);
@@ -179,6 +187,8 @@ json_object *audit_record(const char *event, const struct session *session);
 /* Takes over the record. */
 int audit_write(json_object *record, enum audit_budget budget);
 void audit_report_dropped(void);
+void audit_load_budgets(int file);
+void audit_save_budgets(int file);
 
 /* status.c */
 void status_send(int socket);

@@ -34,6 +34,36 @@ static int send_grant(int socket, const struct sandbox *sandbox, struct error *e
     return r < 0 ? fail_with(error, r, "can't answer the login program") : 0;
 }
 
+/* These become the command without forking, and would so stay outside the PID namespace. */
+static int check_forks(pid_t pid, struct error *error)
+{
+    static const char *const programs[] = {"pkexec", "systemd", "systemd-executor"};
+    AUTO_FREE char *path = peek_program_path(pid);
+
+    path[strcspn(path, " ")] = '\0'; /* " (deleted)" */
+    FOR_EACH (program, programs)
+        if (equal(basename(path), *program))
+            return fail(error, ENOTSUP, "%s can't put a command in a sandbox; have it run runuser -u %s",
+                        *program, keeper.name);
+    return 0;
+}
+
+static void undo_inheritance(pid_t pid)
+{
+    AUTO_FREE char *directory = text_format("/proc/%d", pid);
+    AUTO_CLOSE int process = open(directory, O_PATH | O_CLOEXEC);
+    CLEANUP(bytes_free) struct bytes score = {0};
+    CLEANUP(bytes_free) struct bytes pattern = {0};
+
+    /* An immunity to the OOM killer would turn the memory limit into a hang. */
+    if (read_file_at(process, "oom_score_adj", 16, &score) == 0 && score.data[0] == '-')
+        write_setting_at(process, "oom_score_adj", "0");
+    /* A crash handler would store the process's memory on the host, unencrypted. */
+    if (read_file_at(AT_FDCWD, "/proc/sys/kernel/core_pattern", 4096, &pattern) == 0 &&
+        strchr("|@", pattern.data[0]))
+        write_setting_at(process, "coredump_filter", "0");
+}
+
 static int identify(int socket, struct session *session, struct error *error)
 {
     struct ucred peer;
@@ -46,13 +76,8 @@ static int identify(int socket, struct session *session, struct error *error)
     snprintf(session->id, sizeof(session->id), "%016" PRIx64, id);
     session->pid = peer.pid;
     session->started_ms = now_ms();
-
-    /* An inherited immunity to the OOM killer would turn the memory limit into a hang. */
-    AUTO_FREE char *path = text_format("/proc/%d/oom_score_adj", peer.pid);
-    CLEANUP(bytes_free) struct bytes score = {0};
-    if (read_file_at(AT_FDCWD, path, 16, &score) == 0 && score.data[0] == '-')
-        write_setting_at(AT_FDCWD, path, "0");
-    return 0;
+    undo_inheritance(peer.pid);
+    return check_forks(peer.pid, error);
 }
 
 static int check_room(struct error *error)

@@ -16,6 +16,7 @@
 
 struct keeper keeper;
 static struct event *hold_timer, *tick_timer, *spare_timer;
+static int lock = -1; /* also keeps the audit budgets from one keeper to the next */
 static unsigned unread_requests;
 static bool hold_is_over;
 
@@ -133,6 +134,7 @@ static void on_tick(int fd, short what, void *data)
     (void)fd, (void)what, (void)data;
     watchdog_feed();
     volume_resume_servers();
+    sessions_check_programs();
     limits_check();
     audit_report_dropped();
     timer_set(tick_timer, TICK_MS);
@@ -142,7 +144,7 @@ static void on_tick(int fd, short what, void *data)
 static int claim_account(const struct sockaddr_un *address, struct error *error)
 {
     AUTO_FREE char *path = text_format(RUN_DIR "/%s.lock", keeper.name);
-    const int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (lock < 0)
         return fail_errno(error, "%s", path);
 
@@ -204,7 +206,9 @@ int main(int argc, char **argv)
     const struct sockaddr_un address = keeper_address(keeper.name);
     int r = detach_from_login(&error);
     if (r == 0 && (r = claim_account(&address, &error)) >= 0) {
+        audit_load_budgets(lock);
         r = serve(r, &error);
+        audit_save_budgets(lock);
         unlink(address.sun_path);
     }
     if (r < 0 && r != -EEXIST)

@@ -14,42 +14,51 @@
 /* Held open until its process ends, so that a last notice arrives before the end of the stream. */
 struct outlet {
     LIST_ENTRY(outlet) link;
-    int fd;
+    int fd;             /* -1 if it is of a kind that we don't hold */
     struct event *exit; /* NULL for the login program's own */
 };
 
-/* The fd is the agent's choice and may block, so a child without root's rights does the writing. */
-void notice_write(int fd, const char *text)
+/* The stream is the agent's choice and may block, so a child without root's rights does the writing. */
+static void write_notice(int fd, int pidfd, const char *text)
 {
-    const pid_t child = fd < 0 ? -1 : fork();
+    const pid_t child = fork();
     if (child == 0) {
         struct error ignored;
+        fd = fd >= 0 ? fd : pidfd_getfd(pidfd, STDERR_FILENO, 0);
         close_other_fds(&fd, 1);
         alarm(2);
         if (become_user(keeper.setup->account.uid, keeper.setup->account.gid, &ignored) == 0)
             dprintf(fd, "agentsh: %s%s", text, isatty(fd) ? "\r\n" : "\n");
         _exit(EXIT_SUCCESS);
     }
-    AUTO_CLOSE int pidfd = child < 0 ? -1 : pidfd_open(child, 0);
-    if (pidfd >= 0)
-        wait_readable(pidfd, now_ms() + WRITE_MS);
+    AUTO_CLOSE int writer = child < 0 ? -1 : pidfd_open(child, 0);
+    if (writer >= 0)
+        wait_readable(writer, now_ms() + WRITE_MS);
+}
+
+void notice_process(int pidfd, const char *text)
+{
+    write_notice(-1, pidfd, text);
 }
 
 void notice_session(const struct session *session, const char *text)
 {
+    const int64_t deadline = now_ms() + 2L * WRITE_MS;
     const struct outlet *outlet;
-    struct stat told[OUTLETS_MAX + 1];
+    struct stat told[OUTLETS_MAX + 1] = {{0}};
     size_t count = 0;
 
     LIST_FOREACH (outlet, &session->outlets, link) {
         /* The login program's own comes last, and may be the same terminal by another way. */
-        bool repeated = (!outlet->exit && count) || fstat(outlet->fd, &told[count]) < 0;
-        for (size_t i = 0; i < count; i++)
+        bool repeated = !outlet->exit && count;
+        if (outlet->fd < 0 && outlet->exit && wait_readable(event_get_fd(outlet->exit), 0) == 0)
+            continue;
+        for (size_t i = 0; i < count && fstat(outlet->fd, &told[count]) == 0; i++)
             repeated |= same_inode(&told[i], &told[count]);
-        if (!repeated) {
-            notice_write(outlet->fd, text);
-            count++;
-        }
+        if (repeated || now_ms() > deadline)
+            continue;
+        write_notice(outlet->fd, outlet->exit ? event_get_fd(outlet->exit) : -1, text);
+        fstat(outlet->fd, &told[count++]);
     }
 }
 
@@ -57,7 +66,7 @@ static void outlet_free(struct outlet *outlet)
 {
     LIST_REMOVE(outlet, link);
     event_drop(&outlet->exit);
-    close(outlet->fd);
+    close_fd(&outlet->fd);
     free(outlet);
 }
 
@@ -77,7 +86,7 @@ void outlet_add(struct session *session, int pidfd, int fd)
 
     LIST_FOREACH (other, &session->outlets, link)
         count++;
-    if (stream < 0 || count >= OUTLETS_MAX)
+    if (count >= OUTLETS_MAX)
         return;
 
     struct outlet *outlet = must(calloc(1, sizeof(*outlet)));

@@ -1,9 +1,12 @@
 /* What /proc says of a process. */
 #include "base/commands.h"
+#include "base/process.h"
 #include "keeper/keeper.h"
 
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
+#include <sys/pidfd.h>
 
 int peek_executable(pid_t pid, struct executable *out)
 {
@@ -64,4 +67,29 @@ char *peek_program_path(pid_t pid)
     AUTO_FREE char *path = text_format("/proc/%d/exe", pid);
     char target[PATH_MAX] = "";
     return text_copy(readlink(path, target, sizeof(target) - 1) < 0 ? "?" : target);
+}
+
+/* Only a pipe is sure to close at once: the last close of a socket can linger as long as its owner likes. */
+int peek_pipe(pid_t pid, int pidfd, int number)
+{
+    AUTO_FREE char *path = text_format("/proc/%d/fd/%d", pid, number);
+    struct stat status;
+
+    AUTO_CLOSE int fd =
+        stat(path, &status) == 0 && S_ISFIFO(status.st_mode) ? pidfd_getfd(pidfd, number, 0) : -1;
+    if (fd < 0 || (fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode)))
+        return take_fd(&fd);
+
+    /* It was swapped meanwhile. A child that is being killed makes the last close, which then doesn't linger.
+     */
+    const pid_t child = fork();
+    if (child == 0) {
+        close_other_fds(&fd, 1);
+        pause();
+        _exit(EXIT_SUCCESS);
+    }
+    close_fd(&fd);
+    if (child > 0)
+        kill(child, SIGKILL);
+    return -1;
 }

@@ -68,6 +68,19 @@ void session_end(struct session *session, const char *reason)
     timer_set(session->timer, NOTICE_MS);
 }
 
+/* The net under check_forks(), for a login program that it doesn't know. */
+void sessions_check_programs(void)
+{
+    struct session *session;
+    struct executable program;
+
+    LIST_FOREACH (session, &keeper.sessions, link)
+        if (peek_executable(session->pid, &program) == 0 && !same_executable(&program, &session->program)) {
+            session_end(session, "the login program didn't fork");
+            pidfd_send_signal(event_get_fd(session->exit), SIGKILL, NULL, 0);
+        }
+}
+
 static void on_module_report(int socket, short what, void *data)
 {
     struct session *session = data;
@@ -82,6 +95,9 @@ static void on_module_report(int socket, short what, void *data)
         json_put_text(record, "service", session->request.service);
         json_put_text(record, "reason", reason.text);
         audit_write(record, BUDGET_NONE);
+        /* Unless the module has refused it itself, the login would go on with nobody to answer its filter. */
+        if (report.type != MESSAGE_REFUSED)
+            session_end(session, "refused");
         session->end_reason = session->end_reason ?: "refused";
     }
     event_drop(&session->channel);
@@ -117,7 +133,6 @@ static void on_exit_of_login(int fd, short what, void *data)
     struct sandbox *sandbox = session->sandbox;
     event_drop(&session->exit);
     event_drop(&session->timer);
-    session->program = (struct executable){0};
     LIST_INSERT_HEAD(&sandbox->remnants, session, link);
     if (!session->listener || sandbox->ending)
         session_free(session);

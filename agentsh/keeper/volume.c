@@ -61,11 +61,9 @@ void volume_forget(void)
 }
 
 /* Its mounts can only give errors now. Once they are gone, the next login opens the volume afresh. */
-static void on_server_exit(int fd, short what, void *data)
+static void abandon(struct volume *volume)
 {
-    struct volume *volume = data;
     struct sandbox *sandbox;
-    (void)fd, (void)what;
 
     event_drop(&volume->server);
     LIST_FOREACH (sandbox, &keeper.sandboxes, link)
@@ -73,6 +71,12 @@ static void on_server_exit(int fd, short what, void *data)
             sandbox_end(sandbox, "the volume's server died");
     if (keeper.volume == volume)
         volume_forget();
+}
+
+static void on_server_exit(int fd, short what, void *data)
+{
+    (void)fd, (void)what;
+    abandon(data);
     keeper_review();
 }
 
@@ -122,7 +126,7 @@ int volume_acquire(const struct setup *setup, struct volume **out, struct error 
         return 0;
 
     if (keeper.volume && !volume_is_sound(keeper.volume))
-        on_server_exit(-1, 0, keeper.volume);
+        abandon(keeper.volume);
     const int r =
         keeper.volume || plan->scratch.key == KEY_CLIENT ? 0 : open_volume(setup, -1, &keeper.volume, error);
     if (keeper.volume)

@@ -14,6 +14,17 @@ bool path_is_system(const char *path)
     return false;
 }
 
+/* Where the login program writes as root, and so must meet no link of the agent's. */
+static bool overlaps_records(const char *path)
+{
+    static const char *const records[] = {"/var/log", "/var/run", "/var/mail", "/var/lib/lastlog",
+                                          "/var/lib/wtmpdb"};
+    FOR_EACH (directory, records)
+        if (path_within(path, *directory) || path_within(*directory, path))
+            return true;
+    return false;
+}
+
 static int check_target(const struct grant *grant, struct error *error)
 {
     static const char *const whole[] = {"/", "/usr", "/etc", "/run", WORKSPACE, "/etc/passwd", "/etc/group"};
@@ -28,7 +39,7 @@ static int check_target(const struct grant *grant, struct error *error)
         return fail(error, EINVAL,
                     "the sandbox builds %s itself; choose another path inside, as in HOST:/input",
                     grant->target);
-    if (grant->kind != GRANT_READ && path_is_system(grant->target))
+    if (grant->kind != GRANT_READ && (path_is_system(grant->target) || overlaps_records(grant->target)))
         return fail(error, EINVAL,
                     "%s can't be writable, as the login program uses it as root; choose another path inside",
                     grant->target);
@@ -96,6 +107,17 @@ static int by_target(const void *a, const void *b)
     return strcmp(((const struct grant *)a)->target, ((const struct grant *)b)->target);
 }
 
+static bool overlaps_writable(const struct plan *plan, const char *source)
+{
+    const char *home = plan->scratch.type == SCRATCH_DIRECTORY ? plan->scratch.path : NULL;
+    bool overlaps = home && (path_within(source, home) || path_within(home, source));
+
+    FOR_EACH_IN (grant, plan->filesystem.grants, plan->filesystem.grant_count)
+        overlaps |= grant->kind == GRANT_WRITE &&
+                    (path_within(source, grant->source) || path_within(grant->source, source));
+    return overlaps;
+}
+
 int grants_arrange(struct plan *plan, struct error *error)
 {
     struct grant *grants = plan->filesystem.grants;
@@ -106,6 +128,12 @@ int grants_arrange(struct plan *plan, struct error *error)
     for (size_t i = 0; i < count; i++) {
         if (grants[i].kind == GRANT_TMPFS && !grants[i].size)
             grants[i].size = plan->limits.tmp;
+        if (grants[i].kind == GRANT_READ && path_is_system(grants[i].target) &&
+            overlaps_writable(plan, grants[i].source))
+            return fail(error, EINVAL,
+                        "%s: %s is writable by another path, so it can't appear at %s, which the login "
+                        "program uses as root",
+                        grants[i].origin, grants[i].source, grants[i].target);
         if (i && equal(grants[i - 1].target, grants[i].target))
             return fail(error, EINVAL,
                         "%s: %s is also granted at %s; drop one, or empty the inherited list with \"KEY =\"",

@@ -103,7 +103,7 @@ static void add_dev(struct layout *layout, const struct plan *plan)
     /* Where the module shows sudo's terminal. */
     add_file(layout, "/dev/console", text_copy(""));
     add(layout, STEP_FILESYSTEM, "/dev/pts", "devpts", MAY_WRITE | HAS_DEVICES)->text =
-        text_format("ptmxmode=666,mode=620,max=256,gid=%u", tty ? tty->gr_gid : 0);
+        text_format("ptmxmode=666,mode=620,max=64,gid=%u", tty ? tty->gr_gid : 0);
     add_tmpfs(layout, "/dev/shm", plan->limits.tmp, MAY_WRITE | MAY_EXECUTE, NULL);
 
     /* The login program keeps its syslog; the agent can't reach it. */

@@ -144,6 +144,7 @@ int main(int argc, char **argv)
         return run_restricted(&settings, command, rest);
 
     argv[0] = text_format("%s%s", login_shell ? "-" : "", basename(settings.program));
+    environment_add_loader(&settings);
     execv(settings.program, argv);
     err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_REFUSED, "can't run the shell %s", settings.program);
 }

@@ -43,6 +43,7 @@ int restricted_exec(const struct settings *settings, char *const argv[])
               *list ? list : "nothing");
         return EXIT_REFUSED;
     }
+    environment_add_loader(settings);
     execvp(path, argv);
     const int status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_REFUSED;
     warn("%s", argv[0]);

@@ -77,7 +77,7 @@ void environment_rebuild(const struct settings *settings)
         if (strchr(*entry, '=') && is_kept(settings, *entry))
             r |= putenv(*entry);
     FOR_EACH_IN (assignment, settings->set.items, settings->set.count)
-        r |= putenv(*assignment);
+        r |= starts_with(*assignment, "LD_") ? 0 : putenv(*assignment);
 
     /* Secrets come through PAM's environment, so that no file in the sandbox holds them. */
     for (char **entry = inherited; entry && *entry; entry++) {
@@ -86,4 +86,11 @@ void environment_rebuild(const struct settings *settings)
             r |= putenv(*entry);
     }
     must(r ? NULL : environ);
+}
+
+void environment_add_loader(const struct settings *settings)
+{
+    FOR_EACH_IN (assignment, settings->set.items, settings->set.count)
+        if (starts_with(*assignment, "LD_") && putenv(*assignment) != 0)
+            must(NULL);
 }

@@ -14,6 +14,9 @@ int settings_load(struct settings *out, struct error *error);
 
 /* Replaces the environment with what the policy lets through. */
 void environment_rebuild(const struct settings *settings);
+/* The policy's LD_* come last, for the agent's program only: code loaded into agentsh could start anything.
+ */
+void environment_add_loader(const struct settings *settings);
 
 static inline bool is_restricted(const struct settings *settings)
 {

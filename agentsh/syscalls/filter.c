@@ -75,7 +75,7 @@ static void add_guard(struct layer *layer, const struct plan *plan)
     layer_add(layer, refused, "ioctl", &LOW_EQUAL(1, TIOCLINUX), 1);
     /* Its flags are in memory, where no filter can read them. On ENOSYS, and only then, libc falls back to
      * clone. */
-    layer_add(layer, ACTION_QUIET_ENOSYS, "clone3", NULL, 0);
+    layer_add(layer, ACTION_QUIET(ENOSYS), "clone3", NULL, 0);
     if (plan->syscalls.nested)
         return;
 
@@ -113,7 +113,7 @@ static void emit_newer_calls(struct filter *filter, int newest)
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, 4000, 2, 0), /* another ABI's range */
         BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, (uint32_t)newest, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, ACTION_QUIET_ENOSYS),
+        BPF_STMT(BPF_RET | BPF_K, ACTION_QUIET(ENOSYS)),
     };
     memcpy(filter->code + filter->length, code, sizeof(code));
     filter->length += ARRAY_SIZE(code);
@@ -138,6 +138,10 @@ int filter_compile(const struct plan *plan, const struct bytes *profile, struct 
         return fail(error, -r, "%s: %s", plan->syscalls.profile, error->text);
 
     layer_open(&questions, &chain, ACTION_NEXT);
+    /* Once ours is closed, as at logout, the kernel would hand every refused call to a listener of the
+     * agent's. */
+    layer_add(&questions, ACTION_QUIET(EBUSY), "seccomp",
+              &LOW_BITS(1, SECCOMP_FILTER_FLAG_NEW_LISTENER, SECCOMP_FILTER_FLAG_NEW_LISTENER), 1);
     layer_add(&questions, SCMP_ACT_NOTIFY, "prctl", &LOW_EQUAL(0, KEEPER_CALL), 1);
     if (plan_limits_exec(plan))
         layer_add_all(&questions, SCMP_ACT_NOTIFY, "execve execveat");

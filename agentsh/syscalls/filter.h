@@ -13,7 +13,8 @@
  */
 struct filter {
     uint32_t length;
-    uint32_t policy_start; /* what comes before only sends execs and agentsh's calls to the keeper */
+    uint32_t
+        policy_start; /* what comes before is the keeper's own business: execs, agentsh's calls, listeners */
     struct sock_filter code[BPF_MAXINSNS];
 };
 

@@ -17,7 +17,7 @@ void layer_open(struct layer *layer, struct chain *chain, uint32_t fallback)
         layer->result = -ENOMEM;
         return;
     }
-    note(layer, seccomp_attr_set(layer->context, SCMP_FLTATR_ACT_BADARCH, ACTION_QUIET_ENOSYS));
+    note(layer, seccomp_attr_set(layer->context, SCMP_FLTATR_ACT_BADARCH, ACTION_QUIET(ENOSYS)));
     FOR_EACH_IN (architecture, chain->architectures, chain->architecture_count)
         note(layer, seccomp_arch_add(layer->context, *architecture));
 }

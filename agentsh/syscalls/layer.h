@@ -8,7 +8,9 @@
 
 /* Stand-ins that no profile can produce. */
 #define ACTION_NEXT SCMP_ACT_TRACE(0xffff)
-#define ACTION_QUIET_ENOSYS SCMP_ACT_TRACE(0xfffe) /* answered by the kernel, and not logged */
+#define ACTION_QUIET(code)                                                                                   \
+    SCMP_ACT_TRACE(0x8000 | (code)) /* an errno from the kernel itself, and not logged */
+#define IS_QUIET(action) (((action) & ~0xfffU) == ACTION_QUIET(0))
 
 #define PASS_CHECK_LENGTH 7
 #define ARCHITECTURES_MAX 8

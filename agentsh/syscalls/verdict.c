@@ -5,6 +5,11 @@
 #include <stddef.h>
 #include <sys/syscall.h>
 
+static uint32_t plain_action(uint32_t action)
+{
+    return IS_QUIET(action) ? SECCOMP_RET_ERRNO | (action & 0xfff) : action;
+}
+
 /* libseccomp emits only these instructions. Should it ever emit another, the call is refused. */
 uint32_t filter_verdict(const struct filter *filter, const struct seccomp_data *call)
 {
@@ -34,7 +39,7 @@ uint32_t filter_verdict(const struct filter *filter, const struct seccomp_data *
             at += value >= step->k ? step->jt : step->jf;
             break;
         case BPF_RET | BPF_K:
-            return step->k == ACTION_QUIET_ENOSYS ? SECCOMP_RET_ERRNO | ENOSYS : step->k;
+            return plain_action(step->k);
         default:
             return SECCOMP_RET_KILL_PROCESS;
         }
@@ -44,8 +49,8 @@ uint32_t filter_verdict(const struct filter *filter, const struct seccomp_data *
 
 static uint32_t kernel_action(uint32_t action)
 {
-    if (action == ACTION_QUIET_ENOSYS)
-        return SECCOMP_RET_ERRNO | ENOSYS;
+    if (IS_QUIET(action))
+        return plain_action(action);
     switch (action & SECCOMP_RET_ACTION_FULL) {
     case SECCOMP_RET_ERRNO:
     case SECCOMP_RET_KILL_PROCESS:

@@ -76,7 +76,8 @@ A grant is refused if:
 - it is writable and overlaps the policy, any agent's home on the host, or the
   host's _/etc_, _/usr_, _/run_, _/boot_ or _/var/spool/cron_;
 - it would appear in _/usr_, _/etc_ or _/run_ inside, unless it is read-only and
-  root's: the login program uses those while it is still root.
+  only root can change it, or it would be writable and overlap _/var/log_,
+  _/var/run_ or _/var/mail_ inside: the login program uses those as root.
 
 # [scratch]
 

@@ -97,7 +97,13 @@ opens, sudo's *log_exit_status* can't reach a log file, cron sends no mail, and
 other modules' close hooks run inside, as root without capabilities.
 
 The login program must fork after it opens the session, as sshd, su, sudo, login
-and cron do: only its children enter the PID namespace.
+and cron do: only its children enter the PID namespace. pkexec and systemd's
+*PAMName=* don't, and are refused; any other such program is killed within a
+second. util-linux's *login*, unlike Debian 12's, reopens its terminal by name,
+and so fails for an agent.
+
+Where the host pipes core dumps to a crash handler, an agent's dumps hold no
+memory. A sandbox has at most 64 terminals, which count against *kernel.pty.max*.
 
 What never opens a PAM session is never confined: *setpriv*(1),
 *chroot --userspec*, *start-stop-daemon*(8), a systemd unit with only *User=*, sshd with
