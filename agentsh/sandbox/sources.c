@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <mntent.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 
@@ -209,6 +210,42 @@ static int check_overlaps(const struct source_checker *checker, const struct tra
     return 0;
 }
 
+static int load_mount_points(struct source_checker *checker, struct error *error)
+{
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    if (!table)
+        return fail_errno(error, "/proc/self/mounts");
+    for (const struct mntent *mount; (mount = getmntent(table));)
+        strings_add(equal(mount->mnt_type, "proc") ? &checker->proc_mounts : &checker->mounts,
+                    mount->mnt_dir);
+    endmntent(table);
+    return 0;
+}
+
+/* A grant brings the mounts below it, and one of those may be a second name for something guarded. */
+static int check_submounts(struct source_checker *checker, int fd, bool writable, struct error *error)
+{
+    AUTO_FREE char *handle = text_format("/proc/self/fd/%d", fd);
+    AUTO_FREE char *source = realpath(handle, NULL);
+    if (!source)
+        return fail_errno(error, "can't find its real path");
+    int r = checker->mounts.count ? 0 : load_mount_points(checker, error);
+    if (r < 0)
+        return r;
+
+    FOR_EACH_IN (path, checker->proc_mounts.items, checker->proc_mounts.count)
+        if (path_within(*path, source))
+            return fail(error, EPERM, "through the mount at %s, the host's /proc would show its processes",
+                        *path);
+    FOR_EACH_IN (path, checker->mounts.items, checker->mounts.count) {
+        struct stat top; /* what root can't inspect is covered, or is another user's FUSE mount */
+        if (path_within(*path, source) && stat(*path, &top) == 0 &&
+            (r = check_overlaps(checker, &(struct trail){&top, 1}, writable, error)) < 0)
+            return fail(error, -r, "through the mount at %s, %s", *path, error->text);
+    }
+    return 0;
+}
+
 static int check_kind(int fd, const struct stat *source, const struct step *step, struct error *error)
 {
     struct statfs filesystem;
@@ -230,13 +267,17 @@ int source_open(struct source_checker *checker, const struct step *step, struct 
 {
     CLEANUP(trail_free) struct trail trail = {0};
     const bool writable = step->flags & MAY_WRITE;
+    /* Every login lends these, and mustn't pay for reading the mount table. */
+    const bool is_host_system =
+        !step->origin || (path_within(step->source, "/etc") && equal(step->source, step->target));
     AUTO_CLOSE int fd = -1;
     int links = 0, r;
 
     if ((r = load_guards(checker, writable, error)) < 0 ||
         (r = walk(checker, &fd, step->source, &trail, &links, error)) < 0 ||
         (r = check_overlaps(checker, &trail, writable, error)) < 0 ||
-        (r = check_kind(fd, &trail.inodes[trail.count - 1], step, error)) < 0)
+        (r = check_kind(fd, &trail.inodes[trail.count - 1], step, error)) < 0 ||
+        (!is_host_system && (r = check_submounts(checker, fd, writable, error)) < 0))
         return fail(error, -r, "%s%scan't grant %s: %s", step->origin ?: "", step->origin ? ": " : "",
                     step->source, error->text);
     return take_fd(&fd);
@@ -250,6 +291,8 @@ void source_checker_free(struct source_checker *checker)
         free(guarded->path);
         trail_free(&guarded->above);
     }
+    strings_free(&checker->mounts);
+    strings_free(&checker->proc_mounts);
     free(checker->agents);
     free(checker->guarded);
 }

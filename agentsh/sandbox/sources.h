@@ -12,6 +12,7 @@ struct source_checker {
     struct guarded *guarded;
     size_t guarded_count;
     bool guards_writes;
+    struct strings mounts, proc_mounts; /* where the host has them */
 };
 
 void source_checker_free(struct source_checker *checker);
