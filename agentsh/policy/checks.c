@@ -58,14 +58,10 @@ int check_profile(char *value, struct error *error)
     return normalize_path(value, error);
 }
 
-int check_syscall(char *value, struct error *error)
+char *nearest_syscall(const char *word)
 {
-    lowercase(value);
-    if (seccomp_syscall_resolve_name(value) != __NR_SCMP_ERROR)
-        return 0;
-
     CLEANUP(strings_free) struct strings known = {0};
-    struct suggestion suggestion = {value};
+    struct suggestion suggestion = {word};
     for (int number = 0; number < 1024; number++) {
         AUTO_FREE char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
         if (name) {
@@ -73,9 +69,18 @@ int check_syscall(char *value, struct error *error)
             suggestion_offer(&suggestion, known.items[known.count - 1]);
         }
     }
-    if (suggestion.best)
-        return fail(error, EINVAL, "unknown system call \"%s\"; did you mean \"%s\"?", value,
-                    suggestion.best);
+    return suggestion.best ? text_copy(suggestion.best) : NULL;
+}
+
+int check_syscall(char *value, struct error *error)
+{
+    lowercase(value);
+    if (seccomp_syscall_resolve_name(value) != __NR_SCMP_ERROR)
+        return 0;
+
+    AUTO_FREE char *nearest = nearest_syscall(value);
+    if (nearest)
+        return fail(error, EINVAL, "unknown system call \"%s\"; did you mean \"%s\"?", value, nearest);
     return fail(error, EINVAL, "unknown system call \"%s\"; syscalls(2) lists them", value);
 }
 

@@ -15,6 +15,9 @@ int check_variable_pattern(char *value, struct error *error);
 int check_assignment(char *value, struct error *error);
 int check_secret(char *value, struct error *error);
 
+/* The system call that a mistyped word resembles, or NULL. The caller frees it. */
+char *nearest_syscall(const char *word);
+
 /* Takes off one pair of quotes that encloses the whole text, in place. */
 void unquote(char *text);
 

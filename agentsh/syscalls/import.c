@@ -1,5 +1,6 @@
 /* Reads a Docker/OCI seccomp profile as Docker would for a container without capabilities. */
 #include "base/json.h"
+#include "policy/checks.h"
 #include "syscalls/layer.h"
 
 #include <ctype.h>
@@ -7,6 +8,9 @@
 
 #define ERRNO_MAX 4094
 #define ARGUMENT_COUNT 6
+/* Docker's profile has some 450 and 20. libseccomp's time grows with the square of the tests on one call. */
+#define NAMES_MAX 4096
+#define TESTS_MAX 512
 
 struct field {
     const char *name;
@@ -220,6 +224,19 @@ static bool names_this_machine(const json_object *names)
     return false;
 }
 
+/* A rule for "x86_64" or "AMD64" is meant for amd64, and would be skipped there. */
+static int check_arches(const json_object *names, struct error *error)
+{
+    for (size_t i = 0; i < length_of(names) && !names_this_machine(names); i++)
+        for (const struct named *known = go_architectures; known->name; known++)
+            if (known->value == seccomp_arch_native() &&
+                (strcasecmp(known->name, text_at(names, i)) == 0 ||
+                 known->value == seccomp_arch_resolve_name(text_at(names, i))))
+                return fail(error, EINVAL, "\"arches\" takes Go's name for \"%s\", which is \"%s\"",
+                            text_at(names, i), known->name);
+    return 0;
+}
+
 /* Returns 1 if the rule is meant for this machine and no capabilities, and 0 if not. */
 static int rule_applies(const json_object *rule, struct error *error)
 {
@@ -233,6 +250,8 @@ static int rule_applies(const json_object *rule, struct error *error)
         return r;
     if (from[strspn(from, "0123456789.")] || until[strspn(until, "0123456789.")])
         return fail(error, EINVAL, "\"minKernel\" must look like \"4.8\"");
+    if ((r = check_arches(member(includes, "arches"), error)) < 0)
+        return r;
     if (uname(&system) < 0)
         return fail_errno(error, "uname");
 
@@ -272,6 +291,27 @@ static void add_tests(struct layer *layer, uint32_t action, const char *name,
         layer_add(layer, action, name, &tests[i], 1);
 }
 
+static bool lets_through(uint32_t action)
+{
+    return action == SCMP_ACT_ALLOW || action == SCMP_ACT_LOG;
+}
+
+/* Profiles name calls of other machines and newer kernels, which are skipped. A typo mustn't pass for one. */
+static int check_name(const char *name, bool skipping_allows, struct error *error)
+{
+    if (seccomp_syscall_resolve_name(name) != __NR_SCMP_ERROR)
+        return 0;
+    if (!*name || name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")])
+        return fail(error, EINVAL, "\"%s\" is not a system call's name, which has only a-z, 0-9 and _", name);
+
+    AUTO_FREE char *nearest = skipping_allows ? nearest_syscall(name) : NULL;
+    if (nearest)
+        return fail(error, EINVAL,
+                    "can't refuse the unknown system call \"%s\"; did you mean \"%s\"? If not, remove it",
+                    name, nearest);
+    return 0;
+}
+
 static int add_rule(json_object *rule, struct layer *layer, struct error *error)
 {
     const json_object *arguments = member(rule, "args"), *names = member(rule, "names");
@@ -280,8 +320,8 @@ static int add_rule(json_object *rule, struct layer *layer, struct error *error)
     size_t count = 0;
     uint32_t action = 0;
 
-    int r = check_fields(rule, rule_fields, error);
-    if (r < 0 || (r = read_action(rule, "action", "errnoRet", "errno", &action, error)) < 0)
+    int r = read_action(rule, "action", "errnoRet", "errno", &action, error);
+    if (r < 0)
         return r;
     if (!*name == !length_of(names))
         return fail(error, EINVAL, "give either \"names\" or \"name\"");
@@ -293,11 +333,32 @@ static int add_rule(json_object *rule, struct layer *layer, struct error *error)
 
     for (size_t i = 0; i < (*name ? 1 : length_of(names)); i++) {
         const char *call = *name ? name : text_at(names, i);
+        if ((r = check_name(call, lets_through(layer->fallback) && !lets_through(action), error)) < 0)
+            return r;
         add_tests(layer, action, call, tests, count);
         if (layer->result < 0)
             return fail_with(error, layer->result,
                              "libseccomp refuses the rule for %s, which may contradict another", call);
     }
+    return 0;
+}
+
+/* Checks the rules' keys and types, and that there are few enough to compile quickly. */
+static int check_rules(const json_object *rules, struct error *error)
+{
+    size_t names = 0, tests = 0;
+    for (size_t i = 0; i < length_of(rules); i++) {
+        json_object *rule = json_object_array_get_idx(rules, i);
+        const int r = check_fields(rule, rule_fields, error);
+        if (r < 0)
+            return fail(error, -r, "syscalls[%zu]: %s", i, error->text);
+        const size_t count = length_of(member(rule, "names")) ?: 1;
+        names += count;
+        tests += count * length_of(member(rule, "args"));
+    }
+    if (names > NAMES_MAX || tests > TESTS_MAX)
+        return fail(error, E2BIG, "more than %d names or %d argument tests; use fewer rules", NAMES_MAX,
+                    TESTS_MAX);
     return 0;
 }
 
@@ -331,7 +392,8 @@ int import_profile(const struct bytes *json, struct layer *layer, struct chain *
     if ((r = parse(json, &profile, error)) < 0 || (r = check_fields(profile, profile_fields, error)) < 0 ||
         (r = read_action(profile, "defaultAction", "defaultErrnoRet", "defaultErrno", &fallback, error)) <
             0 ||
-        (r = read_architectures(profile, chain, error)) < 0)
+        (r = read_architectures(profile, chain, error)) < 0 ||
+        (r = check_rules(member(profile, "syscalls"), error)) < 0)
         return r;
 
     layer_open(layer, chain, fallback);
