@@ -120,6 +120,8 @@ int restricted_prompt(void)
         if (plain && equal(words.items[0], "exit"))
             return words.items[1] ? (int)strtol(words.items[1], NULL, 10) : status;
         status = plain && equal(words.items[0], "cd") ? change_directory(words.items[1]) : run_line(line);
+        if (interactive && status == 128 + SIGINT)
+            fputc('\n', stderr);
     }
     return status;
 }
