@@ -110,6 +110,11 @@ static const struct call calls[] = {
     {"x32-mount", X32_BIT | SYS_mount},
     {"i386-getpid", 20, .is_i386 = true},
     {"i386-mount", 21, .is_i386 = true},
+    {"i386-umount", 22, .is_i386 = true},
+    {"i386-setuid32", 213, .is_i386 = true},
+    {"i386-ioctl-TIOCSTI", 54, {0, TIOCSTI}, true},
+    {"i386-clone-user", 120, {CLONE_NEWUSER}, true},
+    {"i386-unshare-user", 310, {CLONE_NEWUSER}, true},
 #endif
 };
 
@@ -119,7 +124,10 @@ static int make_call(const struct call *call)
 #ifdef __x86_64__
     if (call->is_i386) {
         int result = (int)call->number;
-        __asm__ volatile("int $0x80" : "+a"(result) : : "memory");
+        __asm__ volatile("int $0x80"
+                         : "+a"(result)
+                         : "b"(call->arguments[0]), "c"(call->arguments[1])
+                         : "memory");
         return result < 0 ? -result : 0;
     }
 #endif

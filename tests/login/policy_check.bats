@@ -1,0 +1,165 @@
+#!/usr/bin/env bats
+# Bad policy files, agentctl check and explain, and the shipped examples.
+load helpers
+load policy
+
+OWN=/etc/security/agentsh/accounts/bot.conf
+EXAMPLES=/usr/share/agentsh/examples
+
+setup_file() {
+    make_account alice
+    make_quick_agent bot
+    git config --global user.name Root
+    git config --global user.email root@localhost
+}
+
+# make_example_agent NAME EXAMPLE [LINE...]
+make_example_agent() {
+    printf '%s\n' "${@:3}" | cat "$EXAMPLES/$2.conf" - >"$POLICY_DIR/accounts/$1.conf"
+    agentctl add "$1" --ssh-key "$SSH_KEY.pub" >/dev/null
+}
+
+@test "a typo refuses the agent on every way in, and nobody else" {
+    policy '[filesystem]' 'raed = /srv'
+    for way in "${WAYS_IN[@]}"; do
+        run via "$way" bot 'echo it ran'
+        assert_login_refused 'bot.conf:5: unknown key "raed" in \[filesystem\]; did you mean "read"\?'
+        refute_contains 'it ran'
+        via "$way" alice true
+    done
+}
+
+@test "an unknown section, value or call, or a relative path, is named with its line and a cure" {
+    policy '[syscals]'
+    assert_policy_refused 'bot.conf:4: .*did you mean \[syscalls\]'
+    policy '[network]' 'mode = nome'
+    assert_policy_refused 'bot.conf:5: .*did you mean "none"'
+    policy '[syscalls]' 'deny = ptrace, mkdri'
+    assert_policy_refused 'bot.conf:5: .*did you mean "mkdir"'
+    policy '[syscalls]' 'deny = execve'
+    assert_policy_refused 'bot.conf:5: .*use subprocesses = no'
+    policy '[filesystem]' 'read = srv'
+    assert_policy_refused 'bot.conf:5: .*relative path; begin it with /'
+}
+
+@test "a policy that a user other than root can write refuses the login" {
+    policy
+    for path in "$OWN" "${OWN%/*}" "$POLICY_DIR/agentsh.conf"; do
+        chown alice "$path"
+        assert_policy_refused 'a user other than root can write'
+        chown root "$path"
+        chmod g+w "$path"
+        assert_policy_refused 'chmod go-w'
+        chmod g-w "$path"
+    done
+    via su bot true
+}
+
+@test "an oversized file or line is refused, not cut" {
+    policy '[environment]' "set = LONG=$(printf '%016000d' 0)"
+    run via su bot 'printenv LONG | wc -c'
+    assert_output 16001
+    policy '[environment]' "set = LONG=$(printf '%017000d' 0)"
+    assert_policy_refused 'bot.conf:5: the line is longer than 16384 bytes'
+    truncate -s 100G "$OWN"
+    assert_policy_refused 'larger than the limit of 1048576 bytes'
+}
+
+@test "a file saved on Windows means the same at login" {
+    printf '\xef\xbb\xbf[Scratch]\r\n\tType = "TmpFS" ; quick\r\n[SYSCALLS]\r\n  Deny = bpf, memfd_create' >"$OWN"
+    run via ssh bot 'stat -fc %T /workspace; syscall-probe memfd_create'
+    assert_output $'tmpfs\nmemfd_create: EPERM'
+}
+
+@test "check takes a name, a draft file, or nothing for every agent" {
+    policy
+    run agentctl check bot
+    assert_output 'bot: ok'
+    printf '[limits]\nmemory = lots\n' >/tmp/draft.conf
+    run agentctl check /tmp/draft.conf
+    assert_status 1
+    assert_contains '/tmp/draft.conf:2: memory: "lots" is not a size'
+    agentctl check
+    cp /tmp/draft.conf "$POLICY_DIR/accounts/future.conf"
+    run agentctl check
+    rm "$POLICY_DIR/accounts/future.conf"
+    assert_status 1
+    assert_line 'bot: ok'
+    assert_contains 'future.conf:2'
+    for subject in nobody-here /tmp/absent.conf /tmp; do
+        run agentctl check "$subject"
+        assert_status 1
+        assert_contains "$subject"
+    done
+}
+
+@test "check warns of a socket in a grant" {
+    mkdir -p /srv/lent/deep
+    policy '[filesystem]' 'read = /srv/lent'
+    run agentctl check bot
+    assert_output 'bot: ok'
+    python3 -c 'import socket; socket.socket(socket.AF_UNIX).bind("/srv/lent/deep/api.sock")'
+    run agentctl check bot
+    assert_success
+    assert_contains 'bot.conf:5: /srv/lent/deep/api.sock is a socket'
+}
+
+@test "explain gives the file and line behind each value" {
+    cp "$POLICY_DIR/agentsh.conf" /tmp/site.conf
+    printf '%s\n' '[limits]' 'memory = 1G' 'processes = 50' '[syscalls]' 'deny = sync' >"$POLICY_DIR/agentsh.conf"
+    policy '[limits]' 'memory = 2G' '[syscalls]' 'deny = setuid'
+    run agentctl explain bot
+    cp /tmp/site.conf "$POLICY_DIR/agentsh.conf"
+    assert_matches "memory = 2G +; $OWN:5"
+    refute_contains 'memory = 1G'
+    assert_matches "processes = 50 +; $POLICY_DIR/agentsh.conf:3"
+    assert_matches "deny = sync +; $POLICY_DIR/agentsh.conf:5.deny = setuid +; $OWN:7"
+    assert_matches 'sessions = 256 +; /usr/share/agentsh/defaults.conf:[0-9]+'
+    assert_matches "except to the login program's own code[^:]*:[[:space:]]+setuid"
+}
+
+@test "explain lists the very mounts that a login gets" {
+    # Not every kernel has /proc/sysrq-trigger.
+    policy '[filesystem]' 'read = /srv/lent:/input' 'tmpfs = /cache:noexec'
+    run via su bot "findmnt -rno TARGET,VFS-OPTIONS | sed -nE '/^\/ |sysrq/d; s/,(nosuid|nodev|[a-z]*atime)//gp' | sort"
+    assert_line '/cache rw,noexec'
+    assert_equal "$output" "$(agentctl explain bot --json |
+        jq -r '.root[] | select(.access != "" and .path != "/proc/sysrq-trigger") | "\(.path) \(.access)"' | sort)"
+}
+
+@test "the batch job's example reads /input, writes /output, and starts nothing" {
+    mkdir -p /srv/jobs/job/{input,output}
+    make_example_agent job batch-job
+    printf 'b\na\n' >/srv/jobs/job/input/data
+    chown -R job /srv/jobs/job/*
+    for way in "${WAYS_IN[@]}"; do
+        launch "$way" job sort /input/data -o "/output/$way"
+        assert_equal "$(<"/srv/jobs/job/output/$way")" $'a\nb'
+        run launch "$way" job sh -c 'echo >/input/data; sort /input/data'
+        assert_contains 'Read-only file system'
+        assert_contains 'sort: Operation not permitted'
+    done
+}
+
+@test "the git-only example serves clone, push and archive, and nothing else" {
+    git init -q --bare -b main /srv/git/repos/project.git
+    make_example_agent repos git-only
+    chown -R repos: /srv/git/repos
+    cd "$BATS_TEST_TMPDIR"
+    git clone -q repos@localhost:/git/project.git first
+    echo code >first/file
+    git -C first add file
+    git -C first commit -qm 'Add a file'
+    git -C first push -q origin HEAD:main
+    git clone -q ssh://repos@localhost/git/project.git second
+    assert_equal "$(<second/file)" code
+    assert_equal "$(git archive --remote=repos@localhost:/git/project.git main | tar t)" file
+
+    for command in 'git -C /git/project.git config core.hooksPath /tmp' bash 'agentsh --mcp' \
+        "git-upload-pack '/git/project.git'; id"; do
+        run via ssh repos "$command" </dev/null
+        assert_status 126
+    done
+    refute sftp -b - repos@localhost <<<pwd
+    assert_nothing_left
+}
