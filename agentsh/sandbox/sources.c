@@ -157,7 +157,7 @@ static int walk(struct source_checker *checker, int *fd, const char *path, struc
                 struct error *error)
 {
     AUTO_FREE char *copy = text_copy(path);
-    int r = path[0] == '/' ? step_into(fd, "/", trail) : 0;
+    int r = path[0] == '/' || !trail->count ? step_into(fd, "/", trail) : 0;
 
     for (char *rest = copy, *name; r == 0 && (name = strsep(&rest, "/"));) {
         if (!*name || equal(name, "."))
