@@ -179,6 +179,13 @@ kill_at_each() {
     assert_intact
 }
 
+@test "with one copy of the header damaged, a login uses the other and rewrites neither" {
+    dd if=/dev/urandom of="$IMAGE" bs=4K count=1 conv=notrunc
+    head -c 2M "$IMAGE" >header
+    assert_intact
+    cmp -n 2M header "$IMAGE"
+}
+
 @test "a killed snapshot, rollback or create leaves nothing half made" {
     killed_at sendfile 2 snapshot bot before
     assert_equal "$(info '.snapshots | length')" 0
@@ -232,9 +239,12 @@ key_file_opens_everything() {
 @test "a recovery passphrase is argon2id, outlasts rotate-key, and replaces a lost key file" {
     run agentctl volume add-recovery bot <<<short
     assert_contains 'at least 8'
+    agentctl volume snapshot bot before
     on_terminal expect 'passphrase: ' send 'correct horse' expect 'Again: ' send 'correct horse' \
         expect 'opens keyslot' -- agentctl volume add-recovery bot
     assert_equal "$(info '.keyslots[1] | .use + " " + .pbkdf')" 'recovery argon2id'
+    cryptsetup luksDump "$SNAPSHOTS/before.luks" | grep argon2id
+    agentctl volume snapshot bot before --delete
     agentctl volume rotate-key bot
 
     rm "$KEY"
