@@ -1,0 +1,17 @@
+/* Directory trees, by fd. Nothing here follows a link. Failures are negative errnos. */
+#pragma once
+
+#include "base/text.h"
+
+/* Sorted by bytes, without . and .. */
+int directory_names(int directory, struct strings *out);
+
+/* Deletes `name` and all below it. */
+int tree_remove(int directory, const char *name);
+/* Copies files, directories and links, with their modes and times. Any other type gives -ENOTSUP. */
+int tree_copy(int from_directory, const char *from_name, int to_directory, const char *to_name);
+
+/* For something that is built aside and then renamed into place. The caller frees it. */
+char *temporary_name(void);
+/* From here on, a cancellation waits for the tool to finish. */
+void defer_cancellation(void);
