@@ -99,3 +99,11 @@ play_both_ways() {
     play closing ssh bot@localhost agentsh --mcp
     assert_nothing_left
 }
+
+@test "mcp = no turns the server off" {
+    run ssh -n loner@localhost agentsh --mcp
+    assert_success
+    write_policy loner '[shell]' 'mcp = no'
+    run ssh -n loner@localhost agentsh --mcp
+    assert_login_refused 'mcp = no'
+}
