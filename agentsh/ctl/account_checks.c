@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
-#include "ctl/processes.h"
+#include "ctl/strays.h"
 #include "ctl/tools.h"
 #include "policy/values.h"
 
@@ -117,16 +117,10 @@ int check_no_processes(const struct account *account, struct error *error)
 int check_no_host_processes(const struct account *account, struct error *error)
 {
     CLEANUP(processes_free) struct processes found = {0};
-    struct stat ours, theirs;
+    const int r = strays_of(account, &found, error);
 
-    if (stat("/proc/self/ns/mnt", &ours) < 0)
-        return fail_errno(error, "/proc/self/ns/mnt");
-    const int r = processes_of(account->uid, &found, error);
-    FOR_EACH_IN (pid, found.pids, found.count) {
-        AUTO_FREE char *path = text_format("/proc/%d/ns/mnt", *pid);
-        if (stat(path, &theirs) == 0 && same_inode(&ours, &theirs))
-            return fail(error, EBUSY, "%s's process %d runs outside any sandbox, and must be ended",
-                        account->name, *pid);
-    }
-    return r;
+    if (r < 0 || found.count == 0)
+        return r;
+    return fail(error, EBUSY, "%s's process %d runs outside any sandbox, and must be ended", account->name,
+                found.pids[0]);
 }

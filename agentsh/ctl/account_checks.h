@@ -13,5 +13,5 @@ int check_no_sudo_rights(const struct account *account, struct error *error);
 int check_home(const struct account *account, struct error *error);
 /* A process that already runs would stay outside the sandbox. */
 int check_no_processes(const struct account *account, struct error *error);
-/* For an agent, whose sessions are fine: none of its processes shares the caller's mount namespace. */
+/* For an agent, whose sessions are fine: none of its processes is outside its sandboxes. */
 int check_no_host_processes(const struct account *account, struct error *error);

@@ -67,6 +67,27 @@ int agent_listed(const char *name, struct error *error)
     return r < 0 ? r : strings_contain(&agents, name);
 }
 
+int not_an_agent(const char *name, struct error *error)
+{
+    CLEANUP(strings_free) struct strings agents = {0};
+    struct suggestion suggestion = {.word = name};
+
+    const int r = agent_names(&agents, error);
+    if (r < 0)
+        return r;
+    FOR_EACH_IN (agent, agents.items, agents.count)
+        suggestion_offer(&suggestion, *agent);
+    if (suggestion.best)
+        return fail(error, ESRCH, "\"%s\" is not an agent; did you mean \"%s\"?", name, suggestion.best);
+    return fail(error, ESRCH, "\"%s\" is not an agent; getent group " AGENT_GROUP " lists them", name);
+}
+
+int require_agent(const char *name, struct error *error)
+{
+    const int r = account_name_valid(name) ? agent_listed(name, error) : 0;
+    return r > 0 ? 0 : r < 0 ? r : not_an_agent(name, error);
+}
+
 /* NULL for an account that isn't local. */
 static char *local_shell(const char *name)
 {
@@ -88,6 +109,12 @@ bool agent_removed(const char *name)
 {
     AUTO_FREE char *path = record_path(name, RECORD_REMOVED);
     return access(path, F_OK) == 0;
+}
+
+bool agent_home_made(const struct account *account)
+{
+    AUTO_FREE char *path = record_read(account->name, RECORD_HOME);
+    return path && equal(path, account->home);
 }
 
 int agent_create(const char *name, struct error *error)
@@ -173,10 +200,10 @@ static int restore_shell(const char *name, struct error *error)
 static int hand_over_home(const struct account *account, struct error *error)
 {
     static const char *const made[] = {".ssh/authorized_keys", ".ssh", "."};
-    AUTO_FREE char *path = record_read(account->name, RECORD_HOME);
+    const char *const path = account->home;
     struct stat status;
 
-    if (!path || !equal(path, account->home))
+    if (!agent_home_made(account))
         return 0;
     AUTO_CLOSE int home = open_directory(path, NULL, error);
     if (home < 0)
@@ -199,7 +226,11 @@ int agent_release(const struct account *account, struct error *error)
         r = switch_user_manager("unmask", account->uid, error);
     if (r == 0)
         r = restore_expiry(account->name, error);
-    if (r == 0)
-        r = RUN_TOOL(error, "gpasswd", "--delete", account->name, AGENT_GROUP);
-    return r < 0 ? r : forget_records(account->name, error);
+    return r < 0 ? r : agent_forget(account->name, error);
+}
+
+int agent_forget(const char *name, struct error *error)
+{
+    const int r = RUN_TOOL(error, "gpasswd", "--delete", name, AGENT_GROUP);
+    return r < 0 ? r : forget_records(name, error);
 }

@@ -5,9 +5,14 @@
 
 /* 1 if the agent group in the local /etc/group lists the name, else 0. */
 int agent_listed(const char *name, struct error *error);
+/* Always fails, and suggests the agent that may have been meant. */
+int not_an_agent(const char *name, struct error *error);
+int require_agent(const char *name, struct error *error);
 /* Whether the name is in the local /etc/passwd, and not only in a directory service. */
 bool account_is_local(const char *name);
 bool agent_removed(const char *name);
+/* Whether agent_make_home() made its home, which was then root's. */
+bool agent_home_made(const struct account *account);
 
 /* Makes an account that is an agent from its first moment, and has no home yet. */
 int agent_create(const char *name, struct error *error);
@@ -22,3 +27,5 @@ int agent_unbar(const char *name, struct error *error);
 
 /* Makes a barred agent an ordinary account. It leaves the group last, so that a failure can be retried. */
 int agent_release(const struct account *account, struct error *error);
+/* The same for a member of the group whose account is gone. */
+int agent_forget(const char *name, struct error *error);

@@ -210,6 +210,20 @@ void pam_services_check(struct pam_services *services, struct strings *faults)
     }
 }
 
+void pam_services_find(struct pam_services *services, const char *module, struct strings *origins)
+{
+    FOR_EACH_IN (name, services->names.items, services->names.count) {
+        CLEANUP(pam_stack_free) struct pam_stack stack = {0};
+        struct error ignored; /* pam_services_check() reports it */
+
+        read_stack(services, *name, &stack, &ignored);
+        FOR_EACH_IN (rule, stack.rules, stack.count)
+            if (rule->module && equal(basename(rule->module), module) &&
+                !strings_contain(origins, rule->origin))
+                strings_add(origins, rule->origin);
+    }
+}
+
 int pam_services_write(const struct pam_services *services, struct strings *changed, struct error *error)
 {
     for (size_t i = 0; i < services->file_count; i++) {

@@ -31,5 +31,8 @@ int pam_services_plan_unguard(struct pam_services *services, struct error *error
 /* Adds a line to `faults`, with its cure, for each way in which the plan lets an agent round the block. */
 void pam_services_check(struct pam_services *services, struct strings *faults);
 
+/* Adds FILE:LINE of each session rule that runs that module, once. */
+void pam_services_find(struct pam_services *services, const char *module, struct strings *origins);
+
 /* Writes each file that differs, atomically, and adds its name to `changed`. */
 int pam_services_write(const struct pam_services *services, struct strings *changed, struct error *error);

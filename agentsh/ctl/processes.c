@@ -46,3 +46,30 @@ void processes_free(struct processes *processes)
     free(processes->pids);
     *processes = (struct processes){0};
 }
+
+char *process_status(pid_t pid, const char *field)
+{
+    CLEANUP(bytes_free) struct bytes status = {0};
+    AUTO_FREE char *path = text_format("/proc/%d/status", pid);
+    AUTO_FREE char *label = text_format("\n%s:\t", field);
+
+    const char *found =
+        read_file_at(AT_FDCWD, path, STATUS_MAX, &status) < 0 ? NULL : strstr(status.data, label);
+    const char *value = found ? found + strlen(label) : "";
+    return must(strndup(value, strcspn(value, "\n")));
+}
+
+char *process_command(pid_t pid)
+{
+    AUTO_FREE char *path = text_format("/proc/%d/cmdline", pid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char words[4096];
+    ssize_t length = fd < 0 ? 0 : read(fd, words, sizeof(words));
+
+    while (length > 0 && !words[length - 1])
+        length--;
+    for (ssize_t i = 0; i < length; i++)
+        if (!words[i])
+            words[i] = ' ';
+    return length > 0 ? must(strndup(words, (size_t)length)) : text_copy("");
+}

@@ -15,3 +15,7 @@ struct processes {
  */
 int processes_of(uid_t uid, struct processes *out, struct error *error);
 void processes_free(struct processes *processes);
+
+/* For the caller to free, and "" if there is none: a field of its status file; its cmdline, with spaces. */
+char *process_status(pid_t pid, const char *field);
+char *process_command(pid_t pid);

@@ -6,25 +6,12 @@
 #include "ctl/sessions.h"
 #include "scratch/volume.h"
 
+#include <pwd.h>
+
 struct removal {
     const char *name;
     bool release, purge, yes;
 };
-
-static int not_an_agent(const char *name, struct error *error)
-{
-    CLEANUP(strings_free) struct strings agents = {0};
-    struct suggestion suggestion = {.word = name};
-
-    const int r = agent_names(&agents, error);
-    if (r < 0)
-        return r;
-    FOR_EACH_IN (agent, agents.items, agents.count)
-        suggestion_offer(&suggestion, *agent);
-    if (suggestion.best)
-        return fail(error, ESRCH, "\"%s\" is not an agent; did you mean \"%s\"?", name, suggestion.best);
-    return fail(error, ESRCH, "\"%s\" is not an agent; getent group " AGENT_GROUP " lists them", name);
-}
 
 static int confirm_purge(const char *name, struct error *error)
 {
@@ -53,6 +40,21 @@ static int dispose_of_volume(const struct removal *removal, struct error *error)
     return r;
 }
 
+/* Only --release takes it out of the group: a directory service that is down would bring it back unconfined.
+ */
+static int remove_gone(const struct removal *removal, struct error *error)
+{
+    const char *const name = removal->name;
+    const int r = removal->release ? agent_forget(name, error) : 0;
+
+    if (r == 0 && removal->release)
+        printf("%s has no account, and is no longer in the group " AGENT_GROUP ".\n", name);
+    else if (r == 0)
+        printf("%s has no account, and is barred should it return; --release takes it out of the group.\n",
+               name);
+    return r;
+}
+
 static int remove_agent(const struct removal *removal, struct error *error)
 {
     CLEANUP(account_free) struct account account = {0};
@@ -63,7 +65,8 @@ static int remove_agent(const struct removal *removal, struct error *error)
 
     /* A volume outlives an account that was released or deleted. */
     const bool purging = removal->purge && volume_exists(name);
-    int r = listed ? account_load(name, &account, error) : purging ? 0 : not_an_agent(name, error);
+    const bool gone = listed && !getpwnam(name);
+    int r = gone ? 0 : listed ? account_load(name, &account, error) : purging ? 0 : not_an_agent(name, error);
     if (r == 0 && purging && !removal->yes)
         r = confirm_purge(name, error);
     if (r == 0 && listed)
@@ -74,6 +77,8 @@ static int remove_agent(const struct removal *removal, struct error *error)
         r = dispose_of_volume(removal, error);
     if (r < 0 || !listed)
         return r;
+    if (gone)
+        return remove_gone(removal, error);
 
     r = removal->release ? agent_release(&account, error) : 0;
     if (r == 0 && removal->release)

@@ -1,7 +1,13 @@
 /* Talking to an account's keeper. */
 #pragma once
 
-#include "base/error.h"
+#include "base/json.h"
 
 /* Ends every session, and waits until the volume is locked. Returns 1, or 0 if nothing was running. */
 int sessions_stop(const char *account, struct error *error);
+
+/* Sets *out to what the keeper says of itself (see keeper/status.c), or to NULL if none is running. */
+int sessions_status(const char *account, json_object **out, struct error *error);
+
+/* Adds each account that has a keeper, unless it is on the list. */
+void sessions_add_accounts(struct strings *names);

@@ -12,7 +12,7 @@
 #define TOOL_TIMEOUT_MS 120000
 #define TOOL_OUTPUT_MAX 1048576
 
-static char *find_tool(const char *name)
+char *find_tool(const char *name)
 {
     char directories[] = SYSTEM_PATH;
 

@@ -6,6 +6,8 @@
 
 #include <stdbool.h>
 
+/* Its path, for the caller to free, or NULL. */
+char *find_tool(const char *name);
 bool tool_installed(const char *name);
 
 /* Returns the exit status, and stores all that the program printed. -ENOENT means it isn't installed. */

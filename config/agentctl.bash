@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Completion for agentctl(8). Commands, actions and options are taken from its own --help.
+
+_agentctl_agents() {
+    local members
+    members=$(getent group agentsh)
+    members=${members##*:}
+    echo "${members//,/ }"
+}
+
+# Prints the usage line of the command, or of the volume action, on the command line.
+_agentctl_usage() {
+    if [[ ${COMP_WORDS[1]} == volume ]]; then
+        "$1" volume --help | grep -F "  agentctl volume ${COMP_WORDS[2]} "
+    else
+        "$1" "${COMP_WORDS[1]}" --help | head -n 1
+    fi
+} 2>/dev/null
+
+_agentctl() {
+    local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} command=${COMP_WORDS[1]}
+    local program usage words='' position=0 word
+    program=$(PATH=$PATH:/usr/local/sbin:/usr/sbin command -v "$1") || return
+
+    if ((COMP_CWORD == 1)); then
+        words="$("$program" --help | sed -n 's/^  \([a-z]*\) .*/\1/p') --help --version"
+    elif [[ $command == volume && $COMP_CWORD == 2 ]]; then
+        words="$("$program" volume --help | sed -n 's/^  agentctl volume \([a-z-]*\) .*/\1/p') --help"
+    else
+        usage=$(_agentctl_usage "$program")
+        for word in "${COMP_WORDS[@]:2:COMP_CWORD-2}"; do
+            [[ $word == -* || $word == [0-9]* ]] || position=$((position + 1))
+        done
+        [[ $command != volume ]] || position=$((position - 1))
+
+        if [[ $usage == *"[$previous FILE]"* || ($usage == *' IMAGE'* && $position == 1 && $current != -*) ||
+            ($command == check && $current == */*) ]]; then
+            compopt -o filenames 2>/dev/null
+            mapfile -t COMPREPLY < <(compgen -f -- "$current")
+            return
+        elif [[ $usage == *"[$previous "[A-Z]* ]]; then
+            words=''
+        elif [[ $current == -* ]]; then
+            words="$(grep -oE -- '\[--?[a-z-]+' <<<"$usage" | tr -d '[') --help"
+        elif [[ $position == 0 && $command =~ ^(add|sudoers)$ ]]; then
+            words=$(compgen -u)
+        elif [[ ($position == 0 && $usage == *NAME*) || ($position == 1 && $command == sudoers) ]]; then
+            words=$(_agentctl_agents)
+        fi
+    fi
+    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}
+
+complete -F _agentctl agentctl
