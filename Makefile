@@ -34,7 +34,7 @@ MODULE := $(if $(wildcard pam_module/*.c),$(BUILD)/pam_agentsh.so)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 PROBES := $(patsubst tests/probes/%.c,$(BUILD)/probes/%,$(wildcard tests/probes/*.c))
 
-.PHONY: all deps install stage unit quick test demo bench lint lint-c lint-shell lint-warnings format clean
+.PHONY: all deps install stage unit quick test demo bench faults lint lint-c lint-shell lint-warnings format clean
 .SECONDARY:
 .SECONDEXPANSION:
 .DELETE_ON_ERROR:
@@ -71,6 +71,9 @@ $(BUILD)/probes/%: $(BUILD)/obj/tests/probes/%.o
 	@mkdir -p $(@D)
 	$(LINK) -lpthread
 
+$(BUILD)/fail-allocation.so: $(BUILD)/obj/tests/faults/fail-allocation.o
+	$(LINK) -shared
+
 $(BUILD)/man/%: docs/man/%.scd
 	@mkdir -p $(@D)
 	scdoc <$< >$@
@@ -93,10 +96,11 @@ deps:
 	@$(call apt_install,$(BUILD_PACKAGES) $(LINT_PACKAGES))
 
 # What the test host installs.
-stage: all $(PROBES)
+stage: all $(PROBES) $(BUILD)/fail-allocation.so
 	rm -rf $(BUILD)/stage
 	$(MAKE) -s install DESTDIR=$(BUILD)/stage
 	$(if $(PROBES),install -Dm755 -t $(BUILD)/stage/usr/local/bin $(PROBES))
+	install -Dm644 -t $(BUILD)/stage/usr/local/lib $(BUILD)/fail-allocation.so
 
 unit: $(UNIT_TESTS)
 	for test in $^; do $$test || exit; done
@@ -117,6 +121,9 @@ demo: deps
 $(BUILD)/bench/export-filter: $(BUILD)/obj/tests/bench/export-filter.o $(call archives,$(LIBRARIES))
 	@mkdir -p $(@D)
 	$(LINK) $(LIBS)
+
+faults: stage
+	tests/host/run env FAULT_STRIDE=1 bats --tap --timing /src/tests/login/faults.bats
 
 # PARTS and ROUNDS narrow it: see docs/performance.md.
 bench: deps

@@ -138,6 +138,7 @@ void login_admit(int socket, struct message *message);
 
 /* session.c */
 void session_start(struct session *session, int socket, int pidfd);
+void kill_descendants(pid_t parent);
 void sessions_check_programs(void);
 void session_free(struct session *session);
 void session_end(struct session *session, const char *reason);

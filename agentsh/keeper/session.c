@@ -11,8 +11,7 @@
 #define START_UP_MS 100 /* for a login to get going before a spare competes with it */
 #define GRACE_MS 2000   /* for the login program to tidy up */
 
-/* In a shared sandbox, what the login has detached is meant to stay. */
-static void kill_descendants(pid_t parent)
+void kill_descendants(pid_t parent)
 {
     CLEANUP(bytes_free) struct bytes children = {0};
     AUTO_FREE char *path = text_format("/proc/%d/task/%d/children", parent, parent);
@@ -48,6 +47,7 @@ static void on_timer(int fd, short what, void *data)
         session_end(session, "time limit");
     } else if (!session->processes_killed) {
         session->processes_killed = true;
+        /* In a shared sandbox, what the login has detached is meant to stay. */
         if (session->sandbox->setup->plan.session.linger)
             kill_descendants(session->pid);
         else

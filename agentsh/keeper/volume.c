@@ -102,9 +102,12 @@ static int open_volume(const struct setup *setup, int key, struct volume **out, 
     int r = message_send(channel, &(struct message){MESSAGE_VOLUME_OPEN, &spec, sizeof(spec)});
     if (r == 0)
         r = message_receive(channel, &answer, now_ms() + OPEN_MS);
-    /* It isn't killed: it may be checking a large filesystem, which a later login will then find done. */
-    if (r < 0)
+    if (r < 0) {
+        /* Stuck, it would hold the image's lock. It is our unreaped child, so its number is still its own. */
+        kill_descendants(pid);
+        kill(pid, SIGKILL);
         return fail_with(error, r, "no answer from " VOLUME_PROGRAM);
+    }
     if (answer.type != MESSAGE_VOLUME_READY || !answer.fd_count)
         return fail(error, starts_with(body.reason, "wrong key") ? EKEYREJECTED : EIO, "%s", body.reason);
 

@@ -93,6 +93,7 @@ static const struct call calls[] = {
     {"unshare-cgroup", SYS_unshare, {CLONE_NEWCGROUP}},
     {"unshare-time", SYS_unshare, {CLONE_NEWTIME}},
     {"ioctl-TIOCGWINSZ", SYS_ioctl, {0, TIOCGWINSZ}},
+    {"listener", SYS_seccomp, {SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER}},
     {"ioctl-TIOCSTI", SYS_ioctl, {0, TIOCSTI}},
     {"ioctl-TIOCSTI-high", SYS_ioctl, {0, TIOCSTI | HIGH_BITS}},
     {"ioctl-TIOCLINUX", SYS_ioctl, {0, TIOCLINUX}},
