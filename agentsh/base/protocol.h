@@ -26,6 +26,15 @@ enum message_type {
         51, /* volume to keeper; struct volume_ready; fds: the mount, the server's pidfd if any */
 
     MESSAGE_TERMINAL = 60, /* module to relay; fd: the private terminal's master. MESSAGE_DONE starts it */
+
+    MESSAGE_NETWORK_DECISION = 70, /* proxy to keeper; struct network_decision */
+};
+
+struct network_decision {
+    char host[256];
+    char address[48]; /* the private address that the host led to, if that is the reason */
+    char reason[32];
+    uint16_t port, allowed;
 };
 
 struct login_request {

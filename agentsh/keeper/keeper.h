@@ -38,7 +38,8 @@ struct sandbox {
     struct layout layout;
     char *host_stamp; /* of a spare: what the host looked like when it was built */
     struct init init;
-    int root; /* -1 until init has reported */
+    int root;            /* -1 until init has reported */
+    struct proxy *proxy; /* NULL unless mode = allow */
     unsigned logins;
     bool ending;
     struct event *linger;
@@ -132,6 +133,12 @@ void sandbox_build_spare(void);
 void sandbox_release(struct sandbox *sandbox);
 void sandbox_end(struct sandbox *sandbox, const char *reason);
 void sandbox_on_child_exit(pid_t pid);
+
+/* proxy.c */
+/* Takes over the listening sockets of MESSAGE_SANDBOX_READY; NULL if it has none. A client starts the proxy.
+ */
+struct proxy *proxy_new(const struct sandbox *sandbox, struct message *ready);
+void proxy_free(struct proxy *proxy);
 
 /* login.c. Takes over the socket and the message's fds. */
 void login_admit(int socket, struct message *message);

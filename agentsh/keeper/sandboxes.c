@@ -25,6 +25,7 @@ void sandbox_end(struct sandbox *sandbox, const char *reason)
     pidfd_send_signal(sandbox->init.pidfd, SIGKILL, NULL, 0);
     close_fd(&sandbox->init.channel);
     close_fd(&sandbox->root);
+    proxy_free(TAKE_POINTER(sandbox->proxy));
     while (!LIST_EMPTY(&sandbox->remnants))
         session_free(LIST_FIRST(&sandbox->remnants));
     LIST_FOREACH (session, &keeper.sessions, link)
@@ -91,6 +92,7 @@ static int await_init(struct sandbox *sandbox, struct error *error)
     if (report.type != MESSAGE_SANDBOX_READY || !report.fd_count)
         return fail(error, EIO, "%s", reason);
     sandbox->root = take_fd(&report.fds[SANDBOX_ROOT]);
+    sandbox->proxy = proxy_new(sandbox, &report);
     return 0;
 }
 

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "policy/checks.h"
 #include "policy/grants.h"
+#include "policy/network.h"
 #include "policy/values.h"
 
 #include <inttypes.h>
@@ -27,8 +28,8 @@ const struct policy_key policy_keys[] = {
     {KEY(scratch, path, TYPE_TEXT), .expands_account = true, .check = normalize_path},
 
     {KEY(network, mode, TYPE_CHOICE), CHOICES("none", "allow", "host")},
-    {KEY(network, allow, TYPE_NAMES)},
-    {KEY(network, upstream, TYPE_TEXT)},
+    {KEY(network, allow, TYPE_NAMES), .check = check_network_rule},
+    {KEY(network, upstream, TYPE_TEXT), .check = check_upstream},
 
     {KEY(syscalls, profile, TYPE_TEXT), .expands_account = true, .check = check_profile},
     {KEY(syscalls, deny, TYPE_NAMES), .check = check_refused_syscall},

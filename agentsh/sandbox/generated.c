@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
+#include "sandbox/network.h"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -61,6 +62,7 @@ void session_variables(const struct plan *plan, const struct account *account, s
     strings_addf(out, "USER=%s", account->name);
     strings_addf(out, "LOGNAME=%s", account->name);
     strings_addf(out, "SHELL=%s", inner_shell(plan));
+    network_variables(plan, out);
     FOR_EACH_IN (assignment, plan->environment.set.items, plan->environment.set.count)
         strings_add(out, *assignment);
 }

@@ -4,6 +4,7 @@
 #include "policy/grants.h"
 #include "policy/values.h"
 #include "sandbox/generated.h"
+#include "sandbox/network.h"
 
 #include <glob.h>
 #include <grp.h>
@@ -69,6 +70,10 @@ static void add_etc(struct layout *layout, const struct plan *plan, const struct
     add(layout, STEP_SYMLINK, "/etc/mtab", "/proc/self/mounts", 0);
     if (plan->network.mode == NETWORK_HOST)
         add_file(layout, "/etc/resolv.conf", copy_of_host_file("/etc/resolv.conf"));
+    if (plan->network.mode == NETWORK_ALLOW) {
+        add_file(layout, "/etc/ssh/ssh_config", text_copy(network_ssh_config));
+        add_file(layout, NODE_PRELOAD, text_copy(network_node_preload));
+    }
 
     FOR_EACH_IN (name, plan->filesystem.etc.items, plan->filesystem.etc.count) {
         AUTO_FREE char *pattern = text_format("/etc/%s", *name);
