@@ -69,5 +69,6 @@ size_t body_scan(struct body *body, const char *data, size_t size)
             used += body->state != BODY_OVER;
         }
     }
+    body->overrun |= used < size;
     return used;
 }

@@ -26,6 +26,7 @@ struct body {
         BODY_OVER, /* complete, or malformed */
     } state;
     uint64_t remaining;
+    bool overrun; /* the client has sent more */
 };
 
 /* Advances over the next bytes of the stream, and returns how many of them belong to the body. */

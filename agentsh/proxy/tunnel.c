@@ -128,10 +128,13 @@ static void send_waiting(struct flow *flow)
             free(TAKE_POINTER(flow->backlog));
     }
 
-    if (sent >= 0 || errno == EAGAIN)
+    /* A server that hung up may have answered first. One that is told of the end closes, and the client then
+     * sends its next request on a new connection. */
+    const bool broken = sent < 0 && errno != EAGAIN;
+    if (broken ? flow == &flow->tunnel->up : flow->body.overrun && !flow->backlog)
+        flow_end(flow);
+    else if (!broken)
         await(flow);
-    else if (flow == &flow->tunnel->up)
-        flow_end(flow); /* the server may have answered before it hung up */
     else
         tunnel_close(flow->tunnel, true);
 }

@@ -11,7 +11,7 @@ start_servers() {
         -addext 'subjectAltName=DNS:*.site.test' -keyout /root/site.key -out /root/site.crt 2>/dev/null
     cat /root/site.crt >>/etc/ssl/certs/ca-certificates.crt
     touch /var/log/{dns,web,upstream}
-    detached /src/tests/login/network-servers &
+    detached setsid --fork /src/tests/login/network-servers
     wait_until test -e /var/log/servers
 }
 

@@ -22,7 +22,7 @@ teardown() {
 # ask BYTES...: sends each printf format to the proxy on its own connection, and prints the answer.
 ask() {
     inside "for request in ${*@Q}; do
-        exec 5<>/dev/tcp/127.0.0.1/3128; env printf \"\$request\" >&5; cat <&5; done"
+        exec 5<>/dev/tcp/127.0.0.1/3128; env printf \"\$request\" >&5; timeout 20 cat <&5 || exit; done"
 }
 
 decisions() {
@@ -212,6 +212,7 @@ no_proxy_runs() {
 @test "a second request on one connection never reaches the upstream proxy unchecked" {
     allow www.site.test:80 'upstream = http://10.9.9.9:8080'
     run ask 'GET http://www.site.test/ HTTP/1.1\r\n\r\nGET http://other.test/ HTTP/1.1\r\n\r\n'
+    assert_success
     assert_line 'by upstream'
     assert_equal "$(</var/log/upstream)" 'GET http://www.site.test/ HTTP/1.1'
 }
