@@ -29,6 +29,12 @@ decisions() {
     jq -r 'select(.event == "network") | "\(.host):\(.port) \(.allowed) \(.reason)"' /var/log/agentsh/audit.jsonl
 }
 
+link_resolv_conf() {
+    mkdir -p /run/resolve
+    echo $'nameserver 127.0.0.1\nsearch site.test' >/run/resolve/stub.conf
+    ln -sf ../run/resolve/stub.conf /etc/resolv.conf
+}
+
 no_proxy_runs() {
     ! pgrep -x agentsh-proxy
 }
@@ -145,6 +151,15 @@ no_proxy_runs() {
     assert_status 7
     run inside 'curl -sS --noproxy "" http://localhost:8001'
     assert_contains 'not in the policy'
+}
+
+@test "22 ports can be exposed, and one more refuses the login" {
+    allow "$(echo localhost:{7979..8000})"
+    run inside 'curl -sS http://localhost:8000'
+    assert_output 'served by 127.0.0.1'
+    allow "$(echo localhost:{7978..8000})"
+    run inside true
+    assert_login_refused 'more than 22 localhost ports'
 }
 
 @test "large downloads and uploads arrive whole, several at once and beside a stalled one" {
@@ -264,14 +279,18 @@ no_proxy_runs() {
 }
 
 @test "with mode = host, DNS works where resolv.conf is a link into /run" {
-    mkdir /run/resolve
-    echo $'nameserver 127.0.0.1\nsearch site.test' >/run/resolve/stub.conf
-    ln -sf ../run/resolve/stub.conf /etc/resolv.conf
+    link_resolv_conf
     write_policy bot 'type = tmpfs' '[network]' 'mode = host'
     run inside 'curl -sS http://inside http://localhost:8001; echo "proxy: ${http_proxy-none}"'
     assert_output $'served by 10.9.9.9\nserved by 127.0.0.1\nproxy: none'
+}
 
+@test "the proxy follows a resolv.conf in /run, also when it is replaced" {
+    link_resolv_conf
     allow 'inside:80 10.9.9.9:80'
-    run inside 'curl -sS http://inside'
-    assert_output 'served by 10.9.9.9'
+    hold_session su bot 'curl -sS http://inside | grep "served by 10.9.9.9"'
+    echo 'nameserver 127.0.0.1' >/run/resolve/next
+    mv /run/resolve/next /run/resolve/stub.conf
+    run nsenter --net --target "$(pgrep -u bot -x cat)" curl -sS -x 127.0.0.1:3128 http://inside
+    assert_output 'served by 192.0.2.10'
 }
