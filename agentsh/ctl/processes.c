@@ -51,7 +51,7 @@ char *process_status(pid_t pid, const char *field)
 {
     CLEANUP(bytes_free) struct bytes status = {0};
     AUTO_FREE char *path = text_format("/proc/%d/status", pid);
-    AUTO_FREE char *label = text_format("\n%s:\t", field);
+    AUTO_FREE char *label = text_format("%s%s:\t", equal(field, "Name") ? "" : "\n", field);
 
     const char *found =
         read_file_at(AT_FDCWD, path, STATUS_MAX, &status) < 0 ? NULL : strstr(status.data, label);

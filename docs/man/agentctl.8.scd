@@ -21,10 +21,13 @@ the first one:
 ```
 agentctl enable
 agentctl add bot --ssh-key bot.pub
+agentctl doctor
 ```
 
-The commands below need root. Those that change the set-up run one at a time,
-and each can be repeated after a failure.
+The commands below need root, except *sudoers* and *check* _FILE_. Those that
+change the set-up run one at a time, and each can be repeated after a failure.
+*--json* prints for programs what is otherwise printed for people. A _FILE_ of
+*-* is standard input, except for *check*.
 
 # COMMANDS
 
@@ -109,7 +112,8 @@ It refuses:
 ## remove NAME [--release] [--purge [--yes]]
 
 Bars every login, root's *su* and *sudo* included, then ends the sessions. The
-account stays in the group, and keeps its volume.
+account stays in the group, and keeps its volume. So does a member whose account
+is gone, since a directory service may only be down: *--release* takes it out.
 
 *--release*
 	Makes it an ordinary, unconfined account, with its former shell and expiry
@@ -119,6 +123,132 @@ account stays in the group, and keeps its volume.
 *--purge*
 	Destroys the volume together with its key, also after the account was
 	released or deleted. It asks first, and without a terminal needs *--yes*.
+
+## check [NAME|FILE]
+
+Reads a policy as a login would, and holds it against this machine: its grants,
+programs, secrets and seccomp profile. _FILE_ stands in for an account's own
+file, so a draft can be tried before it is installed. With no argument it checks
+every agent, and every file in _accounts/_. It also warns of sockets in a grant,
+and of keys that have no effect. It starts no sandbox.
+
+## explain NAME [--json]
+
+Prints the plan that a login of _NAME_ would carry out, with the file and line
+behind each part. The values of secrets are never shown.
+
+## doctor [NAME] [--json]
+
+Checks the machine, and then _NAME_ or every agent. A *fault* means that an agent
+can get round its sandbox or can't log in, and makes the exit status 1. A
+*warning* means that something is weaker, won't work or couldn't be checked. Each
+comes with its cure. In JSON, *findings* holds *level*, *check*, *account*,
+*message* and *cure*.
+
+*kernel*
+	Namespaces, seccomp notification, and the system calls of Linux 5.12.
+
+*files*
+	Only root can write the programs, policies and PAM files, or read the keys,
+	secrets, images and audit log.
+
+*group*
+	An account with the shell agentsh, or with the group as its primary one or
+	from a directory service, is also listed in the local _/etc/group_. Accounts
+	that the directory service doesn't enumerate can't be seen.
+
+*pam*
+	What *enable* checks. Warns of pam_exec, pam_script, pam_mount,
+	pam_ecryptfs, pam_afs_session and pam_krb5, whose close hooks run inside.
+
+*sshd*
+	*UsePAM* is yes, by *sshd -T*: in the configuration, and for each running
+	sshd that has *-f* or *-o*. An sshd that hasn't reread its file isn't noticed.
+
+*sudo*
+	No *!pam_session* in _/etc/sudoers_ or its includes, unless it is bound to
+	target accounts that aren't agents. Warns of *log_exit_status*. Defaults
+	from LDAP or SSSD aren't read.
+
+*account*
+	It has a uid of its own, the shell agentsh, a usable home, no sudo rights and
+	a masked *user@*_UID_*.service*. Warns of a crontab, whose output can't be
+	mailed.
+
+*policy*, *volume*
+	What *check* checks; the image, and the back end in use. Warns where the
+	sandbox goes without Landlock under *auto*.
+
+*ssh*
+	No *internal-sftp* for an account with *commands* or *subprocesses = no*.
+	The agent can't write or replace an *AuthorizedKeysFile*, nor can another
+	agent through a grant. That a converted account owns its home and keys is only
+	a warning, since no sandbox can mount them. *Match* blocks are read as for a
+	login from 127.0.0.1.
+
+*processes*
+	Every process with the agent's uid is in the PID namespace of one of its
+	sandboxes, or in one below that. This finds what never passes through PAM
+	(see *pam_agentsh*(8)), but only while it runs.
+
+*login*
+	A real login by *runuser*(1), which unlocks the volume and is in the audit
+	log like any other. Its namespaces, capabilities, filter, root and cgroup are
+	inspected through _/proc_. Unless the account has *commands*, a shell script
+	also looks round from inside. A *key = client* volume stays locked, and a
+	removed agent must be refused.
+
+## status [NAME] [--json]
+
+Shows each agent's sessions, processes, memory and scratch space, then each live
+session. An agent is *active*, *lingering*, *idle* or *removed*; a member of the
+group may also have *no account*. A volume is *unlocked*, *locked*, *missing*, or
+*new* until a client's first key makes it. The exit status is 1 if a policy is
+broken or a keeper doesn't answer.
+
+## log [NAME] [--json] [-n N] [--follow]
+
+Prints the audit log, oldest record first, with its rotated and compressed files.
+_docs/audit.md_ describes the records. *-n* keeps the last _N_. *--follow*, or
+*-f*, prints the last 10 and then each new one, across rotations. A line that is
+cut short or is no record is skipped, with a warning.
+
+Control characters are printed as \\u001b and the like. So, without *--json*, are
+characters that are invisible or reorder text, and outside a UTF-8 locale all but
+ASCII.
+
+## why NAME [--json] [--since TIME]
+
+Groups what was refused in the last _TIME_, 24h by default, and holds each group
+against the policy as it is now:
+
+```
+# syscall keyctl: 2 times, last at 2026-03-02T09:14:07.483Z
+#   program /usr/bin/keyctl
+[syscalls]
+allow = keyctl
+```
+
+It names the line to add for a system call, a command, a subprocess, a host or a
+limit, and any *deny* or *kill* entry to remove. For a refused login or unlock it
+gives the reason. Files that the sandbox hides leave no record: see *explain*.
+
+The agent chose what to ask for, so read each line before you add it. All else in
+the output is a comment. No line is made from words that aren't plain, or for a
+program named by a path outside _/usr_, _/bin_ and _/sbin_. A command counts as
+refused if the present *commands* list doesn't fit it, even if it ran under an
+earlier one.
+
+## sudoers USER AGENT
+
+Prints a rule that lets _USER_, or with %_GROUP_ a group, run *agentsh*(1) as
+_AGENT_ without a password, and nothing else:
+
+```
+agentctl sudoers alice bot > /etc/sudoers.d/agentsh-bot
+chmod 440 /etc/sudoers.d/agentsh-bot
+sudo -u bot agentsh -c 'make test'
+```
 
 ## stop NAME
 
@@ -164,6 +294,41 @@ locked, and can be run again if it was killed.
 *--key* gives a key or passphrase that opens the volume now, and *--new-key* the
 key for logins from now on. A FILE of - is standard input.
 
+## volume ACTION NAME [ARGUMENT...]
+
+Looks after an encrypted volume; _docs/volumes.md_ has the details. *--key* names
+a key or passphrase that opens the volume now, if the host's own doesn't.
+
+*info* [*--json*]
+	Shows the image, its keyslots and its snapshots.
+
+*create*
+	Makes an empty volume for an account that has none.
+
+*adopt* _IMAGE_ [*--key* _FILE_] [*--new-key* _FILE_]
+	Takes a copy of a LUKS2 image that *cryptsetup*(8) made.
+
+*check* [*--repair*] [*--key* _FILE_]
+	Runs *e2fsck*(8).
+
+*grow* _SIZE_ [*--key* _FILE_]
+	Enlarges the image and its filesystem.
+
+*rotate-key* [*--key* _FILE_] [*--new-key* _FILE_]
+	Replaces the key, in the image and in its snapshots.
+
+*add-recovery* [*--key* _FILE_]
+	Adds a passphrase, from the terminal or standard input.
+
+*snapshot* [_SNAPSHOT_] [*--delete*]
+	Keeps an encrypted copy, or deletes one.
+
+*rollback* _SNAPSHOT_ [*--yes*]
+	Replaces the volume with a snapshot.
+
+*destroy* [*--yes*]
+	Wipes the keyslots, and deletes the image, its snapshots and its key.
+
 # EXIT STATUS
 
 0 on success, 1 on failure, 2 for a mistake on the command line.
@@ -187,6 +352,9 @@ _/var/lib/agentsh/NAME.luks_
 
 _/var/log/agentsh/_, _/run/agentsh/_
 	The audit log, and the keepers' sockets.
+
+_/etc/logrotate.d/agentsh_
+	Rotates the audit log.
 
 # SEE ALSO
 

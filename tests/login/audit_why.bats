@@ -1,0 +1,119 @@
+#!/usr/bin/env bats
+# agentctl why: following its advice must make the refused thing work, and allow nothing else.
+load helpers
+
+POLICY=$POLICY_DIR/accounts/bot.conf
+
+setup_file() {
+    make_agent bot 'type = tmpfs'
+}
+
+teardown() {
+    release_sessions
+}
+
+start_with() {
+    assert_nothing_left
+    rm -f /var/log/agentsh/*
+    write_policy bot 'type = tmpfs' "$@"
+}
+
+suggestions() {
+    agentctl why bot | grep -v '^\(#\|\[\|$\)' | paste -sd '|'
+}
+
+# assert_cured WAY SCRIPT LINES: it fails, why suggests the lines, and with its whole output in the policy it works.
+assert_cured() {
+    run via "$1" bot "$2"
+    assert_failure
+    assert_equal "$(suggestions)" "$3"
+    agentctl why bot >>"$POLICY.new"
+    cat "$POLICY.new" >>"$POLICY"
+    rm "$POLICY.new"
+    run via "$1" bot "$2"
+    assert_success
+}
+
+@test "refused calls are grouped, and allow or nested = yes cures them" {
+    start_with
+    run agentctl why bot
+    assert_output '# Nothing was refused to bot in the last 24h.'
+    assert_cured su 'keyctl rdescribe @s; keyctl rdescribe @s' 'allow = keyctl'
+    assert_equal "$(agentctl why bot --json | jq -c '.refusals[] | [.subject, .count, .programs, .add, .note]')" \
+        '["keyctl",2,["/usr/bin/keyctl"],null,"the policy allows this now"]'
+    assert_cured su 'unshare -U true' 'nested = yes'
+    start_with
+    assert_cured su 'bwrap --ro-bind / / true' 'nested = yes'
+    start_with
+    assert_cured su 'setarch -L true' 'allow = personality'
+}
+
+@test "a call on the deny or kill list needs that line removed, and one that the profile lacks an allow too" {
+    start_with '[syscalls]' 'deny = mkdir, keyctl' 'kill = rmdir'
+    run via su bot 'mkdir x; keyctl show; rmdir /tmp'
+    run agentctl why bot
+    assert_line "#   remove \"deny = mkdir\" at $POLICY:5"
+    assert_line "#   remove \"deny = keyctl\" at $POLICY:5"
+    assert_line "#   remove \"kill = rmdir\" at $POLICY:6"
+    assert_equal "$(suggestions)" 'allow = keyctl'
+}
+
+@test "no line is offered for terminal injection" {
+    start_with
+    run via su bot 'python3 -c "import fcntl, termios; fcntl.ioctl(0, termios.TIOCSTI, b\"x\")"'
+    run agentctl why bot
+    assert_contains 'no line can allow TIOCSTI'
+    assert_equal "$(suggestions)" ''
+}
+
+@test "an unlisted command gets a commands line, no wider than its listed neighbours" {
+    start_with '[shell]' 'commands = git status' 'commands = true'
+    via su bot true
+    assert_cured su 'id -u' 'commands = id'
+    assert_cured su 'git version --build-options' 'commands = git version'
+    assert_cured runuser true 'commands = /usr/bin/bash'
+    start_with '[syscalls]' 'subprocesses = no'
+    assert_cured su 'env true' 'subprocesses = yes'
+}
+
+@test "an agent's words can't smuggle anything into a suggestion" {
+    start_with '[shell]' 'commands = git status'
+    for command in $'\'x\n[network]\nmode = host\'' "'*'" 'a,b' '%u' "'bash #'" "git 'x ;'" /workspace/mine ./mine \
+        /usr/../tmp/mine $'\'\e[2J\'' "''" 'ls; id'; do
+        run via su bot "$command"
+        assert_failure
+    done
+    run agentctl why bot --json
+    assert_equal "$(jq '.refusals | length' <<<"$output")" 12
+    run agentctl why bot
+    refute grep -v '^\(#\|$\)' <<<"$output"
+    refute_contains $'\e'
+}
+
+@test "a limit that struck gets a higher one, and a refused login its reason" {
+    start_with '[limits]' 'processes = 8'
+    assert_cured su 'exec sh -c "for i in 1 2 3 4 5 6 7 8; do sleep 100 & done" &>/dev/null' 'processes = 16'
+    start_with '[limits]' 'sessions = 1'
+    hold_session su bot
+    assert_cured su true 'sessions = 2'
+    release_sessions
+
+    start_with '[filesystem]' 'read = /srv/absent'
+    run via su bot true
+    run agentctl why bot
+    assert_matches '# login ".*bot.conf:5: can.t grant /srv/absent'
+    write_policy bot 'typo = 1'
+    run agentctl why bot
+    assert_status 1
+    assert_contains 'every login of bot is refused'
+}
+
+@test "only recent refusals count, and --since reaches further" {
+    start_with
+    run via su bot 'keyctl show'
+    assert_nothing_left
+    sed -i "s/\"time\":\"[0-9-]*/\"time\":\"$(date -u -d '3 days ago' +%F)/" /var/log/agentsh/audit.jsonl
+    assert_equal "$(suggestions)" ''
+    run agentctl why bot --since 7d
+    assert_line 'allow = keyctl'
+}
