@@ -87,6 +87,8 @@ install: all
 	$(if $(HELPERS),install -Dm755 -t $(DESTDIR)$(PREFIX)/libexec/agentsh $(HELPERS:%=$(BUILD)/bin/%))
 	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh config/defaults.conf config/agentsh.conf
 	$(if $(wildcard config/examples/*),install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh/examples config/examples/*)
+	install -Dm644 config/agentctl.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/agentctl
+	test -e $(DESTDIR)/etc/logrotate.d/agentsh || install -Dm644 config/logrotate.conf $(DESTDIR)/etc/logrotate.d/agentsh
 	for page in $(MANUALS); do install -Dm644 -t $(DESTDIR)$(PREFIX)/share/man/man$${page##*.} $$page || exit; done
 
 apt_install = dpkg -s $(1) >/dev/null 2>&1 || { apt-get update -qq; \
