@@ -68,9 +68,10 @@ void examine_policy(struct doctor *doctor)
     FOR_EACH_IN (warning, agent->policy.warnings.items, agent->policy.warnings.count) {
         struct error error;
         error_set(&error, 0, "%s", *warning);
-        report_error(doctor, LEVEL_WARNING, &error, strstr(*warning, "lacks Landlock")
-                   ? "use Linux 5.19 or later with landlock in lsm=, or set landlock = off"
-                   : "change that line, unless it is what you mean");
+        report_error(doctor, LEVEL_WARNING, &error,
+                     strstr(*warning, "lacks Landlock")
+                         ? "use Linux 5.19 or later with landlock in lsm=, or set landlock = off"
+                         : "change that line, unless it is what you mean");
     }
     if (agent->policy.filter && agent->policy.plan.syscalls.nested)
         report(doctor, LEVEL_WARNING,

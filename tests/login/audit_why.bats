@@ -93,6 +93,8 @@ assert_cured() {
 @test "a limit that struck gets a higher one, and a refused login its reason" {
     start_with '[limits]' 'processes = 8'
     assert_cured su 'exec sh -c "for i in 1 2 3 4 5 6 7 8; do sleep 100 & done" &>/dev/null' 'processes = 16'
+    start_with '[limits]' 'memory = 64M'
+    assert_cured su 'dd if=/dev/zero of=/dev/null bs=80M count=1' 'memory = 128M'
     start_with '[limits]' 'sessions = 1'
     hold_session su bot
     assert_cured su true 'sessions = 2'

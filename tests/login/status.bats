@@ -81,7 +81,7 @@ completions() {
 }
 
 @test "bash completes commands, actions, options, agents and files" {
-    assert_equal "$(completions do)" doctor
+    assert_equal "$(completions doc)" doctor
     assert_equal "$(completions why '')" 'bot idle'
     assert_equal "$(completions log -n 5 b)" bot
     assert_equal "$(completions log bot --)" '--json --follow --help'
