@@ -13,6 +13,7 @@
 #include <pwd.h>
 
 #define STARTER_POLICY PREFIX "/share/agentsh/agentsh.conf"
+#define ENABLED_MARK CONFIG_DIR "/enabled"
 
 static const char *const installed_files[] = {PAMDIR "/pam_agentsh.so",
                                               PAMDIR "/pam_succeed_if.so",
@@ -143,7 +144,7 @@ static int write_services(const struct pam_services *services, const char *done,
 
     if (changed.count)
         printf("%s: %s\n", done, names);
-    else if (r == 0)
+    else if (r == 0 && unchanged)
         puts(unchanged);
     return r;
 }
@@ -167,19 +168,54 @@ static int enable(struct error *error)
         r = make_directories(error);
     if (r == 0)
         r = copy_starter_policy(error);
+    if (r == 0 && access(ENABLED_MARK, F_OK) < 0)
+        r = replace_file(ENABLED_MARK, "While this exists, agentctl enable --refresh guards services.\n",
+                         0644, error);
     return r < 0 ? r
                  : write_services(&services, "Guarded the PAM services",
                                   "Every PAM service is already guarded.", error);
 }
 
+/* No one may be watching, so a service that is refused must not cost the others their guard. */
+static int refresh(const char *only, struct error *error)
+{
+    CLEANUP(pam_services_free) struct pam_services services = {0};
+    CLEANUP(strings_free) struct strings refused = {0};
+
+    if (access(ENABLED_MARK, F_OK) < 0)
+        return errno == ENOENT ? 0 : fail_errno(error, ENABLED_MARK);
+    int r = only ? 0 : pam_services_load(&services, error);
+    if (r < 0)
+        return r;
+    if (only)
+        strings_add(&services.names, only);
+    FOR_EACH_IN (name, services.names.items, services.names.count)
+        if (pam_services_plan_one(&services, *name, error) < 0) {
+            complain("%s", error->text);
+            strings_add(&refused, *name);
+        }
+
+    r = write_services(&services, "Guarded the PAM services", NULL, error);
+    AUTO_FREE char *names = strings_join(&refused, ", ");
+    return r < 0 || !refused.count ? r : fail(error, EPERM, "these services are not guarded: %.600s", names);
+}
+
 int command_enable(int argc, char **argv)
 {
     struct error error;
+    bool refreshing = false;
+    const char *only = NULL;
 
-    if (!parse_arguments(argc, argv, NULL, NULL))
+    if (!parse_arguments(argc, argv, (struct cli_option[]){{"--refresh", &refreshing}, {0}},
+                         (struct cli_operand[]){{"FILE", &only, .optional = true}, {0}}))
         return EXIT_USAGE;
+    if (only && !refreshing)
+        return usage_error("unexpected argument \"%s\"", only);
+    AUTO_FREE char *path = only ? text_format(PAM_DIR "/%s", only) : NULL;
+    if (only && (strchr(only, '/') || access(path, F_OK) < 0))
+        return usage_error("\"%s\" is not the name of a file in " PAM_DIR, only);
     AUTO_CLOSE int lock = lock_setup(&error);
-    return exit_status(lock < 0 ? lock : enable(&error), &error);
+    return exit_status(lock < 0 ? lock : refreshing ? refresh(only, &error) : enable(&error), &error);
 }
 
 /* A removed agent counts: sudo -u and runuser ignore its expiry and its shell, so only the block bars them.
@@ -202,6 +238,8 @@ static int disable(bool force, struct error *error)
             names);
 
     r = pam_services_plan_unguard(&services, error);
+    if (r == 0)
+        r = delete_file(ENABLED_MARK, error);
     if (r == 0)
         r = write_services(&services, "Took the block out of the PAM services",
                            "No PAM service has the block.", error);

@@ -11,7 +11,8 @@ static const struct command {
     int (*run)(int argc, char **argv);
     void (*print_help)(FILE *stream); /* optional */
 } commands[] = {
-    {"enable", "", "Guard every PAM service, and prepare this machine for agents", command_enable},
+    {"enable", "[--refresh [FILE]]", "Guard every PAM service, and prepare this machine for agents",
+     command_enable},
     {"disable", "[--force]", "Take the guard out of every PAM service", command_disable},
     {"add", "NAME [--ssh-key FILE]", "Make a new agent account, or convert an existing account", command_add},
     {"remove", "NAME [--release] [--purge [--yes]]", "End an agent's sessions and bar it from logging in",

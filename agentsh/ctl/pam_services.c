@@ -17,7 +17,7 @@ static const char *const backups[] = {"*~",       "#*#",     "*.bak",     "*.old
                                       "*.dpkg-*", "*.ucf-*", "*.pam-old", "*.rpm*"};
 
 /* Fragments sit in the middle of other stacks. An agent's systemd-user service is masked instead. */
-static const char *const left_aside[] = {"common-*", "systemd-user"};
+static const char *const left_aside[] = {"common-*", "systemd-user", "systemd-user.*"};
 
 static bool matches_any(const char *name, const char *const patterns[], size_t count)
 {
@@ -195,17 +195,19 @@ int pam_services_plan_guard(struct pam_services *services, struct error *error)
     return r;
 }
 
+static int check_service(struct pam_services *services, const char *name, struct error *error)
+{
+    CLEANUP(pam_stack_free) struct pam_stack stack = {0};
+    const int r = read_stack(services, name, &stack, error);
+    return r < 0 || stack.count == 0 ? r : pam_stack_check(&stack, error);
+}
+
 void pam_services_check(struct pam_services *services, struct strings *faults)
 {
     FOR_EACH_IN (name, services->names.items, services->names.count) {
-        CLEANUP(pam_stack_free) struct pam_stack stack = {0};
         struct error error;
-
-        int r = read_stack(services, *name, &stack, &error);
-        if (r == 0 && stack.count > 0)
-            r = pam_stack_check(&stack, &error);
         /* One line of a fragment is the same fault in every service that includes it. */
-        if (r < 0 && !strings_contain(faults, error.text))
+        if (check_service(services, *name, &error) < 0 && !strings_contain(faults, error.text))
             strings_add(faults, error.text);
     }
 }
@@ -222,6 +224,23 @@ void pam_services_find(struct pam_services *services, const char *module, struct
                 !strings_contain(origins, rule->origin))
                 strings_add(origins, rule->origin);
     }
+}
+
+int pam_services_plan_one(struct pam_services *services, const char *name, struct error *error)
+{
+    struct pam_entry *file = NULL;
+
+    int r = get_file(services, PAM_DIR, name, &file, error);
+    if (r < 0 || matches_any(name, left_aside, ARRAY_SIZE(left_aside)))
+        return r;
+    r = unguard_file(services, name, error);
+    if (r == 0)
+        r = guard_service(services, name, error);
+    if (r == 0)
+        r = check_service(services, name, error);
+    if (r < 0)
+        plan_text(file, file->stored ? text_copy(file->stored) : NULL);
+    return r;
 }
 
 int pam_services_write(const struct pam_services *services, struct strings *changed, struct error *error)

@@ -36,3 +36,6 @@ void pam_services_find(struct pam_services *services, const char *module, struct
 
 /* Writes each file that differs, atomically, and adds its name to `changed`. */
 int pam_services_write(const struct pam_services *services, struct strings *changed, struct error *error);
+
+/* Plans and checks the guard of one file in PAM_DIR. On failure that file is planned to stay as it is. */
+int pam_services_plan_one(struct pam_services *services, const char *name, struct error *error);

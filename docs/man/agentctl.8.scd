@@ -31,7 +31,7 @@ change the set-up run one at a time, and each can be repeated after a failure.
 
 # COMMANDS
 
-## enable
+## enable [--refresh [FILE]]
 
 Makes the group, the system account *\_agentsh*, the directories under FILES and
 a starter policy. Then ends the session stack of every PAM service with:
@@ -71,6 +71,11 @@ one of these:
 
 A failing *requisite* is a way round because *sudo*(8) runs the command after
 most session errors. Inside a *substack* the first two are harmless, and pass.
+
+*--refresh* is for package managers, and the Debian package runs it by itself.
+Before *enable* and after *disable* it does nothing. Otherwise it guards each
+service that passes the check, or only _/etc/pam.d/FILE_, and fails naming the
+others. It prints only what it changed.
 
 ## disable [--force]
 
@@ -337,6 +342,9 @@ a key or passphrase that opens the volume now, if the host's own doesn't.
 
 _/etc/security/agentsh/agentsh.conf_, _accounts/NAME.conf_
 	The policy of the site, and of one account.
+
+_/etc/security/agentsh/enabled_
+	Exists between *enable* and *disable*.
 
 _/etc/security/agentsh/accounts/NAME.removed_
 	While it exists every login is refused. It holds the former expiry date.
