@@ -8,6 +8,7 @@ endif
 
 BUILD_PACKAGES := gcc make pkg-config scdoc libpam0g-dev libseccomp-dev libcryptsetup-dev libcap-dev \
 	libcmocka-dev libinih-dev libjson-c-dev libfuse3-dev libssl-dev libevent-dev e2fsprogs
+DEB_PACKAGES := build-essential debhelper lintian
 LINT_PACKAGES := clang clang-format clang-tidy shellcheck
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
@@ -38,6 +39,7 @@ PROBES := $(patsubst tests/probes/%.c,$(BUILD)/probes/%,$(wildcard tests/probes/
 .SECONDARY:
 .SECONDEXPANSION:
 .DELETE_ON_ERROR:
+.PHONY: uninstall deb
 
 all: $(MODULE) $(PROGRAMS:%=$(BUILD)/bin/%) $(MANUALS)
 
@@ -91,11 +93,35 @@ install: all
 	test -e $(DESTDIR)/etc/logrotate.d/agentsh || install -Dm644 config/logrotate.conf $(DESTDIR)/etc/logrotate.d/agentsh
 	for page in $(MANUALS); do install -Dm644 -t $(DESTDIR)$(PREFIX)/share/man/man$${page##*.} $$page || exit; done
 
+# agentctl disable refuses while an agent exists. A scratch install says which files are ours.
+uninstall:
+	rm -rf $(BUILD)/installed
+	$(MAKE) -s install DESTDIR=$(BUILD)/installed
+	$(if $(DESTDIR),,$(PREFIX)/sbin/agentctl disable)
+	find $(BUILD)/installed ! -type d -printf '$(DESTDIR)/%P\0' | xargs -0 rm -f
+	find $(BUILD)/installed -depth -type d -path '*/installed/*/agentsh*' -printf '$(DESTDIR)/%P\0' | \
+		xargs -0 rmdir --ignore-fail-on-non-empty
+
 apt_install = dpkg -s $(1) >/dev/null 2>&1 || { apt-get update -qq; \
 	DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $(1); }
 
 deps:
 	@$(call apt_install,$(BUILD_PACKAGES) $(LINT_PACKAGES))
+
+# dpkg-buildpackage cleans its tree and writes beside it, so it gets a copy.
+DEB_SOURCES := $(wildcard COPYING Makefile README.md agentsh config debian docs pam_module tests)
+
+deb:
+	@$(call apt_install,$(BUILD_PACKAGES) $(DEB_PACKAGES))
+	$(MAKE) --no-print-directory $(BUILD)/deb/built
+
+$(BUILD)/deb/built: $$(shell find $(filter-out tests,$(DEB_SOURCES)))
+	rm -rf $(@D) $(BUILD)/libpam-agentsh_*.deb
+	mkdir -p $(@D)/agentsh
+	cp -R $(DEB_SOURCES) $(@D)/agentsh
+	cd $(@D)/agentsh && env -u MAKEFLAGS -u BUILD -u PREFIX -u PAMDIR dpkg-buildpackage --build=binary --no-sign
+	cp $(@D)/libpam-agentsh_*.deb $(BUILD)
+	touch $@
 
 # What the test host installs.
 stage: all $(PROBES) $(BUILD)/fail-allocation.so
