@@ -3,9 +3,9 @@
 #include "base/commands.h"
 #include "base/words.h"
 #include "ctl/display.h"
+#include "policy/network.h"
 #include "policy/values.h"
 
-#include <arpa/inet.h>
 #include <inttypes.h>
 #include <seccomp.h>
 
@@ -270,23 +270,42 @@ static json_object *for_dropped(json_object *record, const struct current_policy
                      "these records were over the log's budget, and were only counted");
 }
 
+static bool network_lets(const struct plan *plan, const struct endpoint *target)
+{
+    struct network_rules rules = {0};
+    struct error ignored; /* the policy has passed these */
+    const bool allowed =
+        network_rules_parse(&plan->network.allow, &rules, &ignored) == 0 && network_allows(&rules, target);
+    free(rules.items);
+    return allowed;
+}
+
 static json_object *for_network(json_object *record, const struct current_policy *policy)
 {
-    const char *host = member_text(record, "host");
+    const char *reason = member_text(record, "reason"), *address = member_text(record, "address");
     const uint64_t port = member_number(record, "port");
-    struct in6_addr address;
+    AUTO_FREE char *asked = text_format("%s:%" PRIu64, member_text(record, "host"), port);
+    AUTO_FREE char *text = *address ? text_format("%s:%" PRIu64, address, port) : text_copy(asked);
+    struct network_rule rule;
+    struct error error;
 
     if (json_object_get_boolean(json_object_object_get(record, "allowed")))
         return NULL;
-    const bool is_ipv6 = inet_pton(AF_INET6, host, &address) == 1;
-    AUTO_FREE char *rule = text_format(is_ipv6 ? "[%s]:%" PRIu64 : "%s:%" PRIu64, host, port);
-    json_object *remedy = remedy_new("network", rule);
+    if (!*address && !equal(reason, "no rule"))
+        return remedy_new("network", reason);
 
-    if (strings_contain(&policy->plan.network.allow, rule))
+    json_object *remedy = remedy_new("network", asked);
+    if (!is_plain(text, LOWER_AND_DIGITS "_-.:[]") || network_rule_parse(text, &rule, &error) < 0)
+        return with_note(remedy, "no rule can name that host and port");
+    if (policy->plan.network.mode == NETWORK_NONE)
+        with_note(remedy, "this also takes mode = allow");
+    else if (policy->plan.network.mode == NETWORK_HOST || network_lets(&policy->plan, &rule.at))
         return with_note(remedy, NOW_ALLOWED);
-    if (!(is_ipv6 || is_plain(host, LOWER_AND_DIGITS "_-.")) || !port || port > UINT16_MAX)
-        return with_note(remedy, "no line is suggested for what isn't a plain host and port");
-    return with_note(with_line(remedy, "network", "allow", rule), member_text(record, "reason"));
+    else if (*address)
+        with_note(remedy, "the name is allowed, but leads to this private address");
+    else if (rule.at.is_address ? !address_is_public(&rule.at.address) : endpoint_is_localhost(&rule.at))
+        with_note(remedy, "this is the host itself, or a private address");
+    return with_line(remedy, "network", "allow", text);
 }
 
 json_object *remedy_for(json_object *record, const struct current_policy *policy)

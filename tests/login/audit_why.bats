@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # agentctl why: following its advice must make the refused thing work, and allow nothing else.
 load helpers
+load network
 
 POLICY=$POLICY_DIR/accounts/bot.conf
 
@@ -88,6 +89,21 @@ assert_cured() {
     run agentctl why bot
     refute grep -v '^\(#\|$\)' <<<"$output"
     refute_contains $'\e'
+}
+
+@test "a refused host gets its allow line, and a name that leads to a private address a line for that" {
+    start_servers
+    start_with '[network]' 'mode = allow'
+    assert_cured su 'curl -fsS http://www.site.test' 'allow = www.site.test:80'
+    assert_cured su 'curl -fsS "http://[2001:db8::10]"' 'allow = [2001:db8::10]:80'
+    allow '*.site.test:80 [2001:db8::10]:80'
+    assert_equal "$(suggestions)" ''
+    assert_cured su 'curl -fsS http://inside.site.test' 'allow = 10.9.9.9:80'
+
+    run via su bot "printf 'CONNECT *.test:443 HTTP/1.1\r\n\r\n' | busybox nc 127.0.0.1 3128"
+    run agentctl why bot
+    assert_contains 'network "bad request"'
+    assert_equal "$(suggestions)" ''
 }
 
 @test "a limit that struck gets a higher one, and a refused login its reason" {
