@@ -136,6 +136,11 @@ print(calls)'
     for count in 0 1 5 9 1000; do
         assert_equal "$(agentctl log --json -n "$count")" "$(tail -n "$count" <<<"$output")"
     done
+
+    mv "$LOG.3.gz" "$LOG-20300101.gz"
+    mv "$LOG.2.gz" "$LOG-20300108.gz"
+    mv "$LOG.1" "$LOG-20300115"
+    assert_equal "$(agentctl log --json)" "$output"
 }
 
 @test "log skips a cut or foreign line, says so, and loses nothing else" {
