@@ -13,7 +13,7 @@
  * forgets earlier failures, so that the last rule's PAM_PERM_DENIED is the result: sudo ignores some others.
  */
 static const char *const rules[PAM_BLOCK_RULES] = {
-    "session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup " AGENT_GROUP,
+    ("session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup " AGENT_GROUP),
     "session [success=1 default=reset]  pam_agentsh.so",
     "session requisite                  pam_debug.so open_session=perm_denied",
 };
