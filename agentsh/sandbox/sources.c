@@ -74,9 +74,11 @@ static int load_agents(struct source_checker *checker, struct error *error)
         strings_add(&names, checker->account->name);
     for (size_t i = 0; i < names.count && r == 0; i++) {
         struct account agent = {0};
-        struct error ignored; /* an account that doesn't load can't log in either */
-        if (account_load(names.items[i], &agent, &ignored) == 0)
+        r = account_load(names.items[i], &agent, error);
+        if (r == 0)
             *APPEND(checker->agents, checker->agent_count) = agent;
+        /* An account that isn't there can't log in, but one whose lookup failed may be back in a moment. */
+        r = r == -EIO ? r : 0;
     }
     checker->agents_loaded = r == 0;
     return r;
@@ -256,7 +258,7 @@ static int check_kind(int fd, const struct stat *source, const struct step *step
         return fail(error, EPERM, "it is a device, and grants are mounted nodev");
     if (filesystem.f_type == PROC_SUPER_MAGIC)
         return fail(error, EPERM, "the host's /proc would show its processes");
-    if (path_is_system(step->target) && (source->st_uid != 0 || (source->st_mode & S_IWOTH)) &&
+    if (path_is_system(step->target) && (source->st_uid != 0 || (source->st_mode & (S_IWGRP | S_IWOTH))) &&
         !S_ISSOCK(source->st_mode))
         return fail(error, EPERM, "only root's files can appear at %s, which the login program uses as root",
                     step->target);

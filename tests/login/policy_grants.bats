@@ -153,6 +153,8 @@ assert_grant_refused() {
     assert_grant_refused 'write = /srv/out:/usr/local' "can't be writable"
     assert_grant_refused 'tmpfs = /etc/ssl' "can't be writable"
     assert_grant_refused 'read = /srv/note:/etc/ld.so.preload' "only root's files"
+    install -m 664 -g agentsh /dev/null /srv/groups-file
+    assert_grant_refused 'read = /srv/groups-file:/etc/ld.so.preload' "only root's files"
     assert_grant_refused 'read = /srv/in:/proc/in' 'the sandbox builds'
 }
 
