@@ -127,6 +127,18 @@ make_example_agent() {
         jq -r '.root[] | select(.access != "" and .path != "/proc/sysrq-trigger") | "\(.path) \(.access)"' | sort)"
 }
 
+@test "the coding agent's example gives a lasting workspace, its limits, and a proxy" {
+    make_example_agent coder coding-agent '[scratch]' 'size = 128M'
+    agentctl check coder
+    via ssh coder 'git init -q project && echo work >project/file'
+    run via ssh coder 'cat project/file; printenv GIT_TERMINAL_PROMPT; agentsh --info'
+    assert_contains $'work\n0\n'
+    assert_contains github.com:443
+    assert_contains 8G
+    run via ssh coder 'curl -sS https://unlisted.invalid/'
+    assert_contains 403
+}
+
 @test "the batch job's example reads /input, writes /output, and starts nothing" {
     mkdir -p /srv/jobs/job/{input,output}
     make_example_agent job batch-job
