@@ -78,6 +78,8 @@ static int append(const char *line)
 
     if (fd < 0 || fstat(fd, &status) < 0)
         return negative_errno();
+    if (!S_ISREG(status.st_mode))
+        return -ENOTSUP;
     /* A full disk or a crash may have cut the last record short, and that mustn't spoil this one. */
     if (status.st_size && pread(fd, &last, 1, status.st_size - 1) < 0)
         return negative_errno();

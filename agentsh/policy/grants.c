@@ -6,8 +6,8 @@
 
 bool path_is_system(const char *path)
 {
-    static const char *const system[] = {"/usr", "/etc",   "/run",   "/bin",   "/sbin",
-                                         "/lib", "/lib32", "/lib64", "/libx32"};
+    static const char *const system[] = {"/usr", "/etc",   "/run",   "/bin",    "/sbin",
+                                         "/lib", "/lib32", "/lib64", "/libx32", PREFIX};
     FOR_EACH (directory, system)
         if (path_within(path, *directory))
             return true;

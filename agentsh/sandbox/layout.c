@@ -167,6 +167,8 @@ void layout_plan(const struct plan *plan, const struct account *account, const c
     *out = (struct layout){0};
     FOR_EACH (path, programs)
         add_system_path(out, *path, MAY_EXECUTE, NULL);
+    if (!covered(out, PREFIX))
+        add_system_path(out, PREFIX, MAY_EXECUTE, NULL);
     add_etc(out, plan, account);
     add_dev(out, plan);
     add_proc(out, plan);

@@ -154,9 +154,12 @@ static int take_step(struct builder *builder, const struct step *step, struct er
         r = make_node(builder, step);
     }
     if (r < 0)
-        return fail_with(error, r, "%s%scan't set up %s in the sandbox%s", step->origin ?: "",
-                         step->origin ? ": " : "", step->target,
-                         r == -ELOOP || r == -ENOTDIR ? ", as a link or a file is in the way" : "");
+        return fail_with(
+            error, r, "%s%scan't set up %s in the sandbox%s", step->origin ?: "", step->origin ? ": " : "",
+            step->target,
+            r == -ELOOP || r == -ENOTDIR ? ", as a link or a file is in the way"
+            : r == -EROFS ? ", as it lies in a read-only mount that has no such entry; make one on the host"
+                          : "");
     return 0;
 }
 

@@ -67,7 +67,8 @@ inside a grant too.
 	default, goes without it on a kernel that lacks it; *required* refuses the
 	login there.
 
-A grant is refused if:
+A grant is refused if it, or a mount below it, is unsafe. A bind mount of
+something deeper inside a guarded directory isn't recognised. Unsafe means that:
 
 - its source passes through a directory that an agent can write, or a symbolic
   link that root doesn't own;
@@ -133,7 +134,9 @@ than the filter, gives ENOSYS, so that programs fall back to an older one.
 	The default is an allow-list for ordinary work, on the native ABI only. _FILE_
 	is a Docker or OCI seccomp profile, read as Docker would for a container
 	without capabilities. Unlike Docker, an unknown key in it is an error, and
-	SCMP_ACT_NOTIFY isn't supported.
+	SCMP_ACT_NOTIFY isn't supported. An unknown call is skipped, unless it is a near
+	miss of a known one that would then be allowed. A profile may have 1 MiB, 4096
+	names and 512 argument tests.
 
 *deny*, *kill*, *allow* = _NAME_
 	Lists of system calls. A denied one fails with EPERM. A killed one ends the

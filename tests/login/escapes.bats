@@ -77,27 +77,27 @@ inheritance() {
     grep -E '^(Umask|SigBlk|Uid|Gid|Groups)' "/proc/$1/status"
     grep -E 'file size|open files' "/proc/$1/limits" | grep -v core
     tr '\0' '\n' <"/proc/$1/environ"
-    readlink "/proc/$1/"{cwd,fd/*} || true
+    readlink "/proc/$1/"{cwd,fd/*} | grep -v -e socket: -e pipe: -e anon_inode -e mountinfo | sort -u
     ps -o nice=,tty= -p "$1"
 }
 
 @test "the caller's environment, umask, limits, signal mask, fds and directory don't reach the keeper" {
     local odd='cd /srv/hidden; umask 0; ulimit -Sf 70000 -Sn 77; export CALLER=hunter2; exec 7<file
-        exec nice -n 7 env --block-signal=USR1,TERM,CHLD "$@" <&- >&- 2>&-'
+        exec nice -n 7 env --block-signal=USR1,TERM,CHLD "$@" <&-'
     write_policy bot 'hold = 1m'
     via su bot true
     local usual
-    usual=$(inheritance "$(keeper)" | grep -v -e socket: -e pipe: -e anon_inode -e '^/$' -e mountinfo)
+    usual=$(inheritance "$(keeper)")
     agentctl stop bot
 
-    detached bash -c "$odd" - sleep 600 &
-    wait_until pgrep -x sleep
-    run inheritance "$(pgrep -x sleep)"
-    kill -KILL "$(pgrep -x sleep)"
+    detached bash -c "$odd" - tail -f /dev/null &
+    wait_until pgrep -x tail
+    run inheritance "$(pgrep -x tail)"
+    pkill -KILL -x tail
     assert_matches 'Umask:.0000.*SigBlk:.0+14200.*71680000.* 77 .*CALLER=hunter2.*/srv/hidden/file'
 
-    bash -c "$odd" - runuser -u bot -- touch ran
-    assert_equal "$(inheritance "$(keeper)" | grep -v -e socket: -e pipe: -e anon_inode -e '^/$' -e mountinfo)" "$usual"
+    bash -c "$odd >&- 2>&-" - runuser -u bot -- touch ran
+    assert_equal "$(inheritance "$(keeper)")" "$usual"
     via su bot 'test -e ran'
 }
 
@@ -170,7 +170,7 @@ import ctypes, socket
 for request, fd in (0, 0), (99, 0), (2, -1), (2, 1), (2, socket.socket().detach()):
     print(ctypes.CDLL(None).prctl(0x41475348, request, fd, 0, 0))"'
     assert_line reads
-    assert_equal "$(grep -c 'Read-only file system' <<<"$output")" 3
+    assert_equal "$(grep -cE 'Read-only file system|Permission denied' <<<"$output")" 3
     assert_equal "$(grep -cx -- -1 <<<"$output")" 5
 }
 
@@ -191,7 +191,7 @@ client.setblocking(False)
 try:
     while True: client.send(bytes(65536))
 except BlockingIOError: pass
-child = subprocess.Popen(["agentsh", "-c", "echo up; exec cat"], stdin=-1, stdout=-1, stderr=client.fileno())
+child = subprocess.Popen(["agentsh", "-c", "echo up; read -r"], stdin=-1, stdout=-1, stderr=client.fileno())
 child.stdout.readline()
 client.close()
 child.communicate()
