@@ -7,11 +7,14 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #define ALIGNMENT 4096UL /* the largest sector, and what O_DIRECT wants */
-#define BUFFER_SIZE (SECTORS_TRANSFER_MAX + 2 * ALIGNMENT)
+#define HUGE_PAGE (2UL << 20)
+_Static_assert(SECTORS_TRANSFER_MAX + 2 * ALIGNMENT <= HUGE_PAGE / 2,
+               "a transfer may straddle two more sectors");
 #define IV_UNIT 512 /* whatever the sector size */
 
 int sectors_init(struct sectors *sectors, const void *key, size_t key_size)
@@ -20,11 +23,14 @@ int sectors_init(struct sectors *sectors, const void *key, size_t key_size)
         return -ENOTSUP;
     const EVP_CIPHER *cipher = key_size == 64 ? EVP_aes_256_xts() : EVP_aes_128_xts();
 
-    sectors->buffer = aligned_alloc(ALIGNMENT, BUFFER_SIZE);
+    sectors->buffer = aligned_alloc(HUGE_PAGE, HUGE_PAGE);
     sectors->encrypt = EVP_CIPHER_CTX_new();
     sectors->decrypt = EVP_CIPHER_CTX_new();
     if (!sectors->buffer || !sectors->encrypt || !sectors->decrypt)
         return -ENOMEM;
+    /* In one huge page, a transfer is one segment for the disk and one page to pin, not hundreds. */
+    madvise(sectors->buffer, HUGE_PAGE, MADV_HUGEPAGE);
+    sectors->request = sectors->buffer + HUGE_PAGE / 2;
     if (!EVP_EncryptInit_ex2(sectors->encrypt, cipher, key, NULL, NULL) ||
         !EVP_DecryptInit_ex2(sectors->decrypt, cipher, key, NULL, NULL))
         return -EINVAL;

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #define SECTORS_CIPHER "aes-xts-plain64"
-#define SECTORS_TRANSFER_MAX (1U << 20)
+#define SECTORS_TRANSFER_MAX 655360UL /* half of the largest request that a loop device makes */
 
 struct sectors {
     int image;
@@ -15,6 +15,7 @@ struct sectors {
 
     EVP_CIPHER_CTX *encrypt, *decrypt;
     unsigned char *buffer;
+    unsigned char *request; /* room for the caller to receive a transfer and its header in */
 };
 
 /* Completes `sectors`, whose first four members are set. It keeps no pointer to the key. */

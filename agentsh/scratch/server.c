@@ -24,11 +24,18 @@
 struct worker {
     struct fuse_session *session;
     struct sectors sectors;
-    void *request, *stack;
+    void *stack;
     pthread_t thread;
 };
 
 static _Thread_local const struct sectors *sectors;
+
+/* The kernel would wait for ever for a lost reply. Without its server, it fails every request instead. */
+static void replied(int result)
+{
+    if (result < 0 && result != -ENOENT && result != -ENODEV)
+        _exit(EXIT_FAILURE);
+}
 
 static void on_init(void *unused, struct fuse_conn_info *connection)
 {
@@ -44,14 +51,14 @@ static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_in
         .st_ino = inode, .st_mode = S_IFREG | 0600, .st_nlink = 1, .st_size = (off_t)sectors->size};
 
     (void)file;
-    fuse_reply_attr(request, &status, FOR_EVER);
+    replied(fuse_reply_attr(request, &status, FOR_EVER));
 }
 
 static void on_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
 {
     (void)inode;
     file->direct_io = 1;
-    fuse_reply_open(request, file);
+    replied(fuse_reply_open(request, file));
 }
 
 static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t at, struct fuse_file_info *file)
@@ -61,9 +68,9 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t at,
     (void)inode, (void)file;
     const int r = sectors_read(sectors, (uint64_t)at, size, &data);
     if (r < 0)
-        fuse_reply_err(request, -r);
+        replied(fuse_reply_err(request, -r));
     else
-        fuse_reply_buf(request, data, size);
+        replied(fuse_reply_buf(request, data, size));
 }
 
 static void on_write(fuse_req_t request, fuse_ino_t inode, const char *data, size_t size, off_t at,
@@ -72,15 +79,15 @@ static void on_write(fuse_req_t request, fuse_ino_t inode, const char *data, siz
     (void)inode, (void)file;
     const int r = sectors_write(sectors, (uint64_t)at, size, data);
     if (r < 0)
-        fuse_reply_err(request, -r);
+        replied(fuse_reply_err(request, -r));
     else
-        fuse_reply_write(request, size);
+        replied(fuse_reply_write(request, size));
 }
 
 static void on_fsync(fuse_req_t request, fuse_ino_t inode, int data_only, struct fuse_file_info *file)
 {
     (void)inode, (void)data_only, (void)file;
-    fuse_reply_err(request, fdatasync(sectors->image) < 0 ? errno : 0);
+    replied(fuse_reply_err(request, fdatasync(sectors->image) < 0 ? errno : 0));
 }
 
 /* The loop device punches holes to write zeros, and relies on reading zeros back. */
@@ -89,7 +96,8 @@ static void on_fallocate(fuse_req_t request, fuse_ino_t inode, int mode, off_t a
 {
     (void)inode, (void)file;
     const bool zeroing = mode & (FALLOC_FL_PUNCH_HOLE | FALLOC_FL_ZERO_RANGE);
-    fuse_reply_err(request, zeroing ? -sectors_zero(sectors, (uint64_t)at, (uint64_t)size) : EOPNOTSUPP);
+    replied(
+        fuse_reply_err(request, zeroing ? -sectors_zero(sectors, (uint64_t)at, (uint64_t)size) : EOPNOTSUPP));
 }
 
 static void *serve(void *argument)
@@ -98,12 +106,14 @@ static void *serve(void *argument)
 
     sectors = &worker->sectors;
     for (;;) {
-        const ssize_t size = read(fuse_session_fd(worker->session), worker->request, REQUEST_SIZE);
+        const ssize_t size = read(fuse_session_fd(worker->session), sectors->request, REQUEST_SIZE);
         if (size > 0)
             fuse_session_process_buf(worker->session,
-                                     &(struct fuse_buf){.mem = worker->request, .size = (size_t)size});
-        else if (size == 0 || (errno != EINTR && errno != ENOENT))
+                                     &(struct fuse_buf){.mem = sectors->request, .size = (size_t)size});
+        else if (size == 0 || errno == ENODEV)
             return NULL; /* unmounted */
+        else if (errno != EINTR && errno != ENOENT)
+            _exit(EXIT_FAILURE);
     }
 }
 
@@ -151,7 +161,6 @@ static int prepare_workers(const struct luks *luks, const struct key *volume_key
         *worker = (struct worker){
             .session = session,
             .sectors = {luks->image->fd, luks->offset, luks->size, luks->sector_size},
-            .request = must(malloc(REQUEST_SIZE)),
             .stack = must(aligned_alloc(4096, STACK_SIZE)),
         };
         const int r = sectors_init(&worker->sectors, volume_key->bytes, volume_key->size);

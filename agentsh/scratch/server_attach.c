@@ -36,9 +36,9 @@ static int mount_file(int fuse, struct error *error)
     snprintf(number, sizeof(number), "%d", fuse);
     const char *const options[][2] = {
         {"source", SERVER_NAME}, {"fd", number},    {"rootmode", "0100600"},
-        {"user_id", "0"},        {"group_id", "0"}, {"max_read", "1048576"},
+        {"user_id", "0"},        {"group_id", "0"}, {"max_read", "655360"},
     };
-    _Static_assert(SECTORS_TRANSFER_MAX == 1048576, "max_read must fit the server's buffers");
+    _Static_assert(SECTORS_TRANSFER_MAX == 655360, "max_read must fit the server's buffers");
 
     AUTO_CLOSE int context = fsopen("fuse", FSOPEN_CLOEXEC);
     int r = context;
@@ -84,7 +84,7 @@ static int start_server(const struct luks *luks, struct key *volume_key, pid_t *
 /* Older kernels read ahead too little to keep more than one of the server's threads busy. */
 static void widen_read_ahead(int device)
 {
-    const long wanted = 2L * SECTORS_TRANSFER_MAX / 512;
+    const long wanted = 4L * SECTORS_TRANSFER_MAX / 512;
     long sectors = 0;
 
     if (ioctl(device, BLKRAGET, &sectors) == 0 && sectors < wanted)

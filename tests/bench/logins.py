@@ -40,7 +40,8 @@ def added_time() -> None:
     shell(f"export-filter >{FILTER}; useradd -m -s /usr/bin/firejail jailed")
     # Without this, firejail takes the test host for a sandbox, and runs the command with none.
     os.environ["container"] = "lxc"
-    if "firejail" not in shell("su jailed -c 'cat /proc/1/comm'"):
+    shell("printf '#!/bin/sh\\nps -e\\n' | install /dev/stdin /usr/local/bin/all-processes")
+    if not re.search(r"^ +1 .*firejail", shell("su jailed -c all-processes 2>/dev/null"), re.M):
         raise RuntimeError("firejail made no sandbox")
     make_agent("cold")
     make_agent("lingering", "[session]", "linger = 1h")

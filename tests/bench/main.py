@@ -17,6 +17,7 @@ if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"Unknown part {', '.join(unknown)}; the parts are {', '.join(PARTS)}.")
 
 print(f"Linux {platform.release()}, {os.cpu_count()} cores, {shell('bwrap --version').strip()}, {ROUNDS} rounds")
+os.chdir("/")  # firejail gives up in a directory that the account cannot enter
 shell("agentctl enable; useradd -m -s /bin/bash plain")
 make_agent("warm", "hold = 1h")
 for part in sys.argv[1:] or PARTS:
