@@ -35,6 +35,7 @@ static int allow_step(int ruleset, int root, const struct step *step, uint64_t h
     AUTO_CLOSE int fd = open_in_root(root, step->target, O_PATH, RESOLVE_NO_SYMLINKS);
     if (fd < 0 || fstat(fd, &status) < 0)
         return negative_errno();
+    rights |= READING; /* so that a check can stop here, short of the root */
     return landlock_allow(ruleset, fd, S_ISDIR(status.st_mode) ? rights : rights & ON_FILES);
 }
 
