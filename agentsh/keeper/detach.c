@@ -82,8 +82,6 @@ int detach_from_login(struct error *error)
         sched_setaffinity(0, sizeof(processors), &processors);
     write_setting_at(AT_FDCWD, "/proc/self/oom_score_adj", "0");
 
-    int r = reset_limits(error);
-    if (r < 0 || (r = join_host(error)) < 0)
-        return r;
-    return cgroup_leave(error);
+    const int r = reset_limits(error);
+    return r < 0 ? r : join_host(error);
 }

@@ -2,13 +2,13 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
+#include "sandbox/scope.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
-#define CGROUP_ROOT "/sys/fs/cgroup"
 #define CPU_PERIOD_US 100000
 
 static const char *const controller_names[CONTROLLER_COUNT] = {"memory", "pids", "cpu"};
@@ -31,18 +31,21 @@ static int write_in(const char *directory, const char *file, const char *text)
 }
 
 /* Gives -ENOENT if the host lacks the controller. */
-static int open_controller(struct cgroup *cgroup, enum controller controller, const char *account)
+static int open_controller(struct cgroup *cgroup, enum controller controller, const struct scope *scope,
+                           const char *account)
 {
     const char *name = controller_names[controller];
     AUTO_FREE char *top = text_format(CGROUP_ROOT "/%s", cgroup->unified ? "" : name);
-    AUTO_FREE char *ours = text_format("%s/agentsh", top);
+    AUTO_FREE char *ours = text_format("%s%s", top, scope->path);
     AUTO_FREE char *own = text_format("%s/agent-%s", ours, account);
     AUTO_FREE char *enable = text_format("+%s", name);
 
     if (!cgroup->unified && !is_filesystem(top, CGROUP_SUPER_MAGIC))
         return -ENOENT;
-    int r = make_directory(ours);
-    if (r == 0 && cgroup->unified && (r = write_in(top, "cgroup.subtree_control", enable)) == 0)
+    int r = scope->delegated ? 0 : make_directory(ours);
+    if (r == 0 && cgroup->unified && !scope->delegated)
+        r = write_in(top, "cgroup.subtree_control", enable);
+    if (r == 0 && cgroup->unified)
         r = write_in(ours, "cgroup.subtree_control", enable);
     if (r < 0 || (r = make_directory(own)) < 0)
         return r == -EINVAL ? -ENOENT : r;
@@ -62,15 +65,17 @@ static int open_controller(struct cgroup *cgroup, enum controller controller, co
 int cgroup_open(const char *account, struct cgroup *out, struct error *error)
 {
     *out = (struct cgroup){.unified = is_filesystem(CGROUP_ROOT, CGROUP2_SUPER_MAGIC)};
-    for (enum controller controller = 0; controller < CONTROLLER_COUNT; controller++) {
-        const int r = open_controller(out, controller, account);
-        if (r < 0 && r != -ENOENT) {
-            cgroup_remove(out);
-            return fail_with(error, r, "can't set up the %s cgroup in " CGROUP_ROOT,
-                             controller_names[controller]);
-        }
+    struct scope scope;
+    int r = scope_enter(account, out->unified, &scope, error);
+
+    for (enum controller controller = 0; controller < CONTROLLER_COUNT && r == 0; controller++) {
+        r = open_controller(out, controller, &scope, account);
+        r = r == -ENOENT ? 0 : r;
+        if (r < 0)
+            error_set(error, -r, "can't set up the %s cgroup in " CGROUP_ROOT, controller_names[controller]);
     }
-    return 0;
+    free(scope.path);
+    return r;
 }
 
 static int set_memory(const char *directory, bool unified, uint64_t bytes)
@@ -164,33 +169,4 @@ void cgroup_remove(struct cgroup *cgroup)
         free(*directory);
     }
     *cgroup = (struct cgroup){0};
-}
-
-int cgroup_leave(struct error *error)
-{
-    CLEANUP(bytes_free) struct bytes own = {0};
-    const bool unified = is_filesystem(CGROUP_ROOT, CGROUP2_SUPER_MAGIC);
-
-    int r = read_file_at(AT_FDCWD, "/proc/self/cgroup", 65536, &own);
-    for (char *rest = own.data, *line; r == 0 && (line = strsep(&rest, "\n"));) {
-        strsep(&line, ":");
-        const char *names = strsep(&line, ":");
-        if (!line || (unified ? *names : equal(line, "/")))
-            continue;
-
-        if (unified) {
-            /* Not the top: in a container, a process there would keep the controllers from being handed down.
-             */
-            if ((r = make_directory(CGROUP_ROOT "/agentsh")) == 0 &&
-                (r = make_directory(CGROUP_ROOT "/agentsh/keepers")) == 0)
-                r = write_in(CGROUP_ROOT "/agentsh/keepers", "cgroup.procs", "0");
-            continue;
-        }
-        AUTO_FREE char *top = text_format(CGROUP_ROOT "/%s", !*names                       ? "unified"
-                                                             : starts_with(names, "name=") ? names + 5
-                                                                                           : names);
-        r = write_in(top, *names ? "tasks" : "cgroup.procs", "0");
-        r = r == -ENOENT ? 0 : r; /* a hierarchy that isn't mounted here */
-    }
-    return r < 0 ? fail_with(error, r, "the keeper can't leave the login's cgroup") : 0;
 }

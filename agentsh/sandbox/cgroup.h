@@ -1,4 +1,4 @@
-/* An account's cgroup, HIERARCHY/agentsh/agent-NAME, on v2 or on v1. */
+/* An account's cgroup, agent-NAME in the keeper's scope, on v2 or on v1. */
 #pragma once
 
 #include "policy/plan.h"
@@ -22,12 +22,10 @@ struct cgroup_counts {
     uint64_t oom_kills, refused_forks; /* ever */
 };
 
+/* Also moves the caller, once and for all: see scope_enter(). */
 int cgroup_open(const char *account, struct cgroup *out, struct error *error);
 /* A finite limit without its controller is an error. */
 int cgroup_set_limits(const struct cgroup *cgroup, const struct plan *plan, struct error *error);
 void cgroup_read_strikes(const struct cgroup *cgroup, struct cgroup_counts *out);
 void cgroup_read_usage(const struct cgroup *cgroup, struct cgroup_counts *out);
 void cgroup_remove(struct cgroup *cgroup);
-
-/* Moves the caller out of its cgroups, where the end of someone's login or service would take it along. */
-int cgroup_leave(struct error *error);

@@ -21,7 +21,7 @@ ways() {
 # cgroup_file V2_NAME CONTROLLER/V1_NAME: prints that file of bot's cgroup.
 cgroup_file() {
     if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then
-        cat "/sys/fs/cgroup/agentsh/agent-bot/$1"
+        cat "$(find /sys/fs/cgroup -type d -name agent-bot)/$1"
     else
         cat "/sys/fs/cgroup/${2%/*}/agentsh/agent-bot/${2#*/}"
     fi
