@@ -179,7 +179,7 @@ static void note_start(const struct call *call)
 static void unlock(const struct call *call)
 {
     AUTO_CLOSE int pidfd = open_caller(call);
-    AUTO_CLOSE int key = peek_pipe(call->pid, pidfd, (int)call->request.data.args[2]);
+    CLEANUP(close_foreign_fd) int key = peek_pipe(call->pid, pidfd, (int)call->request.data.args[2]);
     struct pollfd written = {key, 0};
     struct error error;
 

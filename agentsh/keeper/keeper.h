@@ -47,14 +47,14 @@ struct sandbox {
     remnants; /* ended sessions whose processes linger, and still need their filter served */
 };
 
-/* A login program's executable. No agent can run it from that mount, which is the host's. */
+/* One loading of a program, which forks keep and an exec ends. A login program's mount is the host's. */
 struct executable {
-    uint64_t mount, inode;
+    uint64_t mount, inode, stack;
 };
 
 static inline bool same_executable(const struct executable *a, const struct executable *b)
 {
-    return a->mount == b->mount && a->inode == b->inode;
+    return a->mount == b->mount && a->inode == b->inode && a->stack == b->stack;
 }
 
 struct session {
@@ -170,6 +170,8 @@ int peek_strings(pid_t pid, const char *file, size_t limit, struct strings *out)
 char *peek_program_path(pid_t pid);
 /* A copy of its fd if that is a pipe, and otherwise -1. */
 int peek_pipe(pid_t pid, int pidfd, int number);
+/* For any fd that an agent shares. */
+void close_foreign_fd(int *fd);
 
 /* notices.c */
 /* Notices go to `fd` until the process of `pidfd`, or with -1 the session, ends. Takes over both. */

@@ -66,7 +66,7 @@ static void outlet_free(struct outlet *outlet)
 {
     LIST_REMOVE(outlet, link);
     event_drop(&outlet->exit);
-    close_fd(&outlet->fd);
+    close_foreign_fd(&outlet->fd);
     free(outlet);
 }
 
@@ -80,7 +80,7 @@ static void on_process_exit(int fd, short what, void *data)
 void outlet_add(struct session *session, int pidfd, int fd)
 {
     AUTO_CLOSE int process = pidfd;
-    AUTO_CLOSE int stream = fd;
+    CLEANUP(close_foreign_fd) int stream = fd;
     const struct outlet *other;
     size_t count = 0;
 

@@ -5,7 +5,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <sys/pidfd.h>
 
 int peek_executable(pid_t pid, struct executable *out)
@@ -17,7 +16,17 @@ int peek_executable(pid_t pid, struct executable *out)
         return negative_errno();
     if (!(status.stx_mask & STATX_MNT_ID))
         return -(errno = ENOTSUP);
-    *out = (struct executable){status.stx_mnt_id, status.stx_ino};
+
+    /* Field 28, counted from the end of the name, which may hold anything. */
+    AUTO_FREE char *stat_path = text_format("/proc/%d/stat", pid);
+    CLEANUP(bytes_free) struct bytes line = {0};
+    const char *field = read_file_at(AT_FDCWD, stat_path, 4096, &line) == 0 ? strrchr(line.data, ')') : NULL;
+    for (int number = 2; field && number < 28; number++)
+        field = strchr(field + 1, ' ');
+    const uint64_t stack = field ? strtoull(field, NULL, 10) : 0;
+    if (!stack)
+        return -(errno = ESRCH); /* it is exiting */
+    *out = (struct executable){status.stx_mnt_id, status.stx_ino, stack};
     return 0;
 }
 
@@ -69,27 +78,32 @@ char *peek_program_path(pid_t pid)
     return text_copy(readlink(path, target, sizeof(target) - 1) < 0 ? "?" : target);
 }
 
-/* Only a pipe is sure to close at once: the last close of a socket can linger as long as its owner likes. */
 int peek_pipe(pid_t pid, int pidfd, int number)
 {
     AUTO_FREE char *path = text_format("/proc/%d/fd/%d", pid, number);
     struct stat status;
 
-    AUTO_CLOSE int fd =
-        stat(path, &status) == 0 && S_ISFIFO(status.st_mode) ? pidfd_getfd(pidfd, number, 0) : -1;
-    if (fd < 0 || (fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode)))
-        return take_fd(&fd);
+    CLEANUP(close_foreign_fd)
+    int fd = stat(path, &status) == 0 && S_ISFIFO(status.st_mode) ? pidfd_getfd(pidfd, number, 0) : -1;
+    return fd >= 0 && fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) ? take_fd(&fd) : -1;
+}
 
-    /* It was swapped meanwhile. A child that is being killed makes the last close, which then doesn't linger.
-     */
-    const pid_t child = fork();
-    if (child == 0) {
-        close_other_fds(&fd, 1);
-        pause();
-        _exit(EXIT_SUCCESS);
+/* A socket can linger, and a pipe wait for a splice, as long as the agent likes. So a child makes the last
+ * close. */
+void close_foreign_fd(int *fd)
+{
+    struct stat status;
+    int gate[2];
+
+    if (*fd >= 0 && fstat(*fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) &&
+        pipe2(gate, O_CLOEXEC) == 0) {
+        if (fork() == 0) {
+            close_other_fds((int[]){*fd, gate[0]}, 2);
+            _exit(TEMP_FAILURE_RETRY(read(gate[0], &status, 1)) != 0);
+        }
+        close_fd(fd);
+        close(gate[0]);
+        close(gate[1]);
     }
-    close_fd(&fd);
-    if (child > 0)
-        kill(child, SIGKILL);
-    return -1;
+    close_fd(fd);
 }

@@ -109,7 +109,7 @@ static int open_volume(const struct setup *setup, int key, struct volume **out, 
         return fail_with(error, r, "no answer from " VOLUME_PROGRAM);
     }
     if (answer.type != MESSAGE_VOLUME_READY || !answer.fd_count)
-        return fail(error, starts_with(body.reason, "wrong key") ? EKEYREJECTED : EIO, "%s", body.reason);
+        return fail(error, EIO, "%s", body.reason);
 
     struct volume *volume = must(malloc(sizeof(*volume)));
     *volume = (struct volume){1, take_fd(&answer.fds[0]), NULL, body.ready, spec.type == SCRATCH_EPHEMERAL};
@@ -152,7 +152,7 @@ int volume_unlock(const struct setup *setup, int key, struct error *error)
         return fail(error, EAGAIN, "too soon after a wrong key; wait %d seconds", WRONG_KEY_PAUSE_S + 1);
 
     const int r = open_volume(setup, key, &keeper.volume, error);
-    if (r == -EKEYREJECTED)
+    if (r < 0)
         close(open(stamp, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
     return r;
 }

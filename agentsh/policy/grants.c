@@ -14,8 +14,7 @@ bool path_is_system(const char *path)
     return false;
 }
 
-/* Where the login program writes as root, and so must meet no link of the agent's. */
-static bool overlaps_records(const char *path)
+bool path_overlaps_records(const char *path)
 {
     static const char *const records[] = {"/var/log", "/var/run", "/var/mail", "/var/lib/lastlog",
                                           "/var/lib/wtmpdb"};
@@ -39,7 +38,7 @@ static int check_target(const struct grant *grant, struct error *error)
         return fail(error, EINVAL,
                     "the sandbox builds %s itself; choose another path inside, as in HOST:/input",
                     grant->target);
-    if (grant->kind != GRANT_READ && (path_is_system(grant->target) || overlaps_records(grant->target)))
+    if (grant->kind != GRANT_READ && (path_is_system(grant->target) || path_overlaps_records(grant->target)))
         return fail(error, EINVAL,
                     "%s can't be writable, as the login program uses it as root; choose another path inside",
                     grant->target);
@@ -128,7 +127,8 @@ int grants_arrange(struct plan *plan, struct error *error)
     for (size_t i = 0; i < count; i++) {
         if (grants[i].kind == GRANT_TMPFS && !grants[i].size)
             grants[i].size = plan->limits.tmp;
-        if (grants[i].kind == GRANT_READ && path_is_system(grants[i].target) &&
+        if (grants[i].kind == GRANT_READ &&
+            (path_is_system(grants[i].target) || path_overlaps_records(grants[i].target)) &&
             overlaps_writable(plan, grants[i].source))
             return fail(error, EINVAL,
                         "%s: %s is writable by another path, so it can't appear at %s, which the login "

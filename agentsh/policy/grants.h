@@ -12,3 +12,5 @@ int grants_arrange(struct plan *plan, struct error *error);
 
 /* Whether the login program, while it is root, trusts what is at this path inside. */
 bool path_is_system(const char *path);
+/* Whether it writes there as root, and so must meet no link of the agent's. */
+bool path_overlaps_records(const char *path);

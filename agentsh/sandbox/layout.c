@@ -154,7 +154,7 @@ static void add_workspace(struct layout *layout, const struct plan *plan, const 
     step->origin = plan_origin(plan, "scratch", step->kind == STEP_BIND ? "path" : "type", NULL);
 
     if (normalize_path(home, &ignored) == 0 && !equal(home, "/") && !path_is_system(home) &&
-        !covered(layout, home))
+        !path_overlaps_records(home) && !covered(layout, home))
         add(layout, STEP_SYMLINK, home, WORKSPACE, 0);
 }
 

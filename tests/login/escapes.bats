@@ -200,6 +200,25 @@ END'
     assert_output $'served\nserved'
 }
 
+@test "a pipe that is stuck in a splice doesn't hold up the keeper" {
+    run via ssh bot 'python3 - <<END
+import os, socket, subprocess, time
+reader, writer = os.pipe()
+child = subprocess.Popen(["agentsh", "-c", "echo up; exec sleep 600"], stdout=-1, stderr=writer)
+child.stdout.readline()
+silent = socket.socketpair()
+splicer = subprocess.Popen(["python3", "-c", "import os; os.splice(0, 1, 1)"], stdin=silent[0],
+                           stdout=os.open(f"/proc/self/fd/{writer}", os.O_WRONLY))
+os.close(writer)
+while not open(f"/proc/{splicer.pid}/syscall").read().startswith(("275 ", "76 ")): time.sleep(0.01)
+child.kill()
+child.wait()
+for _ in range(2): subprocess.run(["agentsh", "-c", "echo served"], timeout=4)
+splicer.kill()
+END'
+    assert_output $'served\nserved'
+}
+
 @test "every command of a multiplexed connection gets the secrets" {
     install -m 600 /srv/hidden/file /srv/key
     write_policy bot '[environment]' 'secret = KEY=/srv/key'
@@ -213,7 +232,8 @@ END'
 @test "the agent's files can't appear where the login program works as root" {
     write_policy bot '[filesystem]' 'write = /srv/docs:/var/cache' 'read = /srv/hidden:/usr/local/sbin'
     via sudo bot true
-    for grant in 'write = /srv/docs:/var/log' 'tmpfs = /var' $'write = /srv/docs\nread = /srv/docs:/usr/local/sbin'; do
+    for grant in 'write = /srv/docs:/var/log' 'tmpfs = /var' $'write = /srv/docs\nread = /srv/docs:/var/log' \
+        $'write = /srv/docs\nread = /srv/docs:/usr/local/sbin'; do
         write_policy bot '[filesystem]' "$grant"
         run via sudo bot true
         assert_login_refused 'login program uses.* as root'
