@@ -107,12 +107,8 @@ static void on_connection(int listener, short what, void *data)
         await_request(take_fd(&socket));
 }
 
-static void on_signal(int number, short what, void *data)
+static void reap_children(void)
 {
-    (void)what, (void)data;
-    if (number != SIGCHLD)
-        keeper_stop();
-
     int status = 0;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
         exec_on_child_event(pid, status);
@@ -120,6 +116,14 @@ static void on_signal(int number, short what, void *data)
             sandbox_on_child_exit(pid);
     }
     keeper_review();
+}
+
+static void on_signal(int number, short what, void *data)
+{
+    (void)what, (void)data;
+    if (number != SIGCHLD)
+        keeper_stop();
+    reap_children();
 }
 
 static void on_hold_over(int fd, short what, void *data)
@@ -133,6 +137,7 @@ static void on_tick(int fd, short what, void *data)
 {
     (void)fd, (void)what, (void)data;
     watchdog_feed();
+    reap_children(); /* libevent can lose a signal without saying so */
     volume_resume_servers();
     sessions_check_programs();
     limits_check();
@@ -185,8 +190,8 @@ static int serve(int listener, struct error *error)
     hold_timer = timer_new(on_hold_over, NULL);
     tick_timer = timer_new(on_tick, NULL);
     spare_timer = timer_new(on_spare_due, NULL);
-    on_tick(-1, 0, NULL);
     await_request(FIRST_CONNECTION);
+    on_tick(-1, 0, NULL);
     if (event_base_dispatch(keeper.events) < 0)
         abort(); /* which ends every sandbox */
     return 0;
