@@ -7,8 +7,9 @@ CC := gcc
 endif
 
 BUILD_PACKAGES := gcc make pkg-config scdoc libpam0g-dev libseccomp-dev libcryptsetup-dev libcap-dev \
-	libcmocka-dev libinih-dev libjson-c-dev libfuse3-dev libssl-dev libevent-dev e2fsprogs
+	libinih-dev libjson-c-dev libfuse3-dev libssl-dev libevent-dev e2fsprogs
 DEB_PACKAGES := build-essential debhelper lintian
+TEST_PACKAGES := libcmocka-dev
 LINT_PACKAGES := clang clang-format clang-tidy shellcheck
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
@@ -35,6 +36,7 @@ MODULE := $(if $(wildcard pam_module/*.c),$(BUILD)/pam_agentsh.so)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 PROBES := $(patsubst tests/probes/%.c,$(BUILD)/probes/%,$(wildcard tests/probes/*.c))
 
+.PHONY: dev-deps lines
 .PHONY: all deps install stage unit quick test demo bench faults lint lint-c lint-shell lint-warnings format clean
 .SECONDARY:
 .SECONDEXPANSION:
@@ -106,7 +108,10 @@ apt_install = dpkg -s $(1) >/dev/null 2>&1 || { apt-get update -qq; \
 	DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $(1); }
 
 deps:
-	@$(call apt_install,$(BUILD_PACKAGES) $(LINT_PACKAGES))
+	@$(call apt_install,$(BUILD_PACKAGES))
+
+dev-deps:
+	@$(call apt_install,$(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES))
 
 # dpkg-buildpackage cleans its tree and writes beside it, so it gets a copy.
 DEB_SOURCES := $(wildcard COPYING Makefile README.md agentsh config debian docs pam_module tests)
@@ -136,7 +141,7 @@ unit: $(UNIT_TESTS)
 quick: stage unit
 	tests/run --quick
 
-test: deps
+test: dev-deps
 	tests/deps
 	$(MAKE) -j$$(nproc) stage unit
 	tests/run
@@ -164,7 +169,8 @@ FILES = $(shell find agentsh pam_module tests -name '*.[ch]' -not -path '*/node_
 SCRIPTS = $(shell grep -rlE --exclude-dir=node_modules '^\#(!.*\b(sh|bash|bats)$$| shellcheck shell=)' \
 	$(wildcard .ci config debian tests))
 
-lint: lint-c lint-shell lint-warnings
+lint: dev-deps
+	$(MAKE) --no-print-directory lint-c lint-shell lint-warnings
 
 lint-c:
 	clang-format --dry-run --Werror $(FILES)
@@ -176,6 +182,11 @@ lint-shell:
 lint-warnings:
 	$(MAKE) -s -j$$(nproc) all BUILD=$(BUILD)/lint-gcc CC=gcc CFLAGS='-O2 -Werror'
 	$(MAKE) -s -j$$(nproc) all BUILD=$(BUILD)/lint-clang CC=clang CFLAGS='-O2 -Werror'
+
+# For docs/architecture.md.
+lines:
+	@for folder in pam_module agentsh/*; do \
+		echo "$$folder $$(cat $$folder/*.c | gcc -w -fpreprocessed -dD -E -P -x c - | grep -c .)"; done
 
 format:
 	clang-format -i $(FILES)

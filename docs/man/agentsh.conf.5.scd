@@ -117,11 +117,14 @@ something deeper inside a guarded directory isn't recognised. Unsafe means that:
 	with every service on its loopback.
 
 *allow* = _HOST_:_PORT_ | \*._SUFFIX_:_PORT_
-	A list. A rule for *localhost* shows that port of the host on the sandbox's
-	loopback.
+	A list. The port is required, and may be \*, as may the name. No wildcard matches
+	an address, and a name that resolves to a private address also needs a rule for
+	that address. A rule for *localhost* shows that port of the host on the
+	sandbox's loopback.
 
 *upstream* = *http://*_HOST_:_PORT_
-	A proxy to send allowed connections through.
+	A proxy to send allowed connections through. It resolves the names, so refusing
+	private addresses becomes its job.
 
 # [syscalls]
 
