@@ -13,7 +13,10 @@ static inline void json_release(json_object **object)
     json_object_put(*object);
 }
 
-/* A JSON string of any bytes: what isn't UTF-8 becomes U+FFFD. */
+/* How many of the leading bytes are well-formed UTF-8. */
+size_t utf8_valid_prefix(const char *data, size_t size);
+/* A JSON string of any bytes, NULs included: what isn't UTF-8 becomes U+FFFD. */
+json_object *json_lossy(const char *data, size_t size);
 json_object *json_text(const char *text);
 
 /* These take ownership of `value`, and return it. */

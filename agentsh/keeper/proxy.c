@@ -83,7 +83,7 @@ static void stop(struct proxy *proxy)
 {
     if (!proxy->channel)
         return;
-    /* The account's cgroup can be removed only once it has gone. on_signal() reaps it. */
+    /* The account's cgroup can be removed only once it has gone. reap_children() reaps it. */
     pidfd_send_signal(proxy->pidfd, SIGKILL, NULL, 0);
     wait_readable(proxy->pidfd, now_ms() + EXIT_MS);
     close_fd(&proxy->pidfd);

@@ -1,13 +1,9 @@
-/* Bytes as JSON text: UTF-8 and base64. */
+/* Base64, and typed members of JSON objects. */
 #pragma once
 
 #include "base/files.h"
 #include "base/json.h"
 
-/* How many of the leading bytes are well-formed UTF-8. */
-size_t utf8_valid_prefix(const char *data, size_t size);
-/* A JSON string of any bytes, NULs included: what isn't UTF-8 becomes U+FFFD. */
-json_object *json_lossy(const char *data, size_t size);
 json_object *json_base64(const char *data, size_t size);
 /* Takes padded base64, and skips line breaks. Anything else gives -EINVAL. */
 int base64_decode(const char *text, size_t size, struct bytes *out);
