@@ -124,13 +124,33 @@ static int admit(const struct request *request, bool created, struct error *erro
     return r < 0 ? r : agent_unbar(request->name, error);
 }
 
+/* 1 if the account has yet to be made. A local namesake would take over an agent's volume and group entry. */
+static int is_new(const char *name, struct error *error)
+{
+    CLEANUP(account_free) struct account account = {0};
+
+    int r = account_load(name, &account, error);
+    if (r != -ESRCH)
+        return r;
+    r = agent_listed(name, error);
+    if (r > 0)
+        return fail(
+            error, ESRCH,
+            "%s is an agent whose account can't be looked up; wait for its directory service, or if it "
+            "is gone for good, run agentctl remove %s --release",
+            name, name);
+    return r < 0 ? r : 1;
+}
+
 static int add(const char *name, const char *key_file, struct error *error)
 {
     CLEANUP(request_free) struct request request = {.name = name};
-    const bool created = !getpwnam(name);
     struct error undoing;
 
-    int r = account_name_valid(name) ? check_enabled(error) : account_load(name, &request.account, error);
+    int r = is_new(name, error);
+    const bool created = r > 0;
+    if (r >= 0)
+        r = check_enabled(error);
     if (r == 0 && key_file)
         r = ssh_keys_read(key_file, &request.keys, error);
     if (r == 0)

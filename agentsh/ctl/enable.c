@@ -45,11 +45,8 @@ static int check_installed(struct error *error)
 /* The accounts that the block takes for agents: the group's members, and those whose primary group it is. */
 static int guarded_accounts(struct strings *out, struct error *error)
 {
-    CLEANUP(strings_free) struct strings members = {0};
-    const int r = agent_names(&members, error);
-    FOR_EACH_IN (name, members.items, members.count)
-        if (getpwnam(*name))
-            strings_add(out, *name);
+    /* A member that can't be looked up counts: its directory service may only be down. */
+    const int r = agent_names(out, error);
 
     const struct group *const group = getgrnam(AGENT_GROUP);
     setpwent();

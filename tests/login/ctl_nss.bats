@@ -27,3 +27,20 @@ load helpers
     run via ssh remote "$where"
     assert_output free
 }
+
+@test "while the directory service is down, neither disable nor add lets its agent out" {
+    make_agent remote '[scratch]' 'type = tmpfs'
+    mv /var/lib/extrausers/passwd /root/directory
+    refute getent passwd remote
+
+    run agentctl disable
+    assert_status 1
+    assert_contains 'would be left unconfined: remote.'
+    run agentctl add remote
+    assert_status 1
+    assert_contains "can't be looked up"
+    refute grep remote /etc/passwd
+
+    mv /root/directory /var/lib/extrausers/passwd
+    assert_equal "$(via su remote 'uname -n')" agentsh
+}
