@@ -7,6 +7,7 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <openssl/evp.h>
+#include <pwd.h>
 
 #define KEYS_FILE "authorized_keys"
 #define KEYS_FILE_MAX 1048576
@@ -139,12 +140,37 @@ static int read_authorized(int directory, const char *path, struct bytes *out, s
     return read_text(fd, path, out, error);
 }
 
+/* sshd would accept the agent's key for that account too, which nothing confines. */
+static int check_home_unshared(const struct account *account, struct error *error)
+{
+    AUTO_FREE char *home = realpath(account->home, NULL);
+    const struct passwd *other;
+    struct stat status;
+    int r = 0;
+
+    if (home && stat(home, &status) == 0 && status.st_uid != 0 && status.st_uid != account->uid)
+        return fail(error, EPERM, "%s belongs to uid %u, not to %s or root; give the agent a home of its own",
+                    home, status.st_uid, account->name);
+    for (setpwent(); r == 0 && (other = getpwent());)
+        if (other->pw_uid != account->uid &&
+            (equal(other->pw_dir, account->home) || (home && equal(other->pw_dir, home))))
+            r = fail(error, EPERM,
+                     "%s is also the home of %s, whom the key would let in unconfined; give the agent a home "
+                     "of its own",
+                     account->home, other->pw_name);
+    endpwent();
+    return r;
+}
+
 int ssh_keys_check(const struct account *account, struct error *error)
 {
     AUTO_FREE char *ssh = text_format("%s/.ssh", account->home);
     AUTO_FREE char *path = text_format("%s/" KEYS_FILE, ssh);
     CLEANUP(bytes_free) struct bytes present = {0};
 
+    const int r = check_home_unshared(account, error);
+    if (r < 0)
+        return r;
     AUTO_CLOSE int directory = open_directory(ssh, NULL, error);
     if (directory < 0)
         return directory == -ENOENT ? 0 : directory;

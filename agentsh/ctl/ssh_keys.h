@@ -8,8 +8,7 @@ int ssh_keys_parse(const char *path, const char *text, struct strings *keys, str
 /* The same for a file, or with "-" for standard input. */
 int ssh_keys_read(const char *path, struct strings *keys, struct error *error);
 
-/* Fails, changing nothing, where ssh_keys_authorize() would refuse: it follows none of the account's links.
- */
+/* Call it first. It changes nothing, and refuses a shared home and the account's own links. */
 int ssh_keys_check(const struct account *account, struct error *error);
 /* Adds the keys that aren't there yet. The home must exist, and what is made in it gets the home's owner. */
 int ssh_keys_authorize(const struct account *account, const struct strings *keys, struct error *error);

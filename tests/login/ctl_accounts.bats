@@ -182,6 +182,20 @@ has_volume() {
     assert_lands linker confined
 }
 
+@test "a key is never put in a home that another account shares" {
+    make_account owner
+    useradd --no-create-home --home-dir /home/owner lodger
+    assert_refused 'a home of its own' add lodger --ssh-key /root/second.pub
+    cmp /home/owner/.ssh/authorized_keys "$SSH_KEY.pub"
+    usermod --home /root/ lodger
+    assert_refused 'is also the home of root' add lodger --ssh-key /root/second.pub
+    usermod --home /nonexistent lodger
+    assert_refused 'is also the home of' add lodger --ssh-key /root/second.pub
+    refute test -e /nonexistent
+    usermod --home /home/lodger lodger
+    agentctl add lodger --ssh-key /root/second.pub
+}
+
 @test "a conversion that fails half-way leaves the account confined, and can be finished" {
     make_account half
     ln -s /bin/false /usr/local/sbin/usermod
