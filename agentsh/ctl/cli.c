@@ -97,6 +97,21 @@ int exit_status(int result, const struct error *error)
     return EXIT_FAILURE;
 }
 
+int confirm(bool yes, const char *account, const char *deed, struct error *error)
+{
+    char answer[16] = "";
+
+    if (yes)
+        return 0;
+    if (!isatty(STDIN_FILENO))
+        return fail(error, EPERM, "this would %s, for good, and there is no terminal to ask on; add --yes",
+                    deed);
+    fprintf(stderr, "%s: %s, for good? [y/N] ", account, deed);
+    if (fgets(answer, sizeof(answer), stdin) && (!strcasecmp(answer, "y\n") || !strcasecmp(answer, "yes\n")))
+        return 0;
+    return fail(error, ECANCELED, "nothing was changed");
+}
+
 int require_root(struct error *error)
 {
     return geteuid() == 0 ? 0 : fail(error, EPERM, "only root can do this; run it with sudo");

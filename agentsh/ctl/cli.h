@@ -33,6 +33,10 @@ void complain(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Turns a result into an exit status, and prints the error if it is negative. */
 int exit_status(int result, const struct error *error);
 
+/* Asks whether to do `deed` to the account, unless --yes was given. */
+int confirm(bool yes, const char *account, const char *deed, struct error *error);
+#define DESTROY_DEED "destroy the volume, its snapshots and its key"
+
 int require_root(struct error *error);
 
 /* Requires root, waits for any other change to the set-up, and returns an fd that holds off the next. */

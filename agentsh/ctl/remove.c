@@ -13,24 +13,9 @@ struct removal {
     bool release, purge, yes;
 };
 
-static int confirm_purge(const char *name, struct error *error)
-{
-    char answer[16] = "";
-
-    if (!isatty(STDIN_FILENO))
-        return fail(error, EPERM,
-                    "--purge destroys %s's files for good, and there is no terminal to ask on; "
-                    "add --yes",
-                    name);
-    fprintf(stderr, "Destroy %s's volume and its key, for good? [y/N] ", name);
-    if (fgets(answer, sizeof(answer), stdin) && (!strcasecmp(answer, "y\n") || !strcasecmp(answer, "yes\n")))
-        return 0;
-    return fail(error, ECANCELED, "nothing was changed");
-}
-
 static int dispose_of_volume(const struct removal *removal, struct error *error)
 {
-    if (!volume_exists(removal->name))
+    if (!(removal->purge ? volume_has_files(removal->name) : volume_exists(removal->name)))
         return 0;
 
     const int r = removal->purge ? volume_destroy(removal->name, error) : 0;
@@ -64,11 +49,11 @@ static int remove_agent(const struct removal *removal, struct error *error)
         return listed;
 
     /* A volume outlives an account that was released or deleted. */
-    const bool purging = removal->purge && volume_exists(name);
+    const bool purging = removal->purge && volume_has_files(name);
     const bool gone = listed && !getpwnam(name);
     int r = gone ? 0 : listed ? account_load(name, &account, error) : purging ? 0 : not_an_agent(name, error);
-    if (r == 0 && purging && !removal->yes)
-        r = confirm_purge(name, error);
+    if (r == 0 && purging)
+        r = confirm(removal->yes, name, DESTROY_DEED, error);
     if (r == 0 && listed)
         r = agent_bar(name, error);
     if (r == 0)

@@ -7,21 +7,6 @@
 #include "policy/plan.h"
 #include "scratch/volume.h"
 
-int volume_confirm(const struct volume_request *request, const char *deed, struct error *error)
-{
-    char answer[16] = "";
-
-    if (request->yes)
-        return 0;
-    if (!isatty(STDIN_FILENO))
-        return fail(error, EPERM, "this would %s, for good, and there is no terminal to ask on; add --yes",
-                    deed);
-    fprintf(stderr, "%s: %s, for good? [y/N] ", request->spec.account, deed);
-    if (fgets(answer, sizeof(answer), stdin) && (!strcasecmp(answer, "y\n") || !strcasecmp(answer, "yes\n")))
-        return 0;
-    return fail(error, ECANCELED, "nothing was changed");
-}
-
 static int create(const struct volume_request *request, struct error *error)
 {
     const char *const account = request->spec.account;
@@ -37,16 +22,11 @@ static int create(const struct volume_request *request, struct error *error)
 static int destroy(const struct volume_request *request, struct error *error)
 {
     const char *const account = request->spec.account;
-    const struct path parts[] = {image_path(account), key_path(account), snapshots_path(account),
-                                 marker_path(account), draft_path(account)};
-    bool found = false;
 
-    FOR_EACH (part, parts)
-        found |= access(part->text, F_OK) == 0;
-    if (!found)
+    if (!volume_has_files(account))
         return fail(error, ENOENT, "%s has no volume", account);
 
-    int r = volume_confirm(request, "destroy the volume, its snapshots and its key", error);
+    int r = confirm(request->yes, account, DESTROY_DEED, error);
     if (r == 0 && (r = volume_destroy(account, error)) == 0)
         printf("Destroyed %s's volume, snapshots and key.\n", account);
     return r;

@@ -21,9 +21,6 @@ int volume_snapshot(const struct volume_request *request, struct error *error);
 int volume_rollback(const struct volume_request *request, struct error *error);
 int volume_adopt(const struct volume_request *request, struct error *error);
 
-/* Asks whether to do `deed` to the account's volume, unless --yes was given. */
-int volume_confirm(const struct volume_request *request, const char *deed, struct error *error);
-
 /* Reads --key or --new-key, where "-" is standard input or a prompt. Without a file, `out` stays empty. */
 int volume_read_key(const char *file, const char *prompt, struct key *out, struct error *error);
 

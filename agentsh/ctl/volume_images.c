@@ -3,6 +3,7 @@
 
 #include "base/account.h"
 #include "base/deadline.h"
+#include "ctl/cli.h"
 #include "policy/values.h"
 #include "scratch/filesystem.h"
 #include "scratch/volume.h"
@@ -213,7 +214,8 @@ int volume_rollback(const struct volume_request *request, struct error *error)
     AUTO_LUKS struct luks luks = {0};
 
     int r = find_snapshot(account, name, error);
-    if (r < 0 || (r = volume_confirm(request, "discard all that was written since the snapshot", error)) < 0)
+    if (r < 0 ||
+        (r = confirm(request->yes, account, "discard all that was written since the snapshot", error)) < 0)
         return r;
     /* This is also the cure for an image that is missing or damaged. */
     r = image_open(account, ADMIN_WAITS, &image, error);

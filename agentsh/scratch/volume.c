@@ -15,6 +15,18 @@ bool volume_exists(const char *account)
     return lstat(image_path(account).text, &status) == 0;
 }
 
+bool volume_has_files(const char *account)
+{
+    const struct path parts[] = {image_path(account), key_path(account), snapshots_path(account),
+                                 marker_path(account), draft_path(account)};
+    struct stat status;
+
+    FOR_EACH (part, parts)
+        if (lstat(part->text, &status) == 0)
+            return true;
+    return false;
+}
+
 static int refuse_existing(const char *account, struct error *error)
 {
     if (volume_exists(account))

@@ -17,6 +17,8 @@ int volume_create(const struct volume_spec *spec, struct error *error);
 
 /* Whether the account has an image. */
 bool volume_exists(const char *account);
+/* Whether there is anything for volume_destroy(): a key or a snapshot can outlast the image. */
+bool volume_has_files(const char *account);
 
 /* Wipes the keyslots, then deletes image, snapshots and key. -EBUSY while open; 0 if there is nothing. */
 int volume_destroy(const char *account, struct error *error);

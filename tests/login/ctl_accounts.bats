@@ -270,6 +270,15 @@ has_volume() {
     assert_equal "$(find /var/lib/agentsh "$POLICY_DIR/keys" -name 'purged*')" ''
 }
 
+@test "--purge deletes the snapshots and the key of an image that is missing" {
+    make_luks_agent imageless
+    agentctl volume snapshot imageless
+    rm /var/lib/agentsh/imageless.luks
+    assert_refused 'its snapshots' remove imageless --purge </dev/null
+    agentctl remove imageless --purge --yes
+    assert_equal "$(find /var/lib/agentsh "$POLICY_DIR/keys" -name 'imageless*')" ''
+}
+
 @test "remove and stop refuse an account that is not an agent" {
     make_agent worker
     make_account human
