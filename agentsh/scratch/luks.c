@@ -176,6 +176,14 @@ int luks_unlock(const struct luks *luks, const struct key *key, enum slot_kind k
     return fail(error, EKEYREJECTED, WRONG_KEY " for %s", luks->image->path.text);
 }
 
+/* libcryptsetup ignores a failed fsync, and the old key must not go before the new slot is on disk. */
+static int finish_change(const struct luks *luks, int result, const char *action, struct error *error)
+{
+    if (result >= 0 && fsync(luks->image->fd) < 0)
+        return fail_errno(error, "can't %s %s", action, luks->image->path.text);
+    return result < 0 ? luks_failure(luks, result, action, error) : result;
+}
+
 int luks_add_slot(const struct luks *luks, const struct key *volume_key, const struct key *key,
                   enum slot_kind kind, struct error *error)
 {
@@ -184,13 +192,12 @@ int luks_add_slot(const struct luks *luks, const struct key *volume_key, const s
     if (r == 0)
         r = crypt_keyslot_add_by_volume_key(luks->device, CRYPT_ANY_SLOT, volume_key->bytes, volume_key->size,
                                             key->bytes, key->size);
-    return r < 0 ? luks_failure(luks, r, "add a keyslot to", error) : r;
+    return finish_change(luks, r, "add a keyslot to", error);
 }
 
 int luks_remove_slot(const struct luks *luks, int slot, struct error *error)
 {
-    const int r = crypt_keyslot_destroy(luks->device, slot);
-    return r < 0 ? luks_failure(luks, r, "remove a keyslot from", error) : 0;
+    return finish_change(luks, crypt_keyslot_destroy(luks->device, slot), "remove a keyslot from", error);
 }
 
 int luks_wipe(const struct image *image, struct error *error)

@@ -223,6 +223,14 @@ key_file_opens_everything() {
     assert_intact
 }
 
+@test "rotate-key keeps the old key if the new keyslot may not have reached the disk" {
+    run strace -o /dev/null -P "$IMAGE" -e trace=fsync -e inject=fsync:error=EIO agentctl volume rotate-key bot
+    assert_status 1
+    assert_contains "can't add a keyslot"
+    cmp "$KEY" old.key
+    assert_intact
+}
+
 @test "rotate-key moves a volume to a client's key, and from one to the next" {
     new_key first.key
     new_key second.key
