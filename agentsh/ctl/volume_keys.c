@@ -118,21 +118,16 @@ static int admit_next_key(const struct luks *luks, const struct key_change *chan
 static int revoke_old_keys(const struct luks *luks, const struct key_change *change, struct error *error)
 {
     AUTO_WIPE struct key volume_key = {0};
-    bool had_login_slot = false;
 
-    const int kept = luks_unlock(luks, &change->next, SLOT_LOGIN, &volume_key, error);
-    if (kept < 0)
-        return kept;
-    for (int slot = 0; slot < LUKS_SLOTS; slot++)
-        had_login_slot |= slot != kept && luks_slot_kind(luks, slot) == SLOT_LOGIN;
-    if (had_login_slot || !change->current_is_hosts)
-        return remove_other_login_slots(luks, kept, error);
+    int r = luks_unlock(luks, &change->next, SLOT_LOGIN, &volume_key, error);
+    if (r < 0 || (r = remove_other_login_slots(luks, r, error)) < 0 || !change->current_is_hosts)
+        return r;
 
-    /* In an image that cryptsetup made, the host's key has a stretched slot. */
-    const int old = luks_unlock(luks, &change->current, SLOT_RECOVERY, &volume_key, error);
-    if (old < 0)
-        return old == -EKEYREJECTED ? 0 : old;
-    return luks_remove_slot(luks, old, error);
+    /* In an image that cryptsetup made, the host's key may also have stretched slots. */
+    while ((r = luks_unlock(luks, &change->current, SLOT_RECOVERY, &volume_key, error)) >= 0)
+        if ((r = luks_remove_slot(luks, r, error)) < 0)
+            return r;
+    return r == -EKEYREJECTED ? 0 : r;
 }
 
 static int choose_keys(const struct volume_request *request, struct key_change *change, struct error *error)

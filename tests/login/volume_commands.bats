@@ -312,6 +312,15 @@ key_file_opens_everything() {
     assert_equal "$(as_bot 'cat hello')" 'from stock'
 }
 
+@test "rotate-key revokes a key file that the image had before it was adopted" {
+    rm -f "$IMAGE" stock.img
+    stock_image stock.img "$KEY"
+    agentctl volume adopt bot stock.img --key "$KEY"
+    agentctl volume rotate-key bot
+    refute opens old.key "$IMAGE"
+    assert_equal "$(as_bot 'cat hello')" 'from stock'
+}
+
 # refused_as REGEX OPTION...: adopting an image that was formatted with these options fails, naming the cause.
 refused_as() {
     rm -f stock.img
