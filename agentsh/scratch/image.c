@@ -31,12 +31,18 @@ int image_lock(int fd, const char *account, const char *name, enum patience pati
     return loop_refuse_attached(fd, name, error);
 }
 
+static bool has_name(int fd, const char *path)
+{
+    struct stat opened, named;
+    return stat(path, &named) == 0 && fstat(fd, &opened) == 0 && same_inode(&opened, &named);
+}
+
 /* Whoever had the lock may have renamed or replaced the file, so it counts only if the name still fits. */
 static int open_locked(const char *account, struct path path, int flags, enum patience patience,
                        struct image *out, struct error *error)
 {
     for (;;) {
-        struct stat opened, named;
+        struct stat opened;
 
         AUTO_CLOSE int fd = open(path.text, flags | O_RDWR | O_CLOEXEC | O_NOCTTY, 0600);
         if (fd < 0 || fstat(fd, &opened) < 0)
@@ -50,7 +56,7 @@ static int open_locked(const char *account, struct path path, int flags, enum pa
         const int r = image_lock(fd, account, path.text, patience, error);
         if (r < 0)
             return r;
-        if (stat(path.text, &named) == 0 && fstat(fd, &opened) == 0 && same_inode(&opened, &named)) {
+        if (has_name(fd, path.text)) {
             *out = (struct image){.fd = take_fd(&fd), .account = account, .path = path};
             return 0;
         }
@@ -83,6 +89,7 @@ int image_open_draft(const char *account, struct image *out, struct error *error
     if (r < 0)
         return r;
     out->draft = true;
+    image_wipe(out, STOCK_HEADER_SIZE, error); /* what a killed run left; see image_close() */
     return image_resize(out, 0, error);
 }
 
@@ -116,10 +123,31 @@ int image_resize(const struct image *image, uint64_t size, struct error *error)
     return 0;
 }
 
+int image_wipe(const struct image *image, uint64_t size, struct error *error)
+{
+    _Alignas(4096) const char zeros[4096] = {0}; /* the file may be open for direct I/O */
+    off_t at = 0;
+    int r = 0;
+
+    /* Holes hold no key, and filling them would fail on a full disk. */
+    for (; r == 0 && (at = lseek(image->fd, at, SEEK_DATA)) >= 0 && at < (off_t)size;
+         at += (off_t)sizeof(zeros))
+        r = write_all(image->fd, zeros, sizeof(zeros));
+    if (r == 0 && ((at < 0 && errno != ENXIO) || fsync(image->fd) < 0))
+        r = negative_errno();
+    return r < 0 ? fail_with(error, r, "can't wipe the keyslots of %s", image->path.text) : 0;
+}
+
 void image_close(struct image *image)
 {
-    if (image->draft)
+    struct error ignored; /* a full disk must not keep the draft that fills it */
+
+    /* Keyslots in the disk's free space are out of reach of destroy. A failed publishing may have renamed it.
+     */
+    if (image->draft && has_name(image->fd, image->path.text)) {
+        image_wipe(image, STOCK_HEADER_SIZE, &ignored);
         unlink(image->path.text);
+    }
     close_fd(&image->fd);
     image->draft = false;
 }

@@ -10,11 +10,13 @@
 
 #include <stdint.h>
 
+#define STOCK_HEADER_SIZE (16U << 20) /* what cryptsetup sets aside for keyslots */
+
 struct image {
     int fd;
     const char *account;
     struct path path;
-    bool draft; /* deleted on closing */
+    bool draft; /* wiped and deleted on closing */
 };
 
 #define AUTO_IMAGE CLEANUP(image_close)
@@ -42,4 +44,6 @@ int image_publish(struct image *draft, struct path path, bool replace, struct er
 int image_open_unnamed(const char *account, struct image *out, struct error *error);
 
 int image_resize(const struct image *image, uint64_t size, struct error *error);
+/* Durably overwrites the first `size` bytes. */
+int image_wipe(const struct image *image, uint64_t size, struct error *error);
 void image_close(struct image *image);

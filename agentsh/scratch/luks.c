@@ -7,7 +7,6 @@
 
 #define SECTOR_SIZE 4096U
 #define METADATA_SIZE 16384UL
-#define STOCK_HEADER_SIZE (16U << 20)
 
 static const struct crypt_pbkdf_type unstretched = {
     .type = CRYPT_KDF_PBKDF2,
@@ -202,15 +201,7 @@ int luks_remove_slot(const struct luks *luks, int slot, struct error *error)
 
 int luks_wipe(const struct image *image, struct error *error)
 {
-    static const char zeros[SECTOR_SIZE];
     AUTO_LUKS struct luks luks = {0};
 
-    const off_t end = luks_load(image, &luks, error) == 0 ? (off_t)luks.offset : STOCK_HEADER_SIZE;
-    /* Holes hold no key, and filling them would fail on a full disk. */
-    for (off_t at = 0; (at = lseek(image->fd, at, SEEK_DATA)) >= 0 && at < end; at += (off_t)sizeof(zeros)) {
-        const int r = write_all(image->fd, zeros, sizeof(zeros));
-        if (r < 0)
-            return fail_with(error, r, "can't wipe the keyslots of %s", image->path.text);
-    }
-    return fsync(image->fd) < 0 ? fail_errno(error, "can't wipe the keyslots of %s", image->path.text) : 0;
+    return image_wipe(image, luks_load(image, &luks, error) == 0 ? luks.offset : STOCK_HEADER_SIZE, error);
 }

@@ -199,6 +199,28 @@ kill_at_each() {
     as_bot true
 }
 
+@test "a copy that is given up, or that a killed run left, has its keyslots wiped" {
+    local draft=${IMAGE%.luks}.draft
+    killed_at renameat2 1 snapshot bot before
+    opens "$KEY" "$draft"
+    exec {copy}<"$draft"
+    killed_at ftruncate 1 snapshot bot before
+    cmp -n 2M /dev/zero "/dev/fd/$copy"
+
+    run strace -o /dev/null -e trace=/^rename -e inject=/^rename:error=EIO agentctl volume grow bot 64M
+    assert_status 1
+    refute test -e "$draft"
+    cmp -n 2M /dev/zero "/dev/fd/$copy"
+    assert_intact
+}
+
+@test "a copy that fails just after taking the image's name is not wiped" {
+    run strace -o /dev/null -P /var/lib/agentsh -e trace=fsync -e inject=fsync:error=EIO agentctl volume grow bot 64M
+    assert_status 1
+    assert_equal "$(info .size)" $((64 << 20))
+    assert_intact
+}
+
 @test "after rotate-key the old key opens neither the image nor its snapshots" {
     agentctl volume snapshot bot before
     opens old.key "$SNAPSHOTS/before.luks"
