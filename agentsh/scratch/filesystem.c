@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/pidfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -15,6 +16,7 @@
 #define LOST_AND_FOUND "lost+found"
 
 #define MKFS_PATIENCE_MS 20000
+#define LOGIN_CHECK_MS 15000 /* less than the keeper waits before it kills us all */
 #define REPAIR_PATIENCE_MS (24L * 3600 * 1000)
 #define FSCK_CORRECTED 3 /* statuses up to this one leave a sound filesystem */
 
@@ -86,18 +88,20 @@ static int read_superblock(const struct device *device, struct superblock *out, 
 }
 
 /* Returns the tool's exit status. */
+static int await_tool(pid_t pid, const char *name, int64_t patience, struct error *error)
+{
+    const int status = wait_child(pid, now_ms() + patience);
+    if (status < 0)
+        return fail_with(error, status, "%s did not finish", name);
+    if (!WIFEXITED(status))
+        return fail(error, EINTR, "%s was killed by signal %d", name, WTERMSIG(status));
+    return WEXITSTATUS(status);
+}
+
 static int run_tool(const char *const argv[], int output, int64_t patience, struct error *error)
 {
     const pid_t pid = spawn(argv, (const int[]){-1, output, output}, 3, error);
-    if (pid < 0)
-        return pid;
-
-    const int status = wait_child(pid, now_ms() + patience);
-    if (status < 0)
-        return fail_with(error, status, "%s did not finish", argv[0]);
-    if (!WIFEXITED(status))
-        return fail(error, EINTR, "%s was killed by signal %d", argv[0], WTERMSIG(status));
-    return WEXITSTATUS(status);
+    return pid < 0 ? pid : await_tool(pid, argv[0], patience, error);
 }
 
 static int mount_detached(const struct device *device, bool has_journal)
@@ -188,25 +192,36 @@ int filesystem_create(const struct device *device, const struct volume_spec *spe
     return mount_for_account(device, spec, true, error);
 }
 
+/* A long check is left running: killed at every login, it would never finish. */
+static int check_for_login(const struct device *device, struct error *error)
+{
+    const struct image *image = device->image;
+
+    const pid_t pid = spawn((const char *const[]){FSCK, "-p", device->block.path, NULL},
+                            (const int[]){-1, -1, -1}, 3, error);
+    AUTO_CLOSE int pidfd = pid < 0 ? -1 : pidfd_open(pid, 0);
+    if (pidfd >= 0 && wait_readable(pidfd, now_ms() + LOGIN_CHECK_MS) == -ETIMEDOUT)
+        return fail(error, EINPROGRESS, "the filesystem in %s is being checked; log in again later",
+                    image->path.text);
+
+    const int r = pid < 0 ? pid : await_tool(pid, FSCK, LOGIN_CHECK_MS, error);
+    if (r < 0)
+        return fail(error, -r, "%s; run agentctl volume check %s", error->text, image->account);
+    if (r > FSCK_CORRECTED)
+        return fail(error, EUCLEAN,
+                    "the filesystem in %s has errors that need an administrator, or the host's disk is "
+                    "full; run agentctl volume check %s",
+                    image->path.text, image->account);
+    return 0;
+}
+
 int filesystem_mount(const struct device *device, const struct volume_spec *spec, struct error *error)
 {
     struct superblock superblock;
 
     int r = read_superblock(device, &superblock, error);
-    if (r < 0)
+    if (r < 0 || (superblock.needs_check && (r = check_for_login(device, error)) < 0))
         return r;
-    if (superblock.needs_check) {
-        /* If this outlasts the login, it still finishes, and a later login finds it done. */
-        r = run_tool((const char *const[]){FSCK, "-p", device->block.path, NULL}, -1, REPAIR_PATIENCE_MS,
-                     error);
-        if (r < 0)
-            return fail(error, -r, "%s; run agentctl volume check %s", error->text, spec->account);
-        if (r > FSCK_CORRECTED)
-            return fail(error, EUCLEAN,
-                        "the filesystem in %s has errors that need an administrator, or the host's disk is "
-                        "full; run agentctl volume check %s",
-                        device->image->path.text, spec->account);
-    }
     return mount_for_account(device, spec, superblock.needs_check, error);
 }
 

@@ -18,7 +18,10 @@ int superblock_parse(const unsigned char bytes[SUPERBLOCK_SIZE], struct superblo
 /* Formats the device, and returns a mount of it as filesystem_mount() does. */
 int filesystem_create(const struct device *device, const struct volume_spec *spec, struct error *error);
 
-/* Returns a detached mount whose root is the account's. A filesystem that needs it is checked first. */
+/*
+ * Returns a detached mount whose root is the account's. A filesystem that needs it is checked first.
+ * -EINPROGRESS means that the check goes on, and still needs the device.
+ */
 int filesystem_mount(const struct device *device, const struct volume_spec *spec, struct error *error);
 
 /* For agentctl: these show the tools' progress, and take as long as they need. */

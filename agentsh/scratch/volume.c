@@ -167,7 +167,10 @@ static int mount_stored(const struct volume_spec *spec, int client_key, struct i
     if (r < 0 || (r = device_open(&luks, &volume_key, spec->backend, device, error)) < 0)
         return r;
     key_wipe(&volume_key);
-    return filesystem_mount(device, spec, error);
+    r = filesystem_mount(device, spec, error);
+    if (r == -EINPROGRESS)
+        device->server = 0;
+    return r;
 }
 
 static int mount_ephemeral(const struct volume_spec *spec, struct image *image, struct device *device,

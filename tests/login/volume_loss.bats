@@ -146,6 +146,22 @@ refuses_untouched() {
     assert_output precious
 }
 
+@test "a check that outlasts the login goes on, and a later login finds it done" {
+    as_bot 'echo precious >file'
+    with_plaintext debugfs -w -R 'set_super_value state 3'
+    mkfifo /var/tmp/go-on
+    cp /sbin/e2fsck /var/tmp/e2fsck
+    printf '%s\n' '#!/bin/sh' 'exec 3<"$2"; read -r _ </var/tmp/go-on' \
+        '/var/tmp/e2fsck "$@"; echo $? >/var/tmp/checked' | install /dev/stdin /var/tmp/slow-e2fsck
+    mount --bind /var/tmp/slow-e2fsck /sbin/e2fsck
+    run as_bot true
+    umount --lazy /sbin/e2fsck
+    assert_login_refused 'is being checked'
+    timeout 10 sh -c 'echo >/var/tmp/go-on'
+    wait_until grep -qx '[01]' /var/tmp/checked
+    assert_equal "$(as_bot 'cat file')" precious
+}
+
 @test "a damaged header, a truncated image and a missing one are refused, and left untouched" {
     wait_locked
     cp --sparse=always "$IMAGE" /var/tmp/sound
