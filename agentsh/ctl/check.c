@@ -6,6 +6,7 @@
 #include "base/words.h"
 #include "ctl/cli.h"
 #include "ctl/commands.h"
+#include "policy/network.h"
 #include "sandbox/environment.h"
 #include "sandbox/landlock.h"
 #include "sandbox/sources.h"
@@ -110,6 +111,15 @@ static int check_landlock(struct checked_policy *checked, struct error *error)
     return 0;
 }
 
+static int check_ports(const struct plan *plan, struct error *error)
+{
+    uint16_t ports[EXPOSED_PORTS_MAX];
+
+    const int r =
+        plan->network.mode == NETWORK_ALLOW ? network_exposed_ports(&plan->network.allow, ports, error) : 0;
+    return r < 0 ? fail(error, -r, "%s: %s", plan_origin(plan, "network", "allow", NULL), error->text) : 0;
+}
+
 /* Each is harmless to the parser, and most likely not what the writer meant. */
 static void warn_of_idle_keys(struct checked_policy *checked)
 {
@@ -153,7 +163,7 @@ int policy_check(const char *name, const char *file, struct checked_policy *out,
             &out->warnings,
             "%s: commands doesn't stop agentsh --mcp from writing files; say [shell] mcp = no, or yes", name);
     if ((r = check_sources(out, error)) < 0 || (r = check_programs(out, error)) < 0 ||
-        (r = check_landlock(out, error)) < 0)
+        (r = check_landlock(out, error)) < 0 || (r = check_ports(&out->plan, error)) < 0)
         return r;
     r = environment_pack(&out->plan, &out->account, environment, error);
     explicit_bzero(environment, sizeof(environment));

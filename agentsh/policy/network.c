@@ -185,6 +185,28 @@ int network_rules_parse(const struct strings *texts, struct network_rules *out, 
     return r;
 }
 
+int network_exposed_ports(const struct strings *texts, uint16_t out[EXPOSED_PORTS_MAX], struct error *error)
+{
+    int count = 0;
+
+    FOR_EACH_IN (text, texts->items, texts->count) {
+        struct network_rule rule;
+        const int r = network_rule_parse(*text, &rule, error);
+        if (r < 0)
+            return r;
+        bool wanted = endpoint_is_localhost(&rule.at);
+        for (int i = 0; i < count; i++)
+            wanted &= out[i] != rule.at.port;
+        if (wanted && count == EXPOSED_PORTS_MAX)
+            return fail(error, E2BIG,
+                        "[network] allow names more than %d localhost ports; drop %s, or another",
+                        EXPOSED_PORTS_MAX, *text);
+        if (wanted)
+            out[count++] = rule.at.port;
+    }
+    return count;
+}
+
 int upstream_parse(const char *text, struct endpoint *out, struct error *error)
 {
     static const char scheme[] = "http://";

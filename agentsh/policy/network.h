@@ -9,6 +9,7 @@
 #define HOST_SIZE 256
 #define ANY_PORT 0
 #define PROXY_PORT 3128 /* on the sandbox's loopback */
+#define EXPOSED_PORTS_MAX 22
 
 struct endpoint {
     /* The one spelling of the host: lower case, no trailing dot, an IPv6 address in brackets. */
@@ -41,6 +42,8 @@ bool endpoint_is_loopback(const struct endpoint *endpoint);
 int network_rule_parse(const char *text, struct network_rule *out, struct error *error);
 /* Appends to `out`, whose items the caller frees, also on failure. */
 int network_rules_parse(const struct strings *texts, struct network_rules *out, struct error *error);
+/* The host's ports that the rules put on the sandbox's loopback, each once. Returns how many. */
+int network_exposed_ports(const struct strings *texts, uint16_t out[EXPOSED_PORTS_MAX], struct error *error);
 int upstream_parse(const char *text, struct endpoint *out, struct error *error);
 
 /* Whether the agent may ask for the target. For a name, that only earns it a look-up. */

@@ -58,13 +58,8 @@ static int listen_on(uint16_t port, struct message *ready, struct error *error)
         r = bind(fd, (const struct sockaddr *)&both, sizeof(both));
     else if (errno == EAFNOSUPPORT && (fd = socket(AF_INET, type, 0)) >= 0)
         r = bind(fd, (const struct sockaddr *)&ipv4, sizeof(ipv4));
-    if (r < 0 && errno == EADDRINUSE)
-        return 0; /* an earlier rule names the same port */
     if (r < 0 || listen(fd, SOMAXCONN) < 0)
         return fail_errno(error, "can't listen on the sandbox's port %u", port);
-    if (ready->fd_count == MESSAGE_FDS_MAX)
-        return fail(error, E2BIG, "[network] allow names more than %d localhost ports; drop some",
-                    MESSAGE_FDS_MAX - 2);
     ready->fds[ready->fd_count++] = take_fd(&fd);
     return 0;
 }
@@ -81,12 +76,11 @@ int network_prepare(const struct plan *plan, struct message *ready, struct error
     if (plan->network.mode != NETWORK_ALLOW)
         return 0;
 
-    int r = listen_on(PROXY_PORT, ready, error);
-    for (size_t i = 0; i < plan->network.allow.count && r == 0; i++) {
-        struct network_rule rule;
-        r = network_rule_parse(plan->network.allow.items[i], &rule, error);
-        if (r == 0 && endpoint_is_localhost(&rule.at))
-            r = listen_on(rule.at.port, ready, error);
-    }
+    _Static_assert(EXPOSED_PORTS_MAX + 2 <= MESSAGE_FDS_MAX, "they go with the root and the proxy's port");
+    uint16_t ports[EXPOSED_PORTS_MAX];
+    const int count = network_exposed_ports(&plan->network.allow, ports, error);
+    int r = count < 0 ? count : listen_on(PROXY_PORT, ready, error);
+    for (int i = 0; i < count && r == 0; i++)
+        r = listen_on(ports[i], ready, error);
     return r;
 }

@@ -153,13 +153,17 @@ no_proxy_runs() {
     assert_contains 'not in the policy'
 }
 
-@test "22 ports can be exposed, and one more refuses the login" {
-    allow "$(echo localhost:{7979..8000})"
+@test "22 ports can be exposed, and one more fails check and refuses the login" {
+    allow "$(echo localhost:{7979..8000}) 127.0.0.1:8000"
+    agentctl check bot
     run inside 'curl -sS http://localhost:8000'
     assert_output 'served by 127.0.0.1'
     allow "$(echo localhost:{7978..8000})"
     run inside true
     assert_login_refused 'more than 22 localhost ports'
+    run agentctl check bot
+    assert_status 1
+    assert_matches 'bot.conf:[0-9]+: .*more than 22 localhost ports'
 }
 
 @test "large downloads and uploads arrive whole, several at once and beside a stalled one" {
