@@ -59,7 +59,6 @@ assert_main_job() {
 @test "make install with another PREFIX confines an agent" {
     make_in_clone install PREFIX=/opt/agentsh
     PATH+=:/opt/agentsh/sbin
-    printf '%s\n' '[filesystem]' 'read = /opt/agentsh' >>"$POLICY_DIR/agentsh.conf"
     [[ ! -e /usr/libexec/agentsh ]]
     assert_main_job other-bot /opt/agentsh/bin/agentsh
 }
