@@ -67,6 +67,9 @@ void examine_sudo(struct doctor *doctor)
 
     /* The entries come in the same order in both. Only the text tells Defaults>NAME from Defaults:NAME. */
     AUTO_JSON json_object *sudoers = json_tokener_parse(strchr(json.data, '{') ?: "{}");
+    if (!sudoers)
+        report(doctor, LEVEL_FAULT,
+               "can't tell whether sudoers has !pam_session: cvtsudoers prints broken JSON; upgrade sudo");
     char *rest = text.data;
     FOR_EACH_ITEM (entry, json_object_object_get(sudoers, "Defaults")) {
         const char *line = strsep(&rest, "\n");

@@ -140,6 +140,12 @@ sshd_setting() {
     assert_healthy
 }
 
+@test "sudoers that can't be read is a fault, not a pass" {
+    printf '%s\n' '#!/bin/sh' 'echo "{ broken"' | install /dev/stdin /usr/local/sbin/cvtsudoers
+    doctor_finds fault sudo 'broken JSON'
+    rm /usr/local/sbin/cvtsudoers
+}
+
 @test "sudo rights, a wrong shell and a shared uid are faults of the account" {
     echo 'bot ALL = /bin/ls' >/etc/sudoers.d/planted
     usermod --shell /bin/bash bot
