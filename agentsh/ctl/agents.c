@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "ctl/host_files.h"
 #include "ctl/tools.h"
+#include "scratch/places.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -47,7 +48,7 @@ static int record_write(const char *name, const char *kind, const char *value, s
 static int record_delete(const char *name, const char *kind, struct error *error)
 {
     AUTO_FREE char *path = record_path(name, kind);
-    return delete_file(path, error);
+    return remove_if_present(path, error);
 }
 
 static int forget_records(const char *name, struct error *error)

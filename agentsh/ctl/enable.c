@@ -8,6 +8,7 @@
 #include "ctl/pam_services.h"
 #include "ctl/tools.h"
 #include "policy/plan.h"
+#include "scratch/places.h"
 
 #include <grp.h>
 #include <pwd.h>
@@ -236,7 +237,7 @@ static int disable(bool force, struct error *error)
 
     r = pam_services_plan_unguard(&services, error);
     if (r == 0)
-        r = delete_file(ENABLED_MARK, error);
+        r = remove_if_present(ENABLED_MARK, error);
     if (r == 0)
         r = write_services(&services, "Took the block out of the PAM services",
                            "No PAM service has the block.", error);

@@ -4,6 +4,7 @@
 #include "ctl/check.h"
 #include "ctl/cli.h"
 #include "ctl/commands.h"
+#include "ctl/display.h"
 #include "policy/keys.h"
 #include "sandbox/layout.h"
 
@@ -178,8 +179,8 @@ static void print_for_people(const struct plan *plan, const struct layout *layou
            plan->syscalls.nested ? "" : "; new namespaces");
 }
 
-static void print_json(const char *name, const struct plan *plan, const struct layout *layout,
-                       const struct refusals *refusals)
+static void print_for_programs(const char *name, const struct plan *plan, const struct layout *layout,
+                               const struct refusals *refusals)
 {
     AUTO_JSON json_object *top = must(json_object_new_object());
     json_put_text(top, "account", name);
@@ -209,8 +210,7 @@ static void print_json(const char *name, const struct plan *plan, const struct l
     json_put_list(syscalls, "refused", &refusals->denied);
     json_put_list(syscalls, "login_program_exempt", &refusals->exempt);
 
-    AUTO_FREE char *line = json_line(top);
-    fputs(line, stdout);
+    print_json(top);
 }
 
 int command_explain(int argc, char **argv)
@@ -234,7 +234,7 @@ int command_explain(int argc, char **argv)
     layout_plan(&checked.plan, &checked.account, VOLUME_STAND_IN, &layout);
     list_refusals(checked.filter, &refusals);
     if (json)
-        print_json(name, &checked.plan, &layout, &refusals);
+        print_for_programs(name, &checked.plan, &layout, &refusals);
     else
         print_for_people(&checked.plan, &layout, &refusals);
     return exit_status(r, &error);

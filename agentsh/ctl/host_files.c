@@ -76,11 +76,6 @@ int replace_file(const char *path, const char *text, mode_t mode, struct error *
     return r < 0 ? fail_with(error, r, "can't write %s", path) : 0;
 }
 
-int delete_file(const char *path, struct error *error)
-{
-    return unlink(path) < 0 && errno != ENOENT ? fail_errno(error, "can't delete %s", path) : 0;
-}
-
 /* A link is trusted only if nobody but root could have put it there, or could swap it now. */
 static bool is_roots_link(int directory, const char *name)
 {

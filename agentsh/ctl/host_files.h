@@ -20,9 +20,6 @@ int replace_file_at(int directory, const char *name, const char *text, struct ow
 /* The same for a path that only root controls, whose links it follows. A new file is root's. */
 int replace_file(const char *path, const char *text, mode_t mode, struct error *error);
 
-/* A file that is already absent is no error. */
-int delete_file(const char *path, struct error *error);
-
 /*
  * Returns an fd of the directory at the absolute `path`, following only root's links. With `fresh`, makes it
  * if it is missing, along with parents that are root's.

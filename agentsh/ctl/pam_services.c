@@ -5,6 +5,7 @@
 #include "ctl/host_files.h"
 #include "ctl/pam_block.h"
 #include "ctl/pam_stack.h"
+#include "scratch/places.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -252,7 +253,7 @@ int pam_services_write(const struct pam_services *services, struct strings *chan
             continue;
 
         const int r = file->planned ? replace_file(file->path, file->planned, 0644, error)
-                                    : delete_file(file->path, error);
+                                    : remove_if_present(file->path, error);
         if (r < 0)
             return r;
         strings_add(changed, strrchr(file->path, '/') + 1);

@@ -1,12 +1,12 @@
 /* agentctl volume info. It needs no key and takes no lock, so it works during a login. */
 #include "ctl/volume.h"
 
+#include "ctl/display.h"
 #include "policy/values.h"
 #include "scratch/device.h"
 #include "scratch/volume.h"
 
 #include <fcntl.h>
-#include <json-c/json.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -15,28 +15,9 @@ static const char *const key_sources[] = {
     [KEY_FILE] = "file", [KEY_COMMAND] = "command", [KEY_CLIENT] = "client"};
 static const char *const backends[] = {[BACKEND_DM_CRYPT] = "dm-crypt", [BACKEND_FUSE] = "fuse"};
 
-static void set_text(json_object *object, const char *key, const char *text)
-{
-    json_object_object_add(object, key, json_object_new_string(text));
-}
-
 static void set_number(json_object *object, const char *key, int64_t number)
 {
-    json_object_object_add(object, key, json_object_new_int64(number));
-}
-
-static json_object *add_list(json_object *object, const char *key)
-{
-    json_object *list = must(json_object_new_array());
-    json_object_object_add(object, key, list);
-    return list;
-}
-
-static json_object *add_item(json_object *list)
-{
-    json_object *item = must(json_object_new_object());
-    json_object_array_add(list, item);
-    return item;
+    json_put(object, key, json_object_new_int64(number));
 }
 
 static void describe_file(json_object *object, const struct stat *status)
@@ -48,7 +29,7 @@ static void describe_file(json_object *object, const struct stat *status)
         strftime(modified, sizeof(modified), "%FT%TZ", &utc);
     set_number(object, "size", status->st_size);
     set_number(object, "allocated", status->st_blocks * 512);
-    set_text(object, "modified", modified);
+    json_put_text(object, "modified", modified);
 }
 
 static int describe_image(json_object *info, const char *account, struct error *error)
@@ -57,10 +38,10 @@ static int describe_image(json_object *info, const char *account, struct error *
     AUTO_LUKS struct luks luks = {0};
     struct stat status;
 
-    set_text(info, "image", image.path.text);
+    json_put_text(info, "image", image.path.text);
     image.fd = open(image.path.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (image.fd < 0 && errno == ENOENT && access(marker_path(account).text, F_OK) == 0) {
-        set_text(info, "state", "awaiting its first unlock");
+        json_put_text(info, "state", "awaiting its first unlock");
         return 0;
     }
     if (image.fd < 0 && errno == ENOENT)
@@ -70,28 +51,28 @@ static int describe_image(json_object *info, const char *account, struct error *
 
     const bool idle = flock(image.fd, LOCK_SH | LOCK_NB) == 0 && flock(image.fd, LOCK_UN) == 0 &&
                       loop_refuse_attached(image.fd, image.path.text, error) != -EBUSY;
-    set_text(info, "state", idle ? "locked" : "open");
+    json_put_text(info, "state", idle ? "locked" : "open");
     describe_file(info, &status);
 
     const int r = luks_load(&image, &luks, error);
     if (r < 0)
         return r;
-    set_text(info, "uuid", crypt_get_uuid(luks.device));
-    set_text(info, "cipher", luks.cipher);
+    json_put_text(info, "uuid", crypt_get_uuid(luks.device));
+    json_put_text(info, "cipher", luks.cipher);
     set_number(info, "key_bits", crypt_get_volume_key_size(luks.device) * 8L);
     set_number(info, "sector_size", luks.sector_size);
 
-    json_object *slots = add_list(info, "keyslots");
+    json_object *slots = json_put(info, "keyslots", json_object_new_array());
     for (int slot = 0; slot < LUKS_SLOTS; slot++) {
         const enum slot_kind kind = luks_slot_kind(&luks, slot);
         struct crypt_pbkdf_type pbkdf;
 
         if (kind == SLOT_UNUSED || crypt_keyslot_get_pbkdf(luks.device, slot, &pbkdf) < 0)
             continue;
-        json_object *item = add_item(slots);
+        json_object *item = json_push(slots, json_object_new_object());
         set_number(item, "slot", slot);
-        set_text(item, "use", kind == SLOT_LOGIN ? "login" : "recovery");
-        set_text(item, "pbkdf", pbkdf.type);
+        json_put_text(item, "use", kind == SLOT_LOGIN ? "login" : "recovery");
+        json_put_text(item, "pbkdf", pbkdf.type);
     }
     return 0;
 }
@@ -99,13 +80,13 @@ static int describe_image(json_object *info, const char *account, struct error *
 static int describe_snapshots(json_object *info, const char *account, struct error *error)
 {
     CLEANUP(strings_free) struct strings names = {0};
-    json_object *snapshots = add_list(info, "snapshots");
+    json_object *snapshots = json_put(info, "snapshots", json_object_new_array());
     struct stat status;
 
     const int r = snapshot_names(account, &names, error);
     FOR_EACH_IN (name, names.items, names.count) {
-        json_object *item = add_item(snapshots);
-        set_text(item, "name", *name);
+        json_object *item = json_push(snapshots, json_object_new_object());
+        json_put_text(item, "name", *name);
         if (stat(snapshot_path(account, *name).text, &status) == 0)
             describe_file(item, &status);
     }
@@ -155,20 +136,18 @@ static void print_table(json_object *info)
 int volume_info(const struct volume_request *request, struct error *error)
 {
     const struct volume_spec *spec = &request->spec;
-    json_object *info = must(json_object_new_object());
+    AUTO_JSON json_object *info = must(json_object_new_object());
 
-    set_text(info, "account", spec->account);
-    set_text(info, "key", key_sources[spec->key]);
-    set_text(info, "backend", backends[device_backend(spec->backend)]);
+    json_put_text(info, "account", spec->account);
+    json_put_text(info, "key", key_sources[spec->key]);
+    json_put_text(info, "backend", backends[device_backend(spec->backend)]);
 
     /* The snapshots of a damaged or missing image are just what its owner needs to see. */
     const int r = describe_image(info, spec->account, error);
     const int listed = describe_snapshots(info, spec->account, error);
     if (request->json)
-        puts(json_object_to_json_string_ext(info, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-                                                      JSON_C_TO_STRING_NOSLASHESCAPE));
+        print_json(info);
     else
         print_table(info);
-    json_object_put(info);
     return r < 0 ? r : listed;
 }

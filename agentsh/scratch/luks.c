@@ -1,9 +1,9 @@
 #include "scratch/luks.h"
 
-#include "base/files.h"
+#include "base/json.h"
 #include "scratch/volume.h"
 
-#include <json-c/json.h>
+#include <sys/stat.h>
 
 #define SECTOR_SIZE 4096U
 #define METADATA_SIZE 16384UL
@@ -78,11 +78,6 @@ int luks_format(const struct image *image, struct luks *out, struct key *volume_
     return read_geometry(out, error);
 }
 
-static void release_json(json_object **object)
-{
-    json_object_put(*object);
-}
-
 static json_object *json_at(json_object *root, const char *pointer)
 {
     json_object *found = NULL;
@@ -102,7 +97,7 @@ int luks_check_features(const char *json, struct error *error)
         {"/segments/0/size", "the fixed segment size", "dynamic"},
         {"/segments/0/iv_tweak", "the IV offset", "0"},
     };
-    CLEANUP(release_json) json_object *root = json_tokener_parse(json);
+    AUTO_JSON json_object *root = json_tokener_parse(json);
 
     FOR_EACH (rule, rules) {
         const char *value = json_object_get_string(json_at(root, rule->pointer));
