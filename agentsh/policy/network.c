@@ -27,9 +27,9 @@ static bool is_name(const char *name)
         const size_t length = strspn(label, "abcdefghijklmnopqrstuvwxyz-_" DIGITS);
         if (!length || length > LABEL_LENGTH_MAX || (label[length] && label[length] != '.'))
             return false;
-        /* Resolvers read 127.1, 2130706433 and 0x7f000001 as addresses. */
+        /* Resolvers read 127.1, 2130706433 and 0x7f000001 as addresses, and libevent 192.0.2.-0 too. */
         if (!label[length])
-            return strlen(name) <= NAME_LENGTH_MAX && label[strspn(label, DIGITS)] &&
+            return strlen(name) <= NAME_LENGTH_MAX && label[strspn(label, DIGITS "-")] &&
                    !(starts_with(label, "0x") && !label[2 + strspn(label + 2, DIGITS "abcdef")]);
         label += length + 1;
     }

@@ -54,6 +54,7 @@ static void a_rule_allows_what_it_names_and_no_more(void **state)
         {"*:*", "localhost:80", false},
         {"*:*", "a.localhost:80", false},
         {"*:*", "127.1:80", false},
+        {"*:*", "192.0.2.-4294967286:80", false},
         {"*:*", "2130706433:80", false},
         {"*:*", "0X7F000001:80", false},
         {"*:*", "0177.0.0.1:80", false},
