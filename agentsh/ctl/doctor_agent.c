@@ -21,7 +21,8 @@ static void check_user_manager(struct doctor *doctor, const struct account *acco
     CLEANUP(bytes_free) struct bytes state = {0};
     struct error error;
 
-    if (access("/run/systemd/system", F_OK) < 0)
+    if (access("/run/systemd/system", F_OK) < 0 ||
+        (agent_removed(account->name) && account_is_local(account->name)))
         return;
     if (capture_tool((const char *[]){"systemctl", "is-enabled", unit, NULL}, &state, &error) < 0)
         report_error(doctor, LEVEL_WARNING, &error, "ask again");

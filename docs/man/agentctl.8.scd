@@ -97,7 +97,8 @@ A new account has a locked password and no subordinate ids. Its home on the host
 belongs to root. An existing account keeps its home, keys and password. An
 account from a directory service joins the local group; set its shell in that
 service. Where systemd is installed, *user@*_UID_*.service* is masked, since it
-would run outside the sandbox.
+would run outside the sandbox. *remove* lifts that mask from a local account, so
+run it before *userdel*(8), or the next account with that uid inherits the mask.
 
 *--ssh-key* adds the public keys in _FILE_, or with *-* on standard input, to
 _~/.ssh/authorized_keys_ on the host. Lines may carry the options of *sshd*(8).

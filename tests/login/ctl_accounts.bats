@@ -259,6 +259,17 @@ has_volume() {
     assert_lands freed free
 }
 
+@test "the account that gets a removed agent's uid has its user manager" {
+    make_agent former
+    mask=/etc/systemd/system/user@$(id -u former).service
+    agentctl remove former
+    agentctl add former
+    assert_equal "$(readlink "$mask")" /dev/null
+    agentctl remove former
+    userdel former
+    refute test -L "$mask"
+}
+
 @test "--purge deletes key and image together, and only when confirmed" {
     make_luks_agent purged
     assert_refused 'add --yes' remove purged --purge </dev/null

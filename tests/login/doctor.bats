@@ -142,8 +142,9 @@ sshd_setting() {
 
 @test "sudoers that can't be read is a fault, not a pass" {
     printf '%s\n' '#!/bin/sh' 'echo "{ broken"' | install /dev/stdin /usr/local/sbin/cvtsudoers
-    doctor_finds fault sudo 'broken JSON'
+    run agentctl doctor --json bot
     rm /usr/local/sbin/cvtsudoers
+    assert_finds fault sudo 'broken JSON'
 }
 
 @test "sudo rights, a wrong shell and a shared uid are faults of the account" {
