@@ -126,9 +126,9 @@ static int mount_detached(const struct device *device, bool has_journal)
 }
 
 /* Nobody else has it mounted yet, so nothing changes under us. */
-static int hand_over(int mount, const struct volume_spec *spec, bool after_tool)
+static int hand_over(int mount, const struct volume_spec *spec)
 {
-    struct stat root;
+    struct stat root, found;
 
     if (fstat(mount, &root) < 0)
         return negative_errno();
@@ -139,14 +139,14 @@ static int hand_over(int mount, const struct volume_spec *spec, bool after_tool)
         return negative_errno();
 
     /* An empty one only gets in the way of `git clone URL .`; what e2fsck found is the account's. */
-    if (after_tool && unlinkat(mount, LOST_AND_FOUND, AT_REMOVEDIR) < 0 && errno == ENOTEMPTY &&
+    if (fstatat(mount, LOST_AND_FOUND, &found, AT_SYMLINK_NOFOLLOW) == 0 && found.st_uid == 0 &&
+        unlinkat(mount, LOST_AND_FOUND, AT_REMOVEDIR) < 0 && errno == ENOTEMPTY &&
         fchownat(mount, LOST_AND_FOUND, spec->uid, spec->gid, AT_SYMLINK_NOFOLLOW) < 0)
         return negative_errno();
     return 0;
 }
 
-static int mount_for_account(const struct device *device, const struct volume_spec *spec, bool after_tool,
-                             struct error *error)
+static int mount_for_account(const struct device *device, const struct volume_spec *spec, struct error *error)
 {
     struct superblock superblock;
 
@@ -154,7 +154,7 @@ static int mount_for_account(const struct device *device, const struct volume_sp
     if (r < 0)
         return r;
     AUTO_CLOSE int mount = mount_detached(device, superblock.has_journal);
-    r = mount < 0 ? mount : hand_over(mount, spec, after_tool);
+    r = mount < 0 ? mount : hand_over(mount, spec);
     if (r < 0)
         return fail(error, -r, "can't mount the filesystem in %s: %s; run agentctl volume check %s",
                     device->image->path.text, strerror(-r), spec->account);
@@ -189,7 +189,7 @@ int filesystem_create(const struct device *device, const struct volume_spec *spe
         return fail(error, EIO, "can't make a filesystem in %s (is the disk full?): %s",
                     device->image->path.text, spoke ? said : MKFS " failed");
     }
-    return mount_for_account(device, spec, true, error);
+    return mount_for_account(device, spec, error);
 }
 
 /* A long check is left running: killed at every login, it would never finish. */
@@ -222,7 +222,7 @@ int filesystem_mount(const struct device *device, const struct volume_spec *spec
     int r = read_superblock(device, &superblock, error);
     if (r < 0 || (superblock.needs_check && (r = check_for_login(device, error)) < 0))
         return r;
-    return mount_for_account(device, spec, superblock.needs_check, error);
+    return mount_for_account(device, spec, error);
 }
 
 int filesystem_check(const struct device *device, const struct volume_spec *spec, bool repair_anything,
@@ -249,7 +249,7 @@ int filesystem_check(const struct device *device, const struct volume_spec *spec
             "volume check %s --repair",
             spec->account);
 
-    AUTO_CLOSE int mount = mount_for_account(device, spec, true, error);
+    AUTO_CLOSE int mount = mount_for_account(device, spec, error);
     return mount < 0 ? mount : 0;
 }
 

@@ -159,7 +159,7 @@ refuses_untouched() {
     assert_login_refused 'is being checked'
     timeout 10 sh -c 'echo >/var/tmp/go-on'
     wait_until grep -qx '[01]' /var/tmp/checked
-    assert_equal "$(as_bot 'cat file')" precious
+    assert_equal "$(as_bot 'find . -user root; cat file')" precious
 }
 
 @test "a damaged header, a truncated image and a missing one are refused, and left untouched" {
