@@ -39,7 +39,7 @@ kill_while_writing() {
     local login=$!
     wait_until has_lines "$log" synced 5
     victim=$login
-    [[ $1 == login ]] || victim=$(pgrep -x "agentsh-$1")
+    [[ $1 == login ]] || victim=$(pgrep --oldest -x "agentsh-$1") # a spare sandbox has an init too
     kill -KILL "$victim"
     wait "$login" || true
 
