@@ -14,36 +14,29 @@
 static const char *const allowed[] = {
     /* Open files */
     "read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek close close_range dup "
-    "dup2 "
-    "dup3 fcntl flock ioctl pipe pipe2 sendfile splice tee vmsplice copy_file_range fsync fdatasync sync "
-    "syncfs "
-    "sync_file_range fallocate ftruncate fadvise64 readahead cachestat memfd_create",
+    "dup2 dup3 fcntl flock ioctl pipe pipe2 sendfile splice tee vmsplice copy_file_range fsync fdatasync "
+    "sync syncfs sync_file_range fallocate ftruncate fadvise64 readahead cachestat memfd_create",
     /* Paths: the root and Landlock decide which */
     "open openat openat2 creat access faccessat faccessat2 stat fstat lstat newfstatat statx statfs fstatfs "
     "getdents getdents64 getcwd chdir fchdir readlink readlinkat mkdir mkdirat rmdir rename renameat "
-    "renameat2 "
-    "link linkat symlink symlinkat unlink unlinkat truncate mknod mknodat umask",
+    "renameat2 link linkat symlink symlinkat unlink unlinkat truncate mknod mknodat umask",
     /* File attributes */
     "chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat utime utimes utimensat futimesat getxattr "
     "lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr removexattr "
-    "lremovexattr "
-    "fremovexattr",
+    "lremovexattr fremovexattr getxattrat listxattrat setxattrat removexattrat file_getattr file_setattr",
     /* Waiting for events */
     "poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2 "
-    "eventfd "
-    "eventfd2 inotify_init inotify_init1 inotify_add_watch inotify_rm_watch io_setup io_destroy io_submit "
-    "io_cancel io_getevents io_pgetevents",
+    "eventfd eventfd2 inotify_init inotify_init1 inotify_add_watch inotify_rm_watch io_setup io_destroy "
+    "io_submit io_cancel io_getevents io_pgetevents",
     /* A process's own memory */
     "brk mmap munmap mremap mprotect madvise msync mincore mlock mlock2 munlock mlockall munlockall "
-    "membarrier "
-    "pkey_alloc pkey_free pkey_mprotect map_shadow_stack get_mempolicy set_mempolicy mbind",
+    "membarrier pkey_alloc pkey_free pkey_mprotect map_shadow_stack get_mempolicy set_mempolicy mbind mseal",
     /* Processes and threads; the guard layer refuses the namespace flags */
     "fork vfork clone unshare execve execveat exit exit_group wait4 waitid getpid getppid gettid getpgid "
-    "getpgrp "
-    "setpgid getsid setsid prctl arch_prctl set_tid_address set_robust_list get_robust_list rseq futex "
-    "futex_waitv futex_wake futex_wait futex_requeue pidfd_open restart_syscall",
-    /* Debuggers and sanitizers, which reach only the account's own processes */
-    "ptrace process_vm_readv process_vm_writev kcmp",
+    "getpgrp setpgid getsid setsid prctl arch_prctl set_tid_address set_robust_list get_robust_list rseq "
+    "futex futex_waitv futex_wake futex_wait futex_requeue pidfd_open restart_syscall rseq_slice_yield",
+    /* Debuggers and sanitizers, which reach only the account's own processes, and the host's probes */
+    "ptrace process_vm_readv process_vm_writev kcmp uprobe uretprobe",
     /* Identity: without capabilities these can only set what is already so, which make and posix_spawn do */
     "getuid geteuid getresuid getgid getegid getresgid getgroups setuid setreuid setresuid setfsuid setgid "
     "setregid setresgid setfsgid setgroups capget capset",
@@ -54,21 +47,19 @@ static const char *const allowed[] = {
     "sched_yield sched_getaffinity sched_setaffinity sched_getparam sched_setparam sched_getscheduler "
     "sched_setscheduler sched_getattr sched_setattr sched_get_priority_max sched_get_priority_min "
     "sched_rr_get_interval getpriority setpriority ioprio_get ioprio_set getrlimit setrlimit prlimit64 "
-    "getrusage "
-    "getcpu",
+    "getrusage getcpu",
     /* Reading the time, and timers */
     "time times gettimeofday clock_gettime clock_getres nanosleep clock_nanosleep alarm getitimer setitimer "
     "timer_create timer_settime timer_gettime timer_getoverrun timer_delete timerfd_create timerfd_settime "
     "timerfd_gettime",
     /* Sockets that exist */
     "bind listen accept accept4 connect shutdown getsockname getpeername getsockopt setsockopt sendto "
-    "sendmsg "
-    "sendmmsg recvfrom recvmsg recvmmsg",
+    "sendmsg sendmmsg recvfrom recvmsg recvmmsg",
     /* System V and POSIX IPC, in the sandbox's own namespace */
     "shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink "
     "mq_timedsend mq_timedreceive mq_notify mq_getsetattr",
-    /* Facts about the machine */
-    "uname sysinfo getrandom",
+    /* Facts about the machine, and what /proc/self says too */
+    "uname sysinfo getrandom statmount listmount lsm_list_modules lsm_get_self_attr",
     /* Tightening one's own confinement */
     "seccomp landlock_create_ruleset landlock_add_rule landlock_restrict_self",
 };

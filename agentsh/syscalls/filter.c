@@ -5,10 +5,14 @@
 #include <sched.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
+
+/* From here on, every ABI numbers its calls alike. */
+#define FIRST_COMMON_NUMBER 424
 
 #define MOUNT_CALLS                                                                                          \
     "mount umount umount2 pivot_root chroot setns fsopen fsconfig fsmount fspick open_tree move_mount "      \
-    "mount_setattr"
+    "mount_setattr open_tree_attr"
 
 static bool listed(const char *names, const char *name)
 {
@@ -22,7 +26,7 @@ bool login_program_may(const char *syscall, bool still_root)
     /* internal-sftp is sshd too, and does as the agent says: nothing here may change a file for it. */
     static const char always[] =
         "setuid setreuid setresuid setgid setregid setresgid setgroups keyctl prctl prlimit64 "
-        "clone fork vfork wait4 kill setsid setpgid chdir umask pipe2 dup2 socket socketpair "
+        "clone fork vfork wait4 kill setsid setpgid chdir umask pipe2 dup2 dup3 socket socketpair "
         "bind listen accept connect sendto sendmsg recvfrom recvmsg";
     return listed(always, syscall) ||
            (still_root && listed("chown fchown chmod fchmod ioctl setpriority", syscall));
@@ -107,7 +111,7 @@ static int check_allowances(const struct plan *plan, struct error *error)
 }
 
 /* Programs try a new call first, and use the old way only if it seems not to exist. */
-static void emit_newer_calls(struct filter *filter, int newest)
+static int emit_newer_calls(struct filter *filter, int newest)
 {
     const struct sock_filter code[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -115,8 +119,11 @@ static void emit_newer_calls(struct filter *filter, int newest)
         BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, (uint32_t)newest, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, ACTION_QUIET(ENOSYS)),
     };
+    if (filter->length + ARRAY_SIZE(code) > BPF_MAXINSNS - PASS_CHECK_LENGTH)
+        return -E2BIG;
     memcpy(filter->code + filter->length, code, sizeof(code));
     filter->length += ARRAY_SIZE(code);
+    return 0;
 }
 
 int filter_compile(const struct plan *plan, const struct bytes *profile, struct filter *out,
@@ -136,6 +143,8 @@ int filter_compile(const struct plan *plan, const struct bytes *profile, struct 
         default_profile(&base, &chain);
     else if ((r = import_profile(profile, &base, &chain, error)) < 0)
         return fail(error, -r, "%s: %s", plan->syscalls.profile, error->text);
+    /* The profile's own: a new call that the guard or the policy names says nothing about its neighbours. */
+    const int newest = MAX(chain.newest, FIRST_COMMON_NUMBER - 1);
 
     layer_open(&questions, &chain, ACTION_NEXT);
     /* Once ours is closed, as at logout, the kernel would hand every refused call to a listener of the
@@ -155,12 +164,12 @@ int filter_compile(const struct plan *plan, const struct bytes *profile, struct 
     out->length = 0;
     r = layer_emit(&questions, out);
     out->policy_start = out->length;
+    r = r ?: layer_emit(&refusals, out);
+    r = r ?: layer_emit(&guard, out);
+    r = r ?: layer_emit(&allowances, out);
     if (base.fallback != SCMP_ACT_ALLOW && base.fallback != SCMP_ACT_LOG)
-        emit_newer_calls(out, chain.newest);
-
-    struct layer *const layers[] = {&refusals, &guard, &allowances, &base};
-    for (size_t i = 0; i < ARRAY_SIZE(layers) && r == 0; i++)
-        r = layer_emit(layers[i], out);
+        r = r ?: emit_newer_calls(out, newest);
+    r = r ?: layer_emit(&base, out);
     if (r == -E2BIG)
         return fail(error, E2BIG,
                     "%s: the seccomp filter exceeds the kernel's %d instructions; use fewer rules",

@@ -163,7 +163,7 @@ start the command. Its own code, and nothing that it starts, may therefore make
 these calls whatever the policy says:
 
 	setuid setreuid setresuid setgid setregid setresgid setgroups keyctl prctl
-	prlimit64 clone fork vfork wait4 kill setsid setpgid chdir umask pipe2 dup2
+	prlimit64 clone fork vfork wait4 kill setsid setpgid chdir umask pipe2 dup2 dup3
 	socket socketpair bind listen accept connect sendto sendmsg recvfrom recvmsg
 
 and, while it is still root, chown, fchown, chmod, fchmod, ioctl and setpriority.

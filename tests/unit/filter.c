@@ -94,6 +94,46 @@ static void another_abi_is_shut_unless_the_profile_admits_it(void **state)
     assert_int_equal(verdict(SCMP_ARCH_X86, "socketcall", (uint64_t[3]){1}), FAILS(EPERM));
 }
 
+static void only_the_profile_decides_which_calls_seem_not_to_exist(void **state)
+{
+    (void)state;
+    compile(
+        "allow = futex_waitv\ndeny = close_range",
+        "{'defaultAction': 'SCMP_ACT_ERRNO', 'syscalls': [{'name': 'read', 'action': 'SCMP_ACT_ALLOW'}]}");
+    assert_int_equal(VERDICT(statx, 0), FAILS(EPERM));
+    assert_int_equal(VERDICT(faccessat2, 0), FAILS(ENOSYS));
+    assert_int_equal(VERDICT(close_range, 0), FAILS(EPERM));
+    assert_int_equal(VERDICT(mount_setattr, 0), FAILS(EPERM));
+    assert_int_equal(VERDICT(futex_waitv, 0), ALLOWED);
+}
+
+/* Past 64 rules libseccomp builds a tree, whose shape depends on how many calls each ABI has. */
+static void a_tree_of_any_size_decides_each_call_of_each_abi(void **state)
+{
+    static const char *const calls[] = {"read",   "write", "close",  "dup",   "getpid",     "kill",   "uname",
+                                        "fchdir", "umask", "setsid", "statx", "getrandom",  "openat", "fsync",
+                                        "flock",  "brk",   "munmap", "times", "close_range"};
+    const uint32_t architectures[] = {seccomp_arch_native(), SCMP_ARCH_X86, SCMP_ARCH_ARM};
+    CLEANUP(strings_free) struct strings rules = {0};
+    (void)state;
+
+    for (int i = 0; i < 65; i++)
+        strings_addf(&rules, REFUSE("read", ", 'args': [{'index': 0, 'value': %d, 'op': 'SCMP_CMP_EQ'}]"), i);
+    for (size_t count = 1; count < ARRAY_SIZE(calls); count++) {
+        AUTO_FREE char *joined = strings_join(&rules, ",");
+        AUTO_FREE char *json =
+            text_format("{'defaultAction': 'SCMP_ACT_ALLOW', 'syscalls': [%s], 'architectures': "
+                        "['SCMP_ARCH_X86', 'SCMP_ARCH_X32', 'SCMP_ARCH_ARM']}",
+                        joined);
+        compile("", json);
+        FOR_EACH (architecture, architectures)
+            for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
+                assert_int_equal(verdict(*architecture, calls[i], (uint64_t[3]){64}),
+                                 i < count ? FAILS(EPERM) : ALLOWED);
+        strings_addf(&rules, REFUSE("%s", ""), calls[count]);
+    }
+}
+
 static void a_profile_chooses_its_errnos_and_may_name_unknown_calls(void **state)
 {
     (void)state;
@@ -205,6 +245,8 @@ int main(void)
         cmocka_unit_test(kill_beats_deny_beats_allow_beats_the_profile),
         cmocka_unit_test(the_guard_holds_under_any_profile),
         cmocka_unit_test(another_abi_is_shut_unless_the_profile_admits_it),
+        cmocka_unit_test(only_the_profile_decides_which_calls_seem_not_to_exist),
+        cmocka_unit_test(a_tree_of_any_size_decides_each_call_of_each_abi),
         cmocka_unit_test(a_profile_chooses_its_errnos_and_may_name_unknown_calls),
         cmocka_unit_test(each_operator_compares_all_64_bits),
         cmocka_unit_test(tests_of_two_arguments_must_both_hold_and_of_one_either),
