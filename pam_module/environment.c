@@ -74,10 +74,8 @@ int replace_environment(const struct login *login, struct error *error)
  * code. */
 void forget_environment(void)
 {
-    const int saved = errno;
     if (lent_to && scrub_pam(lent_to, "") == 0 && chdir("/") == 0)
         lent_to = NULL;
-    errno = saved;
 }
 
 /* sshd's child forks again for each command of the connection. */

@@ -44,6 +44,8 @@ void keep_environment(void);
 int terminal_prepare(const struct login *login, int *own, struct error *error);
 /* After joining. */
 int terminal_install(const struct login *login, struct error *error);
+/* After a fork. */
+void terminal_enter_parent(void);
 void terminal_enter_child(void);
 void terminal_finish(void);
 

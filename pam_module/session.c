@@ -43,6 +43,14 @@ static void at_pam_end(pam_handle_t *pam, void *data, int status)
     terminal_finish();
 }
 
+static void in_parent(void)
+{
+    const int saved = errno;
+    forget_environment();
+    terminal_enter_parent();
+    errno = saved;
+}
+
 static void in_child(void)
 {
     keep_environment();
@@ -64,7 +72,7 @@ static int confine(struct login *login, struct error *error)
         (r = restrict_login(login, terminal, error)) < 0)
         return r;
 
-    if (pthread_atfork(NULL, forget_environment, in_child) != 0 ||
+    if (pthread_atfork(NULL, in_parent, in_child) != 0 ||
         pam_set_data(login->pam, CONFINED_MARK, login->pam, at_pam_end) != PAM_SUCCESS)
         return fail(error, ENOMEM, "out of memory");
     return 0;

@@ -10,10 +10,14 @@
 
 #include <fcntl.h>
 #include <linux/major.h>
+#include <linux/seccomp.h>
 #include <sched.h>
+#include <stddef.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <termios.h>
 
@@ -21,21 +25,17 @@
 #define DRAIN_MS 2000
 
 /* A process has one login, and a fork handler takes no argument. */
-static int relay = -1, private_terminal = -1, console = -1;
+static int relay = -1, private_terminal = -1, sudo_terminal = -1, console = -1;
 static pid_t login_program;
 
-static bool is_device(int fd, unsigned major_number, struct stat *status)
-{
-    return fstat(fd, status) == 0 && S_ISCHR(status->st_mode) && major(status->st_rdev) == major_number;
-}
-
-/* With use_pty, sudo has made a private terminal already, and given it to the account. */
-static int find_sudo_terminal(const struct login *login)
+/* The login program's own terminal for the command: one with this owner, or one in this devpts. */
+static int find_terminal(uid_t owner, dev_t devpts)
 {
     struct stat status;
-    for (int fd = STDERR_FILENO + 1;
-         fd < FDS_SEARCHED && starts_with(pam_text(login->pam, PAM_SERVICE), "sudo"); fd++)
-        if (is_device(fd, UNIX98_PTY_SLAVE_MAJOR, &status) && status.st_uid == login->uid)
+    for (int fd = STDERR_FILENO + 1; fd < FDS_SEARCHED; fd++)
+        if (fd != private_terminal && fstat(fd, &status) == 0 && S_ISCHR(status.st_mode) &&
+            major(status.st_rdev) == UNIX98_PTY_SLAVE_MAJOR &&
+            (status.st_uid == owner || status.st_dev == devpts))
             return fd;
     return -1;
 }
@@ -48,9 +48,10 @@ int terminal_prepare(const struct login *login, int *own, struct error *error)
     if (controlling < 0 && !isatty(STDIN_FILENO) && !isatty(STDOUT_FILENO) && !isatty(STDERR_FILENO))
         return 0;
 
-    if ((*own = find_sudo_terminal(login)) >= 0) {
-        /* It is in the host's /dev/pts. Shown as /dev/console, it has a name inside too; without, it still
-         * works. */
+    /* With use_pty, sudo has made a private terminal already, and given it to the account. */
+    if (starts_with(pam_text(login->pam, PAM_SERVICE), "sudo") &&
+        (*own = sudo_terminal = find_terminal(login->uid, 0)) >= 0) {
+        /* Shown as /dev/console, it has a name inside too; without one, it still works. */
         console = open_tree(*own, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
         return 0;
     }
@@ -76,10 +77,11 @@ int terminal_install(const struct login *login, struct error *error)
         return 0;
 
     login_program = getpid();
+    /* The mode is for login, which reopens it as root, but without root's rights over files. */
     AUTO_CLOSE int master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
     if (master < 0 || unlockpt(master) < 0 ||
         (private_terminal = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 ||
-        fchown(private_terminal, login->uid, (gid_t)-1) < 0)
+        fchown(private_terminal, login->uid, (gid_t)-1) < 0 || fchmod(private_terminal, 0666) < 0)
         return fail_errno(error, "can't make a private terminal");
 
     struct message answer = {0};
@@ -89,30 +91,58 @@ int terminal_install(const struct login *login, struct error *error)
     return 0;
 }
 
+/* su --pty and sudo-rs open theirs after the session, and so in the sandbox. They all do their own copying.
+ */
+static int take_own_terminal(void)
+{
+    struct stat ours;
+    return private_terminal >= 0 && fstat(private_terminal, &ours) == 0
+               ? find_terminal((uid_t)-1, ours.st_dev)
+               : take_fd(&sudo_terminal);
+}
+
+/* This is the child that will become the agent: rather than keep a terminal of the caller's, it ends. */
 void terminal_enter_child(void)
 {
-    struct stat ours, status;
-    const int terminal = take_fd(&private_terminal);
+    const int own = take_own_terminal(), terminal = own >= 0 ? own : private_terminal;
+    bool done = true;
     if (terminal < 0)
         return;
-    if (fstat(terminal, &ours) < 0)
-        _exit(EXIT_FAILURE);
 
-    /* su --pty has by now opened a terminal in the sandbox too, and does the copying itself. */
-    for (int fd = STDERR_FILENO + 1; fd < FDS_SEARCHED; fd++)
-        if (is_device(fd, TTYAUX_MAJOR, &status) && status.st_dev == ours.st_dev)
-            return;
-
-    /* This is the child that will become the agent: rather than keep the caller's terminal, it ends. */
-    bool done = setsid() >= 0;
-    ioctl(terminal, TIOCSCTTY,
-          0); /* fails for a later child, such as a close hook, if the first still has it */
-    for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        if (isatty(fd))
-            done &= dup2(terminal, fd) >= 0;
-    if (!done || message_send(relay, &(struct message){MESSAGE_DONE}) < 0)
+    /* Even with its own, sudo passes on copies of any terminal on which it isn't the foreground job. */
+    for (int fd = 0; fd < FDS_SEARCHED; fd++)
+        if (fd != terminal && isatty(fd))
+            done &= dup3(terminal, fd, fd > STDERR_FILENO ? O_CLOEXEC : 0) >= 0;
+    if (own < 0) {
+        done &= setsid() >= 0 && message_send(relay, &(struct message){MESSAGE_DONE}) >= 0;
+        /* Fails for a later child, such as a close hook, if the first still has it. */
+        ioctl(terminal, TIOCSCTTY, 0);
+        /* util-linux's login will reopen its terminal by the name in ttyname()'s buffer. */
+        (void)ttyname(terminal);
+    }
+    if (!done)
         _exit(EXIT_FAILURE);
-    close(terminal);
+    close_fd(&relay);
+    close_fd(&private_terminal);
+}
+
+/*
+ * With its own terminal, sudo hears the command's pid from inside the sandbox, and signals the process group
+ * of that number on the host. The parent needs to signal no group but its own.
+ */
+void terminal_enter_parent(void)
+{
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_kill, 0, 4),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[0])),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)-getpgrp(), 2, 0),
+        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, INT32_MAX, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ESRCH),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    if (take_own_terminal() >= 0)
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ARRAY_SIZE(code), code});
 }
 
 /* Lets the relay print what is left and restore the terminal before the caller's prompt returns. */

@@ -29,6 +29,7 @@ struct relay {
     bool interactive; /* both ends are the terminal, so no other program of a pipeline is using it */
     bool raw, was_foreground;
     struct termios saved;
+    struct winsize size;
     char typed[4096];
     size_t typed_size;
 };
@@ -39,11 +40,13 @@ static bool in_foreground(const struct relay *relay)
     return group == getpgrp() || (group < 0 && errno == ENOTTY);
 }
 
-static void copy_size(const struct relay *relay)
+/* Without waiting for SIGWINCH, which doesn't come once login has given up its controlling terminal. */
+static void copy_size(struct relay *relay)
 {
     struct winsize size;
-    if (ioctl(relay->output, TIOCGWINSZ, &size) == 0)
-        ioctl(relay->master, TIOCSWINSZ, &size);
+    if (ioctl(relay->output, TIOCGWINSZ, &size) == 0 && memcmp(&size, &relay->size, sizeof(size)) != 0 &&
+        ioctl(relay->master, TIOCSWINSZ, &size) == 0)
+        relay->size = size;
 }
 
 static void copy_modes(const struct relay *relay)
@@ -84,7 +87,6 @@ static void make_raw(struct relay *relay)
     modes.c_cflag = relay->saved.c_cflag;
     take_typed_lines(relay);
     relay->raw = tcsetattr(relay->output, TCSADRAIN, &modes) == 0;
-    copy_size(relay);
 }
 
 /* In a pipeline, a pager that has switched the terminal out of line mode is the one to read it. */
@@ -133,8 +135,6 @@ static bool pass_signal(const struct relay *relay)
     struct signalfd_siginfo signal = {0};
     if (read(relay->signals, &signal, sizeof(signal)) < 0)
         return true;
-    if (signal.ssi_signo == SIGWINCH)
-        copy_size(relay);
     if (signal.ssi_signo == SIGINT || signal.ssi_signo == SIGQUIT)
         ioctl(relay->master, TIOCSIG, signal.ssi_signo);
     return signal.ssi_signo != SIGHUP;
@@ -148,10 +148,18 @@ static bool may_write(const struct relay *relay)
 
 static void run(struct relay *relay)
 {
+    /* login's giving up its controlling terminal has sent one. A real hang-up would show on the fd as well.
+     */
+    sigset_t hangup;
+    sigemptyset(&hangup);
+    sigaddset(&hangup, SIGHUP);
+    sigtimedwait(&hangup, NULL, &(struct timespec){0});
+
     for (;;) {
         if (in_foreground(relay)) {
             relay->was_foreground = true;
             make_raw(relay);
+            copy_size(relay);
         } else {
             relay->raw = false; /* the caller's shell has set its own modes */
         }

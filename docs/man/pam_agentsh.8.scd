@@ -86,6 +86,9 @@ foreground job. Keys typed ahead go to the agent. The keyboard isn't relayed if
 standard input is redirected. As with *su -c*, Ctrl-Z stops jobs of the agent's
 shell, but not the login as a whole.
 
+*su --pty*, and sudo with *use_pty*, make a private terminal and do the copying
+themselves. Any other terminal that they would pass on is replaced by that one.
+
 Pipes on standard input, output and error get the permission bits that let the
 agent open _/dev/stderr_ and its like, in their own direction only.
 
@@ -99,16 +102,40 @@ other modules' close hooks run inside, as root without capabilities.
 The login program must fork after it opens the session, as sshd, su, sudo, login
 and cron do: only its children enter the PID namespace. pkexec and systemd's
 *PAMName=* don't, and are refused; any other such program is killed within a
-second. util-linux's *login*, unlike Debian 12's, reopens its terminal by name,
-and so fails for an agent.
+second.
 
 Where the host pipes core dumps to a crash handler, an agent's dumps hold no
-memory. A sandbox has at most 64 terminals, which count against *kernel.pty.max*.
+memory, unless it changes its own _/proc/self/coredump_filter_. The handler still
+runs, outside the account's limits. A sandbox has at most 64 terminals, which
+count against *kernel.pty.max*.
 
 What never opens a PAM session is never confined: *setpriv*(1),
 *chroot --userspec*, *start-stop-daemon*(8), a systemd unit with only *User=*, sshd with
 *UsePAM no*, and sudo with *!pam_session*. All of these need root to set up.
 agentsh refuses to run there, and *agentctl doctor* looks for them.
+
+# LOGIN PROGRAMS
+
+OpenSSH
+	*ChrootDirectory* makes an agent's login fail. From 10.1, the socket of
+	*ssh -A* is in _/workspace/.ssh/agent_, where the account's other logins can
+	use it too. Keep *PermitTunnel* off: before 10.5 it also serves a refused
+	session. A refused session earns no *PerSourcePenalties*.
+
+sudo
+	With *use_pty*, sudo mistakes the command's process number in the sandbox for
+	one of the host's, so the module lets it signal no process group but its own.
+	It forwards signals as usual, but can't kill a command that has stopped in a
+	pipeline whose first program has ended; use *agentctl stop*. *intercept*,
+	*log_subcmds* and *runchroot* make an agent's command fail.
+
+sudo-rs
+	As sudo, but its terminal is in the sandbox's _/dev/pts_. *-b* and *NOEXEC*
+	make an agent's command fail. Its *su* copies the caller's environment before
+	the session opens, so with *-s* that reaches the agent.
+
+shadow's su
+	*su -c* fails on a terminal. Debian ships util-linux's instead.
 
 # FILES
 
