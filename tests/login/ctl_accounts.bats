@@ -75,6 +75,16 @@ has_volume() {
     assert_output 'a b'
 }
 
+@test "a certificate from an added authority lands in the sandbox, and its bare key is turned away" {
+    cd "$BATS_TEST_TMPDIR"
+    ssh-keygen -q -t ed25519 -N '' -f authority
+    ssh-keygen -q -t ed25519 -N '' -f holder
+    agentctl add certified --ssh-key - <<<"cert-authority $(<authority.pub)"
+    refute ssh -o BatchMode=yes -i holder certified@localhost true
+    ssh-keygen -q -s authority -I job -n certified holder.pub
+    assert_equal "$(ssh -i holder certified@localhost uname -n)" agentsh
+}
+
 @test "a key file that is private, cut short, empty, binary or missing is refused" {
     cd "$BATS_TEST_TMPDIR"
     assert_refused 'is a private key' add keyless --ssh-key "$SSH_KEY"

@@ -2,11 +2,14 @@
 # layer: nss
 load helpers
 
-@test "an account from a directory service is confined, barred and released by the local group alone" {
+setup_file() {
     sed -i -E '/^(passwd|group|shadow):/s/$/ extrausers/' /etc/nsswitch.conf
     echo 'remote:x:7000:7000:Remote:/home/remote:/bin/bash' >/var/lib/extrausers/passwd
     echo 'remote:*:19000::::::' >/var/lib/extrausers/shadow
     echo 'remote:x:7000:' >/var/lib/extrausers/group
+}
+
+@test "an account from a directory service is confined, barred and released by the local group alone" {
     where='test -d /var/log && echo free || echo confined'
 
     make_agent remote '[scratch]' 'type = tmpfs'
