@@ -190,7 +190,7 @@ int network_exposed_ports(const struct strings *texts, uint16_t out[EXPOSED_PORT
     int count = 0;
 
     FOR_EACH_IN (text, texts->items, texts->count) {
-        struct network_rule rule;
+        struct network_rule rule = {0};
         const int r = network_rule_parse(*text, &rule, error);
         if (r < 0)
             return r;
