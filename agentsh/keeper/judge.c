@@ -24,7 +24,9 @@ struct call {
 static void answer(const struct call *call, int64_t value, int error, uint32_t flags)
 {
     struct seccomp_notif_resp response = {call->request.id, value, -error, flags};
-    ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND, &response); /* fails only if the caller has gone */
+    /* Unless the caller has gone, it would wait for ever. Ending the keeper ends the sandbox. */
+    if (TEMP_FAILURE_RETRY(ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND, &response)) < 0 && errno != ENOENT)
+        abort();
 }
 
 static void let_through(const struct call *call)
@@ -104,8 +106,10 @@ static void kill_caller(const struct call *call)
         survives |=
             peek_status(call->pid, *label, 0, 16, &mask) < 0 || (mask & (UINT64_C(1) << (SIGSYS - 1)));
     }
-    if (pidfd < 0)
-        return; /* the call stays unanswered, and so never runs */
+    if (pidfd < 0) {
+        answer(call, 0, EPERM, 0);
+        return;
+    }
     pidfd_send_signal(pidfd, survives ? SIGKILL : SIGSYS, NULL, 0);
     if (event_base_once(keeper.events, pidfd, EV_READ, on_kill_due, NULL,
                         &(struct timeval){0, KILL_MS * 1000L}) < 0)

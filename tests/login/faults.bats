@@ -15,6 +15,7 @@ setup_file() {
 
 teardown() {
     rm -f /etc/ld.so.preload
+    pkill -KILL -x agentsh-keeper || true # so that one hang fails one test
 }
 
 # sweep KIND WAY ROLE USUAL_STRIDE
