@@ -72,3 +72,28 @@ with_cryptsetup() {
     use_backend dm-crypt
     via su bot "($(check_files by-server)) && $(check_files by-cryptsetup)"
 }
+
+no_processes_of() {
+    ! pgrep -u "$1" -x sleep
+}
+
+@test "neither KillUserProcesses, a restart of sshd nor the first logout takes the volume from another login" {
+    echo KillUserProcesses=yes >>/etc/systemd/logind.conf
+    systemctl restart systemd-logind
+    make_account alice
+    ssh alice@localhost 'setsid sleep infinity &>/dev/null </dev/null & sleep 1'
+    wait_until no_processes_of alice
+
+    # The first login starts the keeper and the server, and leaves when told to.
+    use_backend fuse
+    ssh bot@localhost 'echo first; until test -e leave; do sleep 0.2; done' </dev/null >/run/first 3>&- &
+    local first=$!
+    wait_until grep -q first /run/first
+    hold_session ssh bot 'echo kept >file && touch leave'
+    server=$(pgrep -x agentsh-volume)
+    wait "$first"
+    systemctl restart ssh
+    assert_equal "$(ssh bot@localhost cat file)" kept
+    assert_equal "$(pgrep -x agentsh-volume)" "$server"
+    refute compgen -G "$BATS_FILE_TMPDIR/session.*/ended"
+}

@@ -33,3 +33,27 @@ load ../login/assertions
     assert_line 'dm-crypt is intact'
     assert_line 'fuse is intact'
 }
+
+@test "a shutdown during a login locks both back ends cleanly, with what was never synced" {
+    local disk=$BATS_TEST_TMPDIR/disk
+    run "$BATS_TEST_DIRNAME/run" --disk "$disk" bash -ec '
+        agentctl enable
+        for backend in dm-crypt fuse; do
+            printf "[scratch]\nsize = 32M\nbackend = $backend\n" >/etc/security/agentsh/accounts/$backend.conf
+            agentctl add $backend --ssh-key /root/.ssh/id_ed25519.pub
+            ssh $backend@localhost "echo unsynced >file; echo written; sleep infinity" &>/run/$backend &
+        done
+        until grep -qs written /run/dm-crypt && grep -qs written /run/fuse; do sleep 0.1; done'
+    assert_success
+
+    run "$BATS_TEST_DIRNAME/run" --disk "$disk" bash -ec '
+        for name in dm-crypt fuse; do
+            cryptsetup open --readonly --key-file /etc/security/agentsh/keys/$name.key /var/lib/agentsh/$name.luks $name
+            dumpe2fs -h /dev/mapper/$name | grep ^Filesystem.features
+            echo "$name holds $(debugfs -R "cat file" /dev/mapper/$name 2>/dev/null)"
+        done'
+    assert_success
+    refute_contains needs_recovery
+    assert_line 'dm-crypt holds unsynced'
+    assert_line 'fuse holds unsynced'
+}
