@@ -9,6 +9,7 @@
 #include "ctl/ssh_keys.h"
 #include "ctl/tools.h"
 #include "policy/plan.h"
+#include "scratch/places.h"
 #include "scratch/volume.h"
 
 #include <grp.h>
@@ -73,7 +74,7 @@ static int check_leftover_home(const struct account *account, struct error *erro
     return 0;
 }
 
-static int make_scratch(const struct request *request, struct error *error)
+static int make_scratch(const struct request *request, bool created, struct error *error)
 {
     const struct account *const account = &request->account;
 
@@ -87,6 +88,12 @@ static int make_scratch(const struct request *request, struct error *error)
 
     const struct volume_spec spec =
         plan_volume_spec(&request->plan, account->name, account->uid, account->gid);
+    /* A new, empty volume would hide that the old one is gone, or that its disk isn't mounted. */
+    if (!created && !volume_exists(account->name) && access(key_path(account->name).text, F_OK) == 0)
+        return fail(
+            error, ENOENT,
+            "%s has a key, but %s is missing; restore it, or start afresh with agentctl volume create %s",
+            account->name, image_path(account->name).text, account->name);
     const int r = volume_exists(account->name) ? -EEXIST : volume_create(&spec, error);
     if (r < 0 && r != -EEXIST)
         return r;
@@ -108,7 +115,7 @@ static int prepare(struct request *request, bool created, struct error *error)
         r = check_leftover_home(&request->account, error);
     if (r == 0 && request->keys.count)
         r = ssh_keys_check(&request->account, error);
-    return r < 0 ? r : make_scratch(request, error);
+    return r < 0 ? r : make_scratch(request, created, error);
 }
 
 static int admit(const struct request *request, bool created, struct error *error)

@@ -207,6 +207,24 @@ int volume_snapshot(const struct volume_request *request, struct error *error)
     return r;
 }
 
+/* Proves that a login could mount it, where the host has the key to tell. */
+static int check_draft(const struct volume_spec *spec, const struct image *draft, struct error *error)
+{
+    AUTO_WIPE struct key key = {0}, volume_key = {0};
+    AUTO_LUKS struct luks luks = {0};
+    AUTO_DEVICE struct device device = NO_DEVICE;
+
+    int r = key_fetch(spec, &key, error);
+    if (r == -ENOKEY)
+        return 0;
+    if (r < 0 || (r = luks_load(draft, &luks, error)) < 0 ||
+        (r = luks_unlock(&luks, &key, SLOT_ANY, &volume_key, error)) < 0 ||
+        (r = device_open(&luks, &volume_key, spec->backend, &device, error)) < 0 ||
+        (r = filesystem_check(&device, spec, false, error)) < 0)
+        return fail(error, -r, "the snapshot is unusable, so the volume is unchanged: %s", error->text);
+    return 0;
+}
+
 int volume_rollback(const struct volume_request *request, struct error *error)
 {
     const char *const account = request->spec.account, *const name = request->operand;
@@ -222,6 +240,7 @@ int volume_rollback(const struct volume_request *request, struct error *error)
     if ((r < 0 && r != -ENOENT) ||
         (r = image_open_path(account, snapshot_path(account, name), &snapshot, error)) < 0 ||
         (r = luks_load(&snapshot, &luks, error)) < 0 || (r = copy_to_draft(&snapshot, &draft, error)) < 0 ||
+        (image.fd >= 0 && (r = check_draft(&request->spec, &draft, error)) < 0) ||
         (r = replace_image(&image, &draft, error)) < 0)
         return r;
     printf("Rolled %s's volume back to %s.\n", account, name);

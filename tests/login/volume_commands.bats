@@ -179,6 +179,24 @@ kill_at_each() {
     assert_intact
 }
 
+@test "rollback keeps the volume if the snapshot is truncated" {
+    agentctl volume snapshot bot before
+    truncate -s 16M "$SNAPSHOTS/before.luks"
+    run agentctl volume rollback bot before --yes
+    assert_failure
+    assert_contains 'the volume is unchanged'
+    assert_intact
+}
+
+@test "add makes no empty volume in place of a missing one" {
+    mv "$IMAGE" aside
+    run agentctl add bot
+    assert_failure
+    assert_contains "$IMAGE is missing"
+    mv --no-clobber aside "$IMAGE"
+    assert_intact
+}
+
 @test "with one copy of the header damaged, a login uses the other and rewrites neither" {
     dd if=/dev/urandom of="$IMAGE" bs=4K count=1 conv=notrunc
     head -c 2M "$IMAGE" >header
