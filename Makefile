@@ -158,6 +158,14 @@ $(BUILD)/bench/export-filter: $(BUILD)/obj/tests/bench/export-filter.o $(call ar
 faults: stage
 	tests/host/run env FAULT_STRIDE=1 bats --tap --timing /src/tests/login/faults.bats
 
+.PHONY: soak mutations
+soak: stage
+	timeout 3600 tests/host/run python3 -Bu /src/tests/soak/main.py $(or $(LOGINS),5000) $(or $(SEED),1)
+
+mutations: dev-deps
+	tests/deps
+	tests/mutations/run '$(ONLY)'
+
 # PARTS and ROUNDS narrow it: see docs/performance.md.
 bench: deps
 	tests/deps
