@@ -11,9 +11,9 @@ import kills
 import measures
 from logins import DEADLINE_SECONDS, UNCONFINED, Account, Login, prepare_host
 
-ACCOUNTS, STEADY, CROWD, ROUNDS, AT_ONCE = 20, 2, 200, 10, 8
+ACCOUNTS, STEADY, CROWD, PER_ROUND, AT_ONCE = 20, 2, 200, 500, 8
 BEGAN = time.monotonic()
-WARM_UP_ROUNDS = 3
+WARM_UP_ROUNDS = 3  # until malloc's caches have filled
 KILL_CHANCE = 0.1
 WAY_WEIGHTS = {"runuser": 35, "su": 30, "sudo": 30, "ssh": 5}
 STEADY_WEIGHT = 6  # a leak shows only in a keeper that lasts, so those get more of the logins
@@ -146,8 +146,8 @@ class Soak:
     def run_rounds(self, count):
         """The first round runs amid the crowd. In the others, keepers come and go."""
         crowd, baseline = self.gather_crowd(), None
-        for number in range(1, ROUNDS + 1):
-            logins = list(self.pool.map(self.log_in, [self.plan_login() for _ in range(count // ROUNDS)]))
+        for number in range(1, count // PER_ROUND + 1):
+            logins = list(self.pool.map(self.log_in, [self.plan_login() for _ in range(PER_ROUND)]))
             self.usual_seconds = statistics.median(login.ended - login.started for login in logins)
             self.logins += logins
             self.check(logins + list(self.pool.map(Login.finish, crowd)))
@@ -171,6 +171,8 @@ class Soak:
 
 
 def main(count=5000, seed=1):
+    if count % PER_ROUND or count <= WARM_UP_ROUNDS * PER_ROUND:
+        sys.exit(f"soak: LOGINS must be a multiple of {PER_ROUND}, above the {WARM_UP_ROUNDS * PER_ROUND} that warm up")
     print(f"soak: {count} logins, seed {seed}")
     soak = Soak(seed)
     prepare_host()
