@@ -82,7 +82,7 @@ int ask_keeper(struct login *login, struct error *error)
     AUTO_CLOSE int self = pidfd_open(getpid(), 0);
     if (self < 0 || !(login->grant = calloc(1, sizeof(*login->grant))))
         return fail_errno(error, "can't prepare the request to the keeper");
-    const struct message message = {MESSAGE_LOGIN, &request, sizeof(request), {self, STDERR_FILENO}, 2};
+    const struct message message = {MESSAGE_LOGIN, &request, sizeof(request), {self}, 1};
 
     /* A keeper hangs up when it is just leaving, or when another has started first. */
     int r = -ECONNRESET;

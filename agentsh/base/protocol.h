@@ -11,8 +11,7 @@ enum message_type {
     MESSAGE_REFUSED = 1, /* any answer; text: why */
     MESSAGE_DONE = 2,    /* any answer */
 
-    MESSAGE_LOGIN =
-        10, /* module to keeper; struct login_request; fds: the login program's pidfd, its stderr */
+    MESSAGE_LOGIN = 10,    /* module to keeper; struct login_request; fd: the login program's pidfd */
     MESSAGE_GRANT = 11,    /* keeper to module; struct login_grant; fds: enum grant_fd */
     MESSAGE_CONFINED = 12, /* module to keeper; fd: the filter's listener. On failure, MESSAGE_REFUSED */
 

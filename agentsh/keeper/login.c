@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/pidfd.h>
 #include <sys/random.h>
 
 static int send_grant(int socket, const struct sandbox *sandbox, struct error *error)
@@ -142,7 +143,7 @@ void login_admit(int socket, struct message *message)
 
     session->request = *(const struct login_request *)message->body;
     if (admit(socket, session, &error) == 0) {
-        outlet_add(session, -1, take_fd(&message->fds[1]));
+        outlet_add(session, -1, pidfd_getfd(message->fds[0], STDERR_FILENO, 0));
         session_start(session, socket, take_fd(&message->fds[0]));
         return;
     }

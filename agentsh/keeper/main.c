@@ -71,7 +71,7 @@ static void on_request(int fd, short what, void *data)
     watchdog_feed();
     if (message_receive(socket, &request, 0) < 0) {
         /* Someone only checked that we are here. */
-    } else if (request.type == MESSAGE_LOGIN && request.size == sizeof(body) && request.fd_count == 2) {
+    } else if (request.type == MESSAGE_LOGIN && request.size == sizeof(body) && request.fd_count == 1) {
         login_admit(take_fd(&socket), &request);
     } else if (request.type == MESSAGE_STOP) {
         take_fd(&socket); /* stays open until we exit, which is the answer */
