@@ -151,13 +151,9 @@ static int store_number(const struct policy_key *key, const char *value, uint64_
     return 0;
 }
 
-int key_store(const struct policy_key *key, char *value, struct plan *plan, struct error *error)
+int key_store(const struct policy_key *key, const char *value, struct plan *plan, struct error *error)
 {
     void *field = (char *)plan + key->offset;
-
-    const int r = key->check ? key->check(value, error) : 0;
-    if (r < 0)
-        return r;
 
     switch (key->type) {
     case TYPE_BOOL:

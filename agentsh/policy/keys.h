@@ -40,5 +40,5 @@ static inline bool key_is_list(const struct policy_key *key)
 int section_check(const char *section, struct error *error);
 int key_find(const char *section, const char *name, const struct policy_key **out, struct error *error);
 
-/* Parses `value` into its field of `plan`. Text isn't copied, but list items are. */
-int key_store(const struct policy_key *key, char *value, struct plan *plan, struct error *error);
+/* Parses a checked `value` into its field of `plan`. Text isn't copied, but list items are. */
+int key_store(const struct policy_key *key, const char *value, struct plan *plan, struct error *error);

@@ -140,8 +140,8 @@ static int add_value(struct reader *reader, const struct policy_key *key, const 
 
     if (++reader->values > POLICY_VALUES_MAX)
         return fail(reader->error, E2BIG, "more than %d values in one file", POLICY_VALUES_MAX);
-    const int r = key_store(key, value, &trial, reader->error);
-    if (r < 0)
+    int r = key->check ? key->check(value, reader->error) : 0;
+    if (r < 0 || (r = key_store(key, value, &trial, reader->error)) < 0)
         return r;
 
     forget(reader->plan, key, key_is_list(key) ? value : NULL);

@@ -117,6 +117,13 @@ static void values_keep_their_commas_and_quoted_comment_marks(void **state)
     assert_list(&plan.environment.set, "A=x,y;z#w|B=1 ; 2|C=# 3|D=it's|E=");
 }
 
+static void a_quoted_value_keeps_its_blanks_and_inner_quotes(void **state)
+{
+    AUTO_PLAN plan = plan_of("[environment]\nset = A=' a '\nset = B='\"b\"'");
+    (void)state;
+    assert_list(&plan.environment.set, "A= a |B=\"b\"");
+}
+
 static void grants_are_parsed_and_put_in_mounting_order(void **state)
 {
     AUTO_PLAN plan =
@@ -230,6 +237,7 @@ int main(void)
         cmocka_unit_test(a_later_file_replaces_values_and_adds_to_lists),
         cmocka_unit_test(naming_a_command_replaces_the_star),
         cmocka_unit_test(values_keep_their_commas_and_quoted_comment_marks),
+        cmocka_unit_test(a_quoted_value_keeps_its_blanks_and_inner_quotes),
         cmocka_unit_test(grants_are_parsed_and_put_in_mounting_order),
         cmocka_unit_test(faults_are_refused_with_line_cause_and_cure),
         cmocka_unit_test(a_nul_never_hides_the_rest_of_a_file),
