@@ -142,6 +142,9 @@ void login_admit(int socket, struct message *message)
     struct error error;
 
     session->request = *(const struct login_request *)message->body;
+    session->request.service[sizeof(session->request.service) - 1] = '\0';
+    session->request.remote_user[sizeof(session->request.remote_user) - 1] = '\0';
+    session->request.remote_host[sizeof(session->request.remote_host) - 1] = '\0';
     if (admit(socket, session, &error) == 0) {
         outlet_add(session, -1, pidfd_getfd(message->fds[0], STDERR_FILENO, 0));
         session_start(session, socket, take_fd(&message->fds[0]));
