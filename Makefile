@@ -9,7 +9,7 @@ endif
 BUILD_PACKAGES := gcc make pkg-config scdoc libpam0g-dev libseccomp-dev libcryptsetup-dev libcap-dev \
 	libinih-dev libjson-c-dev libfuse3-dev libssl-dev libevent-dev e2fsprogs
 DEB_PACKAGES := build-essential debhelper lintian
-TEST_PACKAGES := libcmocka-dev
+TEST_PACKAGES := libcmocka-dev clang libclang-rt-dev
 LINT_PACKAGES := clang clang-format clang-tidy shellcheck
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
@@ -41,6 +41,7 @@ PROBES := $(patsubst tests/probes/%.c,$(BUILD)/probes/%,$(wildcard tests/probes/
 .SECONDARY:
 .SECONDEXPANSION:
 .DELETE_ON_ERROR:
+.PHONY: sanitized sanitize fuzz
 .PHONY: uninstall deb
 
 all: $(MODULE) $(PROGRAMS:%=$(BUILD)/bin/%) $(MANUALS)
@@ -144,7 +145,30 @@ quick: stage unit
 test: dev-deps
 	tests/deps
 	$(MAKE) -j$$(nproc) stage unit
+	$(MAKE) sanitized
+	tests/fuzz/run
+	tests/run tests/sanitize/reports.bats
+	tests/run --sanitized $(SANITIZED_SAMPLE)
 	tests/run
+
+SANITIZED_SAMPLE := $(patsubst %,tests/login/%.bats,ways_in network shell policy_exec)
+with_sanitizer = -s -j$$(nproc) -f tests/sanitize/Makefile SANITIZER=$(1) BUILD=build/sanitize/$(1)
+
+# Builds with the sanitizers, and runs the unit tests so.
+sanitized:
+	$(MAKE) $(call with_sanitizer,undefined) install-undefined
+	$(MAKE) $(call with_sanitizer,address) install-address fuzzers unit
+
+sanitize: dev-deps
+	tests/deps
+	$(MAKE) -j$$(nproc) stage
+	$(MAKE) sanitized
+	tests/run --sanitized
+
+SECONDS ?= 60
+fuzz: dev-deps
+	$(MAKE) $(call with_sanitizer,address) fuzzers
+	tests/fuzz/run --seconds $(SECONDS) $(TARGETS)
 
 demo: deps
 	tests/deps

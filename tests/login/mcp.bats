@@ -83,6 +83,8 @@ play_both_ways() {
     play_both_ways no_subprocesses loner
 }
 
+# ASan needs terabytes of address space.
+# bats test_tags=unsanitized
 @test "a range of a 1 GiB file is read within 64 MiB of address space" {
     play huge ssh bot@localhost 'ulimit -v 65536 && exec agentsh --mcp'
 }

@@ -38,6 +38,8 @@ for pid in sys.argv[2:]:
         for line in open(f"/proc/{pid}/maps"):
             span, access = line.split()[:2]
             start, end = (int(address, 16) for address in span.split("-"))
+            if end - start >= 255 << 20 and "__asan_init" in open(f"/proc/{pid}/exe", errors="replace").read():
+                continue  # its shadow memory
             if access.startswith("rw") and memory.seek(start) and secret in memory.read(end - start):
                 print(open(f"/proc/{pid}/comm").read().strip())
                 break' "$1"

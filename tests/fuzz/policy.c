@@ -1,0 +1,122 @@
+/* The input is an account's policy file. */
+#include "base/words.h"
+#include "policy/network.h"
+#include "policy/plan.h"
+
+#include "fuzz.h"
+
+static int build(const char *text, size_t size, size_t times, struct plan *plan, struct error *error)
+{
+    const struct bytes *defaults = shipped_defaults();
+    const struct policy_text texts[] = {
+        {"defaults", defaults->data, defaults->size}, {"own", text, size}, {"own", text, size}};
+    return plan_build(texts, 1 + times, "bot", plan, error);
+}
+
+static void assert_plain_path(const char *path)
+{
+    AUTO_FREE char *closed = text_format("%s/", path);
+    assert(path[0] == '/');
+    assert(equal(path, "/") || !(strstr(closed, "//") || strstr(closed, "/./") || strstr(closed, "/../")));
+}
+
+static void check_grants(const struct plan *plan)
+{
+    const char *previous = "/";
+
+    FOR_EACH_IN (grant, plan->filesystem.grants, plan->filesystem.grant_count) {
+        AUTO_FREE char *target = text_format("%s/", grant->target);
+        assert_plain_path(grant->target);
+        assert(strcmp(previous, grant->target) < 0);
+        assert(!starts_with(target, "/proc/") && !starts_with(target, "/dev/"));
+        if (grant->kind != GRANT_READ)
+            assert(!starts_with(target, "/usr/") && !starts_with(target, "/etc/") &&
+                   !starts_with(target, "/run/"));
+        if (grant->kind == GRANT_TMPFS)
+            assert(!grant->source && grant->size);
+        else
+            assert_plain_path(grant->source);
+        previous = grant->target;
+    }
+    FOR_EACH_IN (pattern, plan->filesystem.etc.items, plan->filesystem.etc.count) {
+        AUTO_FREE char *path = text_format("/etc/%s", *pattern);
+        assert(**pattern && !strstr(path, "/."));
+    }
+}
+
+/* The programs that get these lists read them again, and have nobody to complain to. */
+static void check_lists(const struct plan *plan)
+{
+    struct network_rules rules = {0};
+    struct error error;
+
+    assert(network_rules_parse(&plan->network.allow, &rules, &error) == 0);
+    free(rules.items);
+    FOR_EACH_IN (command, plan->shell.commands.items, plan->shell.commands.count) {
+        CLEANUP(strings_free) struct strings words = {0};
+        assert(words_split(*command, &words, &error) == 0 && words.count && *words.items[0]);
+    }
+    FOR_EACH_IN (assignment, plan->environment.set.items, plan->environment.set.count)
+        assert(strchr(*assignment, '=') && **assignment != '=');
+    FOR_EACH_IN (secret, plan->environment.secret.items, plan->environment.secret.count) {
+        assert(!starts_with(*secret, "LD_"));
+        assert_plain_path(strchr(*secret, '=') + 1);
+    }
+}
+
+static void check_settings(const struct plan *plan)
+{
+    assert_plain_path(plan->shell.program);
+    assert(plan->scratch.type != SCRATCH_DIRECTORY || plan->scratch.path);
+    assert(!plan->syscalls.nested || plan->syscalls.subprocesses);
+    assert(!strings_contain(&plan->syscalls.deny, "execve"));
+    assert(plan->limits.memory && plan->limits.processes && plan->limits.cpu_percent && plan->limits.time &&
+           plan->limits.sessions && plan->limits.tmp);
+    /* The keeper counts in milliseconds. */
+    assert(plan->scratch.hold <= INT32_MAX && plan->session.linger <= INT32_MAX);
+    assert(plan->limits.time <= INT32_MAX || plan->limits.time == UNLIMITED);
+}
+
+static void check_repeating_changes_nothing(const char *text, size_t size, const struct plan *once)
+{
+    CLEANUP(plan_free) struct plan twice = {0};
+    struct error error;
+
+    assert(build(text, size, 2, &twice, &error) == 0);
+    AUTO_FREE char *first = plan_fingerprint(once);
+    AUTO_FREE char *second = plan_fingerprint(&twice);
+    assert(equal(first, second));
+}
+
+static void check_quoted_value_arrives_whole(const uint8_t *data, size_t size)
+{
+    CLEANUP(plan_free) struct plan plan = {0};
+    struct error error;
+    int length = 0;
+
+    while ((size_t)length < size && length < 100 && isprint(data[length]) && data[length] != '\'')
+        length++;
+    AUTO_FREE char *value = text_of(data, (size_t)length);
+    AUTO_FREE char *text = text_format("[environment]\nset = A='%s'", value);
+    assert(build(text, strlen(text), 1, &plan, &error) == 0);
+    assert(plan.environment.set.count == 1 && equal(plan.environment.set.items[0] + strlen("A="), value));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    CLEANUP(plan_free) struct plan plan = {0};
+    struct error error = {""};
+
+    if (size < 32)
+        check_quoted_value_arrives_whole(data, size);
+    if (build((const char *)data, size, 1, &plan, &error) < 0) {
+        assert_one_line(&error);
+        assert(starts_with(error.text, "own:") || starts_with(error.text, "defaults:"));
+        return 0;
+    }
+    check_grants(&plan);
+    check_lists(&plan);
+    check_settings(&plan);
+    check_repeating_changes_nothing((const char *)data, size, &plan);
+    return 0;
+}
