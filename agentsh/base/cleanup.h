@@ -15,7 +15,8 @@
 // NOLINTEND(bugprone-macro-parentheses)
 #define FOR_EACH(item, array) FOR_EACH_IN (item, array, ARRAY_SIZE(array))
 
-#define CLEANUP(function) __attribute__((cleanup(function)))
+/* To clang 14, a variable that is only cleaned up is unused. */
+#define CLEANUP(function) __attribute__((cleanup(function), unused))
 #define AUTO_CLOSE CLEANUP(close_fd)
 #define AUTO_FREE CLEANUP(free_pointer)
 #define AUTO_FCLOSE CLEANUP(close_stream)
