@@ -8,6 +8,7 @@
 #include <assert.h>
 #include <ctype.h>
 #include <fcntl.h>
+#include <json-c/json.h>
 #include <stdint.h>
 
 #ifdef NDEBUG
@@ -15,6 +16,12 @@
 #endif
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* json-c's usual hash has a random seed, which would make each run try other inputs. */
+__attribute__((constructor)) static void fix_json_hash(void)
+{
+    json_global_set_string_hash(JSON_C_STR_HASH_PERLLIKE);
+}
 
 /* The input up to its first NUL. */
 static inline char *text_of(const uint8_t *data, size_t size)
