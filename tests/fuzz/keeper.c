@@ -141,7 +141,7 @@ static void check_request(struct datagram *datagram)
     if (fcntl(link.theirs, F_GETFD) < 0)
         link.theirs = -1;
     assert(link.theirs < 0 || datagram->content.type == MESSAGE_STOP);
-    assert(!!logged == (is(datagram, MESSAGE_LOGIN, sizeof(*login)) && datagram->fd_count == 2));
+    assert(!!logged == (is(datagram, MESSAGE_LOGIN, sizeof(*login)) && datagram->fd_count == 1));
     if (logged) {
         ASSERT_LOGGED("service", login->service);
         ASSERT_LOGGED("user", login->remote_user);
