@@ -34,13 +34,18 @@ __attribute__((constructor)) static void map_control(void)
     close(fd);
 }
 
-static bool fails(void)
+static bool has_role(void)
 {
     char name[16] = "";
-    if (!control || prctl(PR_GET_NAME, name) < 0)
-        return false;
-    if (!(strcmp(control->role, "module") == 0 ? in_module : strstr(name, control->role) != NULL) ||
-        __atomic_add_fetch(&control->seen, 1, __ATOMIC_SEQ_CST) != control->wanted)
+    /* No system call for the module's role: sshd's own sandbox would kill it for that. */
+    if (strcmp(control->role, "module") == 0)
+        return in_module;
+    return prctl(PR_GET_NAME, name) == 0 && strstr(name, control->role);
+}
+
+static bool fails(void)
+{
+    if (!control || !has_role() || __atomic_add_fetch(&control->seen, 1, __ATOMIC_SEQ_CST) != control->wanted)
         return false;
     errno = ENOMEM;
     return true;
