@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/commands.h"
 #include "base/words.h"
+#include "ctl/agents.h"
 #include "ctl/cli.h"
 #include "ctl/commands.h"
 #include "policy/network.h"
@@ -46,7 +47,24 @@ static void warn_of_sockets(const struct step *step, struct strings *warnings)
     fts_close(tree);
 }
 
-static int check_sources(struct checked_policy *checked, struct error *error)
+/* agentctl add makes it, so its absence is a fault only once the policy is in force. */
+static int report_missing_workspace(struct checked_policy *checked, const struct step *step, bool is_draft,
+                                    struct error *error)
+{
+    const char *name = checked->account.name;
+    const int in_force = is_draft ? 0 : agent_listed(name, error);
+    if (in_force < 0)
+        return in_force;
+
+    const int r = fail(error, ENOENT, "%s: %s doesn't exist; agentctl add %s makes it", step->origin,
+                       step->source, name);
+    if (in_force)
+        return r;
+    strings_add(&checked->warnings, error->text);
+    return 0;
+}
+
+static int check_sources(struct checked_policy *checked, bool is_draft, struct error *error)
 {
     CLEANUP(source_checker_free) struct source_checker checker = {&checked->account};
     CLEANUP(layout_free) struct layout layout;
@@ -56,9 +74,13 @@ static int check_sources(struct checked_policy *checked, struct error *error)
         if (step->kind != STEP_BIND)
             continue;
         AUTO_CLOSE int source = source_open(&checker, step, error);
-        if (source < 0)
-            return source;
-        if (step->origin && !equal(step->target, WORKSPACE))
+        const bool is_workspace = equal(step->target, WORKSPACE);
+        const int r = source == -ENOENT && is_workspace
+                          ? report_missing_workspace(checked, step, is_draft, error)
+                          : source;
+        if (r < 0)
+            return r;
+        if (step->origin && !is_workspace)
             warn_of_sockets(step, &checked->warnings);
     }
     return 0;
@@ -162,7 +184,7 @@ int policy_check(const char *name, const char *file, struct checked_policy *out,
         strings_addf(
             &out->warnings,
             "%s: commands doesn't stop agentsh --mcp from writing files; say [shell] mcp = no, or yes", name);
-    if ((r = check_sources(out, error)) < 0 || (r = check_programs(out, error)) < 0 ||
+    if ((r = check_sources(out, file != NULL, error)) < 0 || (r = check_programs(out, error)) < 0 ||
         (r = check_landlock(out, error)) < 0 || (r = check_ports(&out->plan, error)) < 0)
         return r;
     r = environment_pack(&out->plan, &out->account, environment, error);

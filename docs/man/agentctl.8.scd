@@ -136,7 +136,8 @@ Reads a policy as a login would, and holds it against this machine: its grants,
 programs, secrets and seccomp profile. _FILE_ stands in for an account's own
 file, so a draft can be tried before it is installed. With no argument it checks
 every agent, and every file in _accounts/_. It also warns of sockets in a grant,
-and of keys that have no effect. It starts no sandbox.
+of keys that have no effect, and of a *[scratch] path* that *add* has yet to make.
+It starts no sandbox.
 
 ## explain NAME [--json]
 

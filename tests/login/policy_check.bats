@@ -55,6 +55,27 @@ make_example_agent() {
     via su bot true
 }
 
+@test "check warns of a workspace directory that add has yet to make, and fails once logins need it" {
+    local missing="/srv/later doesn't exist; agentctl add later makes it"
+    printf '%s\n' '[scratch]' 'type = directory' 'path = /srv/%u' >"$POLICY_DIR/accounts/later.conf"
+    run agentctl check later
+    assert_success
+    assert_matches "warning: .*later.conf:3: $missing"
+
+    agentctl add later >/dev/null
+    via su later true
+    mv /srv/later /srv/moved
+    run agentctl check later
+    assert_status 1
+    assert_contains "$missing"
+    run agentctl check "$POLICY_DIR/accounts/later.conf"
+    assert_success
+    assert_contains "$missing"
+
+    agentctl add later >/dev/null
+    via su later true
+}
+
 @test "an oversized file or line is refused, not cut" {
     policy '[environment]' "set = LONG=$(printf '%016000d' 0)"
     run via su bot 'printenv LONG | wc -c'
