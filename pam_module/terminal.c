@@ -22,7 +22,7 @@
 #include <termios.h>
 
 #define FDS_SEARCHED 256
-#define DRAIN_MS 2000
+#define DRAIN_MS 30000 /* the terminal may be slow, or stopped by Ctrl-S */
 
 /* A process has one login, and a fork handler takes no argument. */
 static int relay = -1, private_terminal = -1, sudo_terminal = -1, console = -1;
@@ -91,8 +91,7 @@ int terminal_install(const struct login *login, struct error *error)
     return 0;
 }
 
-/* su --pty and sudo-rs open theirs after the session, and so in the sandbox. They all do their own copying.
- */
+/* su --pty and sudo-rs open theirs after the session, so in the sandbox. All do their own copying. */
 static int take_own_terminal(void)
 {
     struct stat ours;

@@ -20,14 +20,14 @@
 
 #define CHANNEL 3
 #define RECHECK_MS 200
-#define DRAIN_MS 1000
+#define DRAIN_BYTES 65536 /* more than a terminal holds; what lingers could write for ever */
 
 struct relay {
     int input;  /* the caller's terminal if it is standard input, or -1 */
     int output; /* the caller's terminal */
     int master, signals;
     bool interactive; /* both ends are the terminal, so no other program of a pipeline is using it */
-    bool raw, was_foreground;
+    bool raw, was_foreground, keyboard_withheld;
     struct termios saved;
     struct winsize size;
     char typed[4096];
@@ -97,7 +97,8 @@ static bool may_read(const struct relay *relay)
            (relay->raw || (tcgetattr(relay->input, &modes) == 0 && (modes.c_lflag & ICANON)));
 }
 
-static bool copy_output(const struct relay *relay)
+/* Returns how many bytes it copied. */
+static size_t copy_output(const struct relay *relay)
 {
     char buffer[16384];
     const ssize_t size = read(relay->master, buffer, sizeof(buffer));
@@ -105,10 +106,10 @@ static bool copy_output(const struct relay *relay)
     for (ssize_t done = 0; done < size;) {
         const ssize_t count = write(relay->output, buffer + done, (size_t)(size - done));
         if (count < 0 && (errno != EAGAIN || poll(&(struct pollfd){relay->output, POLLOUT}, 1, -1) < 0))
-            return false;
+            return 0;
         done += count > 0 ? count : 0;
     }
-    return size > 0;
+    return size > 0 ? (size_t)size : 0;
 }
 
 static void read_input(struct relay *relay)
@@ -148,8 +149,7 @@ static bool may_write(const struct relay *relay)
 
 static void run(struct relay *relay)
 {
-    /* login's giving up its controlling terminal has sent one. A real hang-up would show on the fd as well.
-     */
+    /* login sent one by giving up its controlling terminal. A real hang-up shows on the fd too. */
     sigset_t hangup;
     sigemptyset(&hangup);
     sigaddset(&hangup, SIGHUP);
@@ -194,12 +194,14 @@ static int prepare(struct relay *relay, struct error *error)
     sigprocmask(SIG_SETMASK, &all, NULL);
     prctl(PR_SET_NAME, "agentsh-relay");
 
-    relay->interactive = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
-    relay->input = isatty(STDIN_FILENO) ? STDIN_FILENO : -1;
+    /* Job control guards only a controlling terminal. On another, we could read behind its owner's back. */
+    relay->input = isatty(STDIN_FILENO) && tcgetpgrp(STDIN_FILENO) >= 0 ? STDIN_FILENO : -1;
+    relay->interactive = relay->input >= 0 && isatty(STDOUT_FILENO);
+    relay->keyboard_withheld = relay->input < 0 && isatty(STDIN_FILENO);
     relay->output = isatty(STDOUT_FILENO)   ? STDOUT_FILENO
                     : isatty(STDERR_FILENO) ? STDERR_FILENO
                                             : open("/dev/tty", O_RDWR | O_CLOEXEC);
-    relay->output = relay->output < 0 ? relay->input : relay->output;
+    relay->output = relay->output < 0 && isatty(STDIN_FILENO) ? STDIN_FILENO : relay->output;
     if (relay->output < 0 || (relay->signals = signalfd(-1, &all, SFD_CLOEXEC)) < 0 || chdir("/") < 0)
         return fail_errno(error, "the terminal relay can't start");
 
@@ -233,11 +235,13 @@ int main(void)
     if (message_send(CHANNEL, &(struct message){MESSAGE_DONE}) < 0 ||
         poll(&(struct pollfd){CHANNEL, POLLIN}, 1, -1) < 0 || message_receive(CHANNEL, &message, 0) < 0)
         return EXIT_SUCCESS;
+    if (relay.keyboard_withheld)
+        dprintf(relay.output,
+                "agentsh: not the caller's controlling terminal, so its keyboard is left out\n");
     run(&relay);
 
-    for (const int64_t deadline = now_ms() + DRAIN_MS;
-         may_write(&relay) && now_ms() < deadline && copy_output(&relay);)
-        continue;
+    for (size_t total = 0, count = 1; count && total < DRAIN_BYTES && may_write(&relay); total += count)
+        count = copy_output(&relay);
     if (relay.raw && in_foreground(&relay))
         tcsetattr(relay.output, TCSADRAIN, &relay.saved);
     return EXIT_SUCCESS;

@@ -82,9 +82,13 @@ exec rules are the same on every way in, and HOME is _/workspace_. These differ:
 
 The agent never holds the caller's terminal. It gets one of the sandbox's own,
 and an unprivileged relay outside copies between the two while the login is the
-foreground job. Keys typed ahead go to the agent. The keyboard isn't relayed if
-standard input is redirected. As with *su -c*, Ctrl-Z stops jobs of the agent's
-shell, but not the login as a whole.
+foreground job. Keys typed ahead go to the agent. As with *su -c*, Ctrl-Z stops
+jobs of the agent's shell, but not the login as a whole.
+
+The keyboard isn't relayed if standard input is redirected. Nor is it if that
+terminal isn't the login program's controlling one, since nothing then tells
+whose keys they are. That is so under *setsid*(1) and inside *su USER -c*, and a
+line says so. Run the login under *su --pty* or *script*(1) there.
 
 *su --pty*, and sudo with *use_pty*, make a private terminal and do the copying
 themselves. Any other terminal that they would pass on is replaced by that one.
@@ -108,6 +112,10 @@ Where the host pipes core dumps to a crash handler, an agent's dumps hold no
 memory, unless it changes its own _/proc/self/coredump_filter_. The handler still
 runs, outside the account's limits. A sandbox has at most 64 terminals, which
 count against *kernel.pty.max*.
+
+A keeper that makes no progress for five minutes is killed, and its sessions end.
+Freezing it for that long, as *docker pause* does, counts; suspending the machine
+doesn't.
 
 What never opens a PAM session is never confined: *setpriv*(1),
 *chroot --userspec*, *start-stop-daemon*(8), a systemd unit with only *User=*, sshd with

@@ -68,6 +68,13 @@ from_shell() {
     assert_line 20000
 }
 
+@test "a stopped terminal still gets all of the output before the login returns" {
+    run on_terminal keys '\x13' send go pause 4 keys '\x11' -- \
+        sh -c 'read -r _; runuser -u bot -- seq 2000 </dev/null; echo back'
+    assert_success
+    assert_equal "$(grep -vx go <<<"$output")" "$(seq 2000 && echo back)"
+}
+
 @test "Ctrl-C ends a command whose input or output is a pipe" {
     for command in 'sleep 600 | runuser -u bot -- sh -c "echo up; exec cat"' \
         'runuser -u bot -- sh -c "echo up; exec cat" | cat'; do
@@ -104,6 +111,22 @@ type_password() {
         run via ssh bot 'cat /tmp/loot && rm /tmp/loot /tmp/spying'
         assert_success
         assert_output ''
+    done
+}
+
+@test "a login without a controlling terminal leaves the keyboard to the caller" {
+    local spy='echo "up $((1 + 1))"; exec cat >/tmp/loot'
+    write_policy bot 'type = tmpfs' '[session]' 'linger = 1m'
+    from_shell send "setsid -f runuser -u bot -- sh -c '$spy'; sleep 2; exit" expect 'up 2$' send hunter2
+    run via ssh bot 'cat /tmp/loot'
+    assert_success
+    assert_output ''
+
+    from_shell send 'setsid -w su bot -c true; exit'
+    assert_contains 'its keyboard is left out'
+    for way in "su --pty -c 'su bot'" "script -qec 'su bot' /dev/null"; do
+        from_shell send "setsid -w $way" expect "$PROMPT" send 'exit 3' expect "$ROOT_PROMPT" send exit
+        assert_status 3
     done
 }
 
