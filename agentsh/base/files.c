@@ -56,6 +56,11 @@ int write_all(int fd, const void *data, size_t size)
     return 0;
 }
 
+int make_directory(const char *path, mode_t mode)
+{
+    return mkdir(path, mode) < 0 && errno != EEXIST ? negative_errno() : 0;
+}
+
 int write_setting_at(int directory, const char *path, const char *text)
 {
     AUTO_CLOSE int fd = openat(directory, path, O_WRONLY | O_CLOEXEC);

@@ -21,6 +21,8 @@ int read_fd(int fd, size_t limit, struct bytes *out);
 int read_file_at(int directory, const char *path, size_t limit, struct bytes *out);
 
 int write_all(int fd, const void *data, size_t size);
+/* Succeeds if it is there already. */
+int make_directory(const char *path, mode_t mode);
 /* One write to a file that exists, as kernel interfaces want it. */
 int write_setting_at(int directory, const char *path, const char *text);
 

@@ -1,6 +1,7 @@
 #include "ctl/cli.h"
 
 #include "base/cleanup.h"
+#include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
 
@@ -122,7 +123,7 @@ int lock_setup(struct error *error)
     const int r = require_root(error);
     if (r < 0)
         return r;
-    if (mkdir(RUN_DIR, 0700) < 0 && errno != EEXIST)
+    if (make_directory(RUN_DIR, 0700) < 0)
         return fail_errno(error, "can't make " RUN_DIR);
 
     AUTO_CLOSE int fd = open(SETUP_LOCK, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);

@@ -69,7 +69,7 @@ int detach_from_login(struct error *error)
         chdir("/") < 0 || (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) < 0 && errno != ENOSYS) ||
         prctl(PR_SET_DUMPABLE, 0) < 0)
         return fail_errno(error, "the keeper can't detach from the login");
-    if (mkdir(RUN_DIR, 0700) < 0 && errno != EEXIST)
+    if (make_directory(RUN_DIR, 0700) < 0)
         return fail_errno(error, "can't make " RUN_DIR);
 
     /* These affect only speed and bookkeeping, so a host may refuse them. */

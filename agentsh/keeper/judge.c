@@ -166,7 +166,7 @@ static void note_start(const struct call *call)
     const int pidfd = open_caller(call);
 
     if (pidfd >= 0)
-        outlet_add(call->session, pidfd, peek_pipe(call->pid, pidfd, STDERR_FILENO));
+        outlet_add(call->session, pidfd, stream_take_pipe(call->pid, pidfd, STDERR_FILENO));
     answer(call, KEEPER_AGREES, 0, 0);
     if (!logged)
         return;
@@ -183,7 +183,7 @@ static void note_start(const struct call *call)
 static void unlock(const struct call *call)
 {
     AUTO_CLOSE int pidfd = open_caller(call);
-    CLEANUP(close_foreign_fd) int key = peek_pipe(call->pid, pidfd, (int)call->request.data.args[2]);
+    CLEANUP(stream_close) int key = stream_take_pipe(call->pid, pidfd, (int)call->request.data.args[2]);
     struct pollfd written = {key, 0};
     struct error error;
 

@@ -43,8 +43,8 @@ struct sandbox {
     unsigned logins;
     bool ending;
     struct event *linger;
-    LIST_HEAD(, session)
-    remnants; /* ended sessions whose processes linger, and still need their filter served */
+    /* Ended sessions whose processes linger, and still need their filter served. */
+    LIST_HEAD(, session) remnants;
 };
 
 /* One loading of a program, which forks keep and an exec ends. A login program's mount is the host's. */
@@ -66,7 +66,7 @@ struct session {
     struct executable program;
     int64_t started_ms;
     const char *end_reason; /* set once we have begun to end it */
-    bool processes_killed;
+    bool refused, processes_killed;
     struct event *exit, *channel, *listener, *timer, *throttle;
     LIST_HEAD(, outlet) outlets;
 };
@@ -168,10 +168,15 @@ int peek_status(pid_t pid, const char *label, int column, int base, uint64_t *ou
 /* Its cmdline or environ. Gives -EFBIG, with what fits, at `limit` bytes. */
 int peek_strings(pid_t pid, const char *file, size_t limit, struct strings *out);
 char *peek_program_path(pid_t pid);
-/* A copy of its fd if that is a pipe, and otherwise -1. */
-int peek_pipe(pid_t pid, int pidfd, int number);
-/* For any fd that an agent shares. */
-void close_foreign_fd(int *fd);
+
+/* streams.c */
+#define STREAM_WRITE_MS 100
+/* A copy of the process's fd if that is a pipe, and otherwise -1. */
+int stream_take_pipe(pid_t pid, int pidfd, int number);
+/* Writes without root's rights, to `fd` or with -1 to the process's standard error. */
+void stream_write_notice(int fd, int pidfd, const char *text);
+void stream_close(int *fd);
+void streams_on_child_exit(pid_t pid);
 
 /* notices.c */
 /* Notices go to `fd` until the process of `pidfd`, or with -1 the session, ends. Takes over both. */

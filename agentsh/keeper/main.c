@@ -112,8 +112,10 @@ static void reap_children(void)
     int status = 0;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
         exec_on_child_event(pid, status);
-        if (!WIFSTOPPED(status))
-            sandbox_on_child_exit(pid);
+        if (WIFSTOPPED(status))
+            continue;
+        streams_on_child_exit(pid);
+        sandbox_on_child_exit(pid);
     }
     keeper_review();
 }

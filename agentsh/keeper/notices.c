@@ -1,15 +1,11 @@
 /* Tells the user, on their standard error, what the keeper has seen or done. */
 #include "base/deadline.h"
-#include "base/process.h"
 #include "keeper/keeper.h"
 #include "policy/values.h"
 
 #include <inttypes.h>
-#include <signal.h>
-#include <sys/pidfd.h>
 
 #define OUTLETS_MAX 16
-#define WRITE_MS 100
 
 /* Held open until its process ends, so that a last notice arrives before the end of the stream. */
 struct outlet {
@@ -18,32 +14,14 @@ struct outlet {
     struct event *exit; /* NULL for the login program's own */
 };
 
-/* The stream is the agent's choice and may block, so a child without root's rights does the writing. */
-static void write_notice(int fd, int pidfd, const char *text)
-{
-    const pid_t child = fork();
-    if (child == 0) {
-        struct error ignored;
-        fd = fd >= 0 ? fd : pidfd_getfd(pidfd, STDERR_FILENO, 0);
-        close_other_fds(&fd, 1);
-        alarm(2);
-        if (become_user(keeper.setup->account.uid, keeper.setup->account.gid, &ignored) == 0)
-            dprintf(fd, "agentsh: %s%s", text, isatty(fd) ? "\r\n" : "\n");
-        _exit(EXIT_SUCCESS);
-    }
-    AUTO_CLOSE int writer = child < 0 ? -1 : pidfd_open(child, 0);
-    if (writer >= 0)
-        wait_readable(writer, now_ms() + WRITE_MS);
-}
-
 void notice_process(int pidfd, const char *text)
 {
-    write_notice(-1, pidfd, text);
+    stream_write_notice(-1, pidfd, text);
 }
 
 void notice_session(const struct session *session, const char *text)
 {
-    const int64_t deadline = now_ms() + 2L * WRITE_MS;
+    const int64_t deadline = now_ms() + 2L * STREAM_WRITE_MS;
     const struct outlet *outlet;
     struct stat told[OUTLETS_MAX + 1] = {{0}};
     size_t count = 0;
@@ -57,7 +35,7 @@ void notice_session(const struct session *session, const char *text)
             repeated |= same_inode(&told[i], &told[count]);
         if (repeated || now_ms() > deadline)
             continue;
-        write_notice(outlet->fd, outlet->exit ? event_get_fd(outlet->exit) : -1, text);
+        stream_write_notice(outlet->fd, outlet->exit ? event_get_fd(outlet->exit) : -1, text);
         fstat(outlet->fd, &told[count++]);
     }
 }
@@ -66,7 +44,7 @@ static void outlet_free(struct outlet *outlet)
 {
     LIST_REMOVE(outlet, link);
     event_drop(&outlet->exit);
-    close_foreign_fd(&outlet->fd);
+    stream_close(&outlet->fd);
     free(outlet);
 }
 
@@ -80,7 +58,7 @@ static void on_process_exit(int fd, short what, void *data)
 void outlet_add(struct session *session, int pidfd, int fd)
 {
     AUTO_CLOSE int process = pidfd;
-    CLEANUP(close_foreign_fd) int stream = fd;
+    CLEANUP(stream_close) int stream = fd;
     const struct outlet *other;
     size_t count = 0;
 

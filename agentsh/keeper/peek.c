@@ -1,15 +1,18 @@
 /* What /proc says of a process. */
 #include "base/commands.h"
-#include "base/process.h"
 #include "keeper/keeper.h"
 
 #include <fcntl.h>
 #include <limits.h>
-#include <sys/pidfd.h>
+
+static char *proc_path(pid_t pid, const char *file)
+{
+    return text_format("/proc/%d/%s", pid, file);
+}
 
 int peek_executable(pid_t pid, struct executable *out)
 {
-    AUTO_FREE char *path = text_format("/proc/%d/exe", pid);
+    AUTO_FREE char *path = proc_path(pid, "exe");
     struct statx status;
 
     if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_MNT_ID, &status) < 0)
@@ -18,7 +21,7 @@ int peek_executable(pid_t pid, struct executable *out)
         return -(errno = ENOTSUP);
 
     /* Field 28, counted from the end of the name, which may hold anything. */
-    AUTO_FREE char *stat_path = text_format("/proc/%d/stat", pid);
+    AUTO_FREE char *stat_path = proc_path(pid, "stat");
     CLEANUP(bytes_free) struct bytes line = {0};
     const char *field = read_file_at(AT_FDCWD, stat_path, 4096, &line) == 0 ? strrchr(line.data, ')') : NULL;
     for (int number = 2; field && number < 28; number++)
@@ -32,7 +35,7 @@ int peek_executable(pid_t pid, struct executable *out)
 
 bool peek_runs(pid_t pid, int root, const char *program)
 {
-    AUTO_FREE char *exe = text_format("/proc/%d/exe", pid);
+    AUTO_FREE char *exe = proc_path(pid, "exe");
     struct stat wanted, loaded;
     AUTO_FREE char *path = command_locate(root, program, &wanted);
     return path && stat(exe, &loaded) == 0 && same_inode(&wanted, &loaded);
@@ -41,9 +44,9 @@ bool peek_runs(pid_t pid, int root, const char *program)
 int peek_status(pid_t pid, const char *label, int column, int base, uint64_t *out)
 {
     CLEANUP(bytes_free) struct bytes status = {0};
-    AUTO_FREE char *path = text_format("/proc/%d/status", pid);
-    AUTO_FREE char *start =
-        text_format("\n%s:", label); /* the kernel escapes a newline in the process's name */
+    AUTO_FREE char *path = proc_path(pid, "status");
+    /* The kernel escapes a newline in the process's name. */
+    AUTO_FREE char *start = text_format("\n%s:", label);
 
     const int r = read_file_at(AT_FDCWD, path, 1 << 20, &status);
     char *field = r < 0 ? NULL : strstr(status.data, start);
@@ -58,7 +61,7 @@ int peek_status(pid_t pid, const char *label, int column, int base, uint64_t *ou
 
 int peek_strings(pid_t pid, const char *file, size_t limit, struct strings *out)
 {
-    AUTO_FREE char *path = text_format("/proc/%d/%s", pid, file);
+    AUTO_FREE char *path = proc_path(pid, file);
     AUTO_FREE char *text = must(malloc(limit + 1));
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 
@@ -73,37 +76,7 @@ int peek_strings(pid_t pid, const char *file, size_t limit, struct strings *out)
 
 char *peek_program_path(pid_t pid)
 {
-    AUTO_FREE char *path = text_format("/proc/%d/exe", pid);
+    AUTO_FREE char *path = proc_path(pid, "exe");
     char target[PATH_MAX] = "";
     return text_copy(readlink(path, target, sizeof(target) - 1) < 0 ? "?" : target);
-}
-
-int peek_pipe(pid_t pid, int pidfd, int number)
-{
-    AUTO_FREE char *path = text_format("/proc/%d/fd/%d", pid, number);
-    struct stat status;
-
-    CLEANUP(close_foreign_fd)
-    int fd = stat(path, &status) == 0 && S_ISFIFO(status.st_mode) ? pidfd_getfd(pidfd, number, 0) : -1;
-    return fd >= 0 && fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) ? take_fd(&fd) : -1;
-}
-
-/* A socket can linger, and a pipe wait for a splice, as long as the agent likes. So a child makes the last
- * close. */
-void close_foreign_fd(int *fd)
-{
-    struct stat status;
-    int gate[2];
-
-    if (*fd >= 0 && fstat(*fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) &&
-        pipe2(gate, O_CLOEXEC) == 0) {
-        if (fork() == 0) {
-            close_other_fds((int[]){*fd, gate[0]}, 2);
-            _exit(TEMP_FAILURE_RETRY(read(gate[0], &status, 1)) != 0);
-        }
-        close_fd(fd);
-        close(gate[0]);
-        close(gate[1]);
-    }
-    close_fd(fd);
 }

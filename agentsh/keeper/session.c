@@ -98,7 +98,7 @@ static void on_module_report(int socket, short what, void *data)
         /* Unless the module has refused it itself, the login would go on with nobody to answer its filter. */
         if (report.type != MESSAGE_REFUSED)
             session_end(session, "refused");
-        session->end_reason = session->end_reason ?: "refused";
+        session->refused = true;
     }
     event_drop(&session->channel);
 }
@@ -126,7 +126,7 @@ static void on_exit_of_login(int fd, short what, void *data)
     keeper.session_count--;
 
     json_object *record = audit_record("session_end", session);
-    json_put_text(record, "reason", session->end_reason ?: "logout");
+    json_put_text(record, "reason", session->end_reason ?: session->refused ? "refused" : "logout");
     json_put(record, "milliseconds", json_object_new_int64(now_ms() - session->started_ms));
     audit_write(record, BUDGET_NONE);
 

@@ -19,11 +19,6 @@ static bool is_filesystem(const char *path, long magic)
     return statfs(path, &status) == 0 && status.f_type == magic;
 }
 
-static int make_directory(const char *path)
-{
-    return mkdir(path, 0755) < 0 && errno != EEXIST ? negative_errno() : 0;
-}
-
 static int write_in(const char *directory, const char *file, const char *text)
 {
     AUTO_FREE char *path = text_format("%s/%s", directory, file);
@@ -42,12 +37,12 @@ static int open_controller(struct cgroup *cgroup, enum controller controller, co
 
     if (!cgroup->unified && !is_filesystem(top, CGROUP_SUPER_MAGIC))
         return -ENOENT;
-    int r = scope->delegated ? 0 : make_directory(ours);
+    int r = scope->delegated ? 0 : make_directory(ours, 0755);
     if (r == 0 && cgroup->unified && !scope->delegated)
         r = write_in(top, "cgroup.subtree_control", enable);
     if (r == 0 && cgroup->unified)
         r = write_in(ours, "cgroup.subtree_control", enable);
-    if (r < 0 || (r = make_directory(own)) < 0)
+    if (r < 0 || (r = make_directory(own, 0755)) < 0)
         return r == -EINVAL ? -ENOENT : r;
 
     if (!cgroup->unified || !cgroup->join_count) {

@@ -37,8 +37,8 @@ static pid_t start_placeholder(const char *account, int *channel, struct error *
         return fail_errno(error, "socketpair");
     *channel = pair[0];
     const int r = write_all(*channel, "\n", 1);
-    const pid_t pid =
-        r < 0 ? fail_with(error, r, "socketpair") : spawn(argv, (int[]){pair[1], pair[1], pair[1]}, 3, error);
+    const pid_t pid = r < 0 ? fail_with(error, r, "can't write to systemd-run")
+                            : spawn(argv, (int[]){pair[1], pair[1], pair[1]}, 3, error);
     close(pair[1]);
     if (pid < 0)
         return pid;
@@ -50,16 +50,29 @@ static pid_t start_placeholder(const char *account, int *channel, struct error *
     return fail(error, EIO, "systemd gives the sandbox no cgroup: %.*s", (int)strcspn(answer, "\n"), answer);
 }
 
-static int move_to(const char *hierarchy, const char *path, const char *file, bool make)
+/* A `pid` of 0 is the caller. */
+static int move_to(const char *hierarchy, const char *path, const char *file, pid_t pid)
 {
-    AUTO_FREE char *directory = text_format(CGROUP_ROOT "/%s%s", hierarchy, path);
-    AUTO_FREE char *members = text_format("%s/%s", directory, file);
-    return make && mkdir(directory, 0755) < 0 && errno != EEXIST ? negative_errno()
-                                                                 : write_setting_at(AT_FDCWD, members, "0");
+    AUTO_FREE char *members = text_format(CGROUP_ROOT "/%s%s/%s", hierarchy, path, file);
+    AUTO_FREE char *number = text_format("%d", pid);
+    return write_setting_at(AT_FDCWD, members, number);
+}
+
+/* A cgroup can't hand down controllers while it has a process of its own, even one that is exiting. */
+static int move_to_leaf(const struct scope *scope, pid_t model)
+{
+    AUTO_FREE char *top = text_format(CGROUP_ROOT "%s", scope->path);
+    AUTO_FREE char *leaf = text_format("%s/keeper", top);
+
+    int r = make_directory(top, 0755);
+    if (r < 0 || (r = make_directory(leaf, 0755)) < 0 ||
+        (r = move_to("", scope->path, "keeper/cgroup.procs", 0)) < 0)
+        return r;
+    return scope->delegated ? move_to("", scope->path, "keeper/cgroup.procs", model) : 0;
 }
 
 /* `table` is a /proc/PID/cgroup: the placeholder's, to follow, or else our own, to leave. */
-static int move(char *table, bool unified, struct scope *scope)
+static int move(char *table, pid_t model, bool unified, struct scope *scope)
 {
     int r = 0;
     for (char *path; r == 0 && (path = strsep(&table, "\n"));) {
@@ -71,16 +84,12 @@ static int move(char *table, bool unified, struct scope *scope)
             scope->path = text_copy(path);
 
         if (unified) {
-            /* A cgroup with processes of its own can't hand down controllers. */
-            AUTO_FREE char *top = text_format(CGROUP_ROOT "%s", scope->path);
-            AUTO_FREE char *leaf = text_format("%s/keeper", scope->path);
-            r = mkdir(top, 0755) < 0 && errno != EEXIST ? negative_errno()
-                                                        : move_to("", leaf, "cgroup.procs", true);
+            r = move_to_leaf(scope, model);
         } else {
             r = move_to(!*names                       ? "unified"
                         : starts_with(names, "name=") ? names + 5
                                                       : names,
-                        scope->delegated ? path : "", *names ? "tasks" : "cgroup.procs", false);
+                        scope->delegated ? path : "", *names ? "tasks" : "cgroup.procs", 0);
             r = r == -ENOENT ? 0 : r; /* a hierarchy that isn't mounted here */
         }
     }
@@ -103,7 +112,7 @@ int scope_enter(const char *account, bool unified, struct scope *out, struct err
     AUTO_FREE char *file = text_format("/proc/%d/cgroup", model);
     int r = read_file_at(AT_FDCWD, file, 65536, &table);
     if (r == 0)
-        r = move(table.data, unified, out);
+        r = move(table.data, model, unified, out);
     close_fd(&channel);
     if (out->delegated)
         wait_child(model, now_ms() + SYSTEMD_MS);

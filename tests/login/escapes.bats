@@ -219,6 +219,29 @@ END'
     assert_output $'served\nserved'
 }
 
+@test "pipes that are stuck in a splice can't make the keeper fork without end" {
+    hold_session runuser bot 'python3 - <<END
+import os, socket, subprocess, time
+reader, writer = os.pipe()
+ends = [os.open(f"/proc/self/fd/{writer}", os.O_WRONLY) for _ in range(320)]
+silent = socket.socketpair()
+splicer = subprocess.Popen(["python3", "-c", "import os; os.splice(0, 1, 1)"], stdin=silent[0], stdout=writer,
+                           pass_fds=[reader, silent[1].fileno()])
+while not open(f"/proc/{splicer.pid}/syscall").read().startswith(("275 ", "76 ")): time.sleep(0.01)
+for end in ends:
+    child = subprocess.Popen(["agentsh", "-c", "echo up; exec sleep 600"], stdout=-1, stderr=end)
+    assert child.stdout.readline() == b"up\n"
+    child.stdout.close()
+    os.close(end)
+    child.kill()
+END'
+    local count
+    count=$(pgrep -cx agentsh-keeper)
+    release_sessions
+    ((count > 200 && count < 290)) || fail "the keeper has $count processes"
+    assert_nothing_left
+}
+
 @test "every command of a multiplexed connection gets the secrets" {
     install -m 600 /srv/hidden/file /srv/key
     write_policy bot '[environment]' 'secret = KEY=/srv/key'

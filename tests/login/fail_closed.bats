@@ -123,6 +123,24 @@ assert_fails_closed() {
     refute sftp -b - bot@localhost <<<'ls /'
 }
 
+@test "stop ends a login program that stays after the module has refused it" {
+    local relay=/usr/libexec/agentsh/relay stay='import ctypes, time
+pam, handle = ctypes.CDLL("libpam.so.0"), ctypes.c_void_p()
+pam.pam_start(b"runuser", b"bot", (ctypes.c_void_p * 2)(), ctypes.byref(handle))
+open("/root/verdict", "w").write(str(pam.pam_open_session(handle, 0x8000)))
+time.sleep(600)'
+    mv "$relay" /root/relay
+    on_terminal -- python3 -c "$stay" 3>&- &
+    wait_until test -s /root/verdict
+    mv /root/relay "$relay"
+    assert_equal "$(</root/verdict)" 6
+    agentctl stop bot
+    assert_nothing_left
+    run agentctl log bot --json
+    assert_matches '"session_end"[^}]*"stopped"'
+    wait $! || assert_equal $? 137
+}
+
 @test "the reason for a refusal reaches syslog" {
     write_policy bot '[filesystem]' 'read = /srv/for-syslog'
     assert_agent_runs_nothing su
