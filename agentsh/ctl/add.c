@@ -89,12 +89,11 @@ static int make_scratch(const struct request *request, bool created, struct erro
     const struct volume_spec spec =
         plan_volume_spec(&request->plan, account->name, account->uid, account->gid);
     /* A new, empty volume would hide that the old one is gone, or that its disk isn't mounted. */
-    if (!created && !volume_exists(account->name) && access(key_path(account->name).text, F_OK) == 0)
-        return fail(
-            error, ENOENT,
-            "%s has a key, but %s is missing; restore it, or start afresh with agentctl volume create %s",
-            account->name, image_path(account->name).text, account->name);
-    const int r = volume_exists(account->name) ? -EEXIST : volume_create(&spec, error);
+    if (!created && volume_is_missing(account->name))
+        return fail(error, ENOENT,
+                    "%s is missing; restore it, or start afresh with agentctl volume create %s",
+                    image_path(account->name).text, account->name);
+    const int r = volume_create(&spec, error);
     if (r < 0 && r != -EEXIST)
         return r;
     if (r == 0 && spec.key == KEY_CLIENT)
@@ -102,7 +101,7 @@ static int make_scratch(const struct request *request, bool created, struct erro
     else
         printf("%s volume " IMAGES_DIR "/%s.luks.\n", r < 0 ? "Kept the existing" : "Made the encrypted",
                account->name);
-    return 0;
+    return r < 0 ? volume_remember(account->name, error) : 0;
 }
 
 /* Everything that may be refused. It changes nothing about how the account logs in. */

@@ -57,7 +57,8 @@ static const struct action {
     {"add-recovery", "", "[--key FILE]", "Add a passphrase, from the terminal or standard input", POLICY,
      volume_add_recovery},
     {"snapshot", "[SNAPSHOT]", "[--delete]", "Keep an encrypted copy, or delete one", 0, volume_snapshot},
-    {"rollback", "SNAPSHOT", "[--yes]", "Replace the volume with a snapshot", 0, volume_rollback},
+    {"rollback", "SNAPSHOT", "[--yes] [--key FILE]", "Replace the volume with a snapshot", POLICY,
+     volume_rollback},
     {"destroy", "", "[--yes]", "Wipe the keyslots, and delete the image, its snapshots and its key", 0,
      destroy},
 };

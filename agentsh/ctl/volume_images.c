@@ -3,6 +3,7 @@
 
 #include "base/account.h"
 #include "base/deadline.h"
+#include "base/files.h"
 #include "ctl/cli.h"
 #include "policy/values.h"
 #include "scratch/filesystem.h"
@@ -178,17 +179,32 @@ static int delete_snapshot(const char *account, const char *name, struct error *
     return r;
 }
 
+/* `prefix`, then the time. */
+static char *dated_name(const char *prefix)
+{
+    char now[32] = "";
+    struct tm utc;
+
+    if (gmtime_r(&(time_t){time(NULL)}, &utc))
+        strftime(now, sizeof(now), "%Y%m%dT%H%M%SZ", &utc);
+    return text_format("%s%s", prefix, now);
+}
+
+static int publish_snapshot(struct image *draft, const char *name, struct error *error)
+{
+    if (make_directory(snapshots_path(draft->account).text, 0700) < 0)
+        return fail_errno(error, "can't make %s", snapshots_path(draft->account).text);
+    return image_publish(draft, snapshot_path(draft->account, name), false, error);
+}
+
 int volume_snapshot(const struct volume_request *request, struct error *error)
 {
     const char *const account = request->spec.account;
     AUTO_IMAGE struct image image = NO_IMAGE, draft = NO_IMAGE;
-    char now[32] = "";
-    struct tm utc;
+    AUTO_FREE char *now = dated_name("");
 
     if (request->delete)
         return delete_snapshot(account, request->operand, error);
-    if (gmtime_r(&(time_t){time(NULL)}, &utc))
-        strftime(now, sizeof(now), "%Y%m%dT%H%M%SZ", &utc);
     const char *name = request->operand ? request->operand : now;
     if (!account_name_valid(name))
         return fail(error, EINVAL, "\"%s\" can't name a snapshot; use up to %d letters, digits, - and _",
@@ -200,29 +216,56 @@ int volume_snapshot(const struct volume_request *request, struct error *error)
     int r = image_open(account, ADMIN_WAITS, &image, error);
     if (r < 0 || (r = copy_to_draft(&image, &draft, error)) < 0)
         return r;
-    if (mkdir(snapshots_path(account).text, 0700) < 0 && errno != EEXIST)
-        return fail_errno(error, "can't make %s", snapshots_path(account).text);
-    if ((r = image_publish(&draft, path, false, error)) == 0)
+    if ((r = publish_snapshot(&draft, name, error)) == 0)
         printf("Saved snapshot %s as %s.\n", name, path.text);
     return r;
 }
 
-/* Proves that a login could mount it, where the host has the key to tell. */
-static int check_draft(const struct volume_spec *spec, const struct image *draft, struct error *error)
+/* Proves that a login will be able to mount it. Gives it a keyslot for `login_key`, unless that is NULL. */
+static int admit_draft(const struct volume_spec *spec, const struct image *image, const struct key *key,
+                       const struct key *login_key, struct error *error)
 {
-    AUTO_WIPE struct key key = {0}, volume_key = {0};
+    AUTO_WIPE struct key volume_key = {0};
     AUTO_LUKS struct luks luks = {0};
     AUTO_DEVICE struct device device = NO_DEVICE;
 
-    int r = key_fetch(spec, &key, error);
-    if (r == -ENOKEY)
-        return 0;
-    if (r < 0 || (r = luks_load(draft, &luks, error)) < 0 ||
-        (r = luks_unlock(&luks, &key, SLOT_ANY, &volume_key, error)) < 0 ||
-        (r = device_open(&luks, &volume_key, spec->backend, &device, error)) < 0 ||
-        (r = filesystem_check(&device, spec, false, error)) < 0)
-        return fail(error, -r, "the snapshot is unusable, so the volume is unchanged: %s", error->text);
+    int r = luks_load(image, &luks, error);
+    if (r < 0 || (r = luks_unlock(&luks, key, SLOT_ANY, &volume_key, error)) < 0 ||
+        (login_key && (r = luks_add_slot(&luks, &volume_key, login_key, SLOT_LOGIN, error)) < 0) ||
+        (r = device_open(&luks, &volume_key, spec->backend, &device, error)) < 0)
+        return r;
+    return filesystem_check(&device, spec, false, error);
+}
+
+/* The draft becomes a snapshot and then trades names with the image, so the volume is whole throughout. */
+static int replace_keeping_image(const struct image *old, struct image *draft, struct error *error)
+{
+    AUTO_FREE char *name = dated_name("replaced-");
+
+    int r = publish_snapshot(draft, name, error);
+    if (r < 0)
+        return r;
+    if ((r = rename_durably(draft->fd, draft->path.text, old->path.text, RENAME_EXCHANGE)) < 0)
+        return fail_with(error, r, "can't exchange %s with %s", old->path.text, draft->path.text);
+    printf("Kept the replaced volume as snapshot %s.\n", name);
     return 0;
+}
+
+/* The volume is erased only for a draft that is proven sound. */
+static int restore_draft(const struct volume_spec *spec, struct key *key, const struct image *image,
+                         struct image *draft, struct error *error)
+{
+    int r = key->size ? 0 : key_fetch(spec, key, error);
+    if (r == 0)
+        r = admit_draft(spec, draft, key, NULL, error);
+    if (r == 0)
+        return replace_image(image, draft, error);
+
+    /* With its key, or after a repair, it may still be the best copy that there is. */
+    if (r != -ENOKEY && r != -EUCLEAN && r != -EMEDIUMTYPE)
+        return fail(error, -r, "the snapshot can't be used, so the volume is unchanged: %s", error->text);
+    complain("the snapshot isn't proven sound: %s", error->text);
+    return replace_keeping_image(image, draft, error);
 }
 
 int volume_rollback(const struct volume_request *request, struct error *error)
@@ -230,21 +273,24 @@ int volume_rollback(const struct volume_request *request, struct error *error)
     const char *const account = request->spec.account, *const name = request->operand;
     AUTO_IMAGE struct image image = NO_IMAGE, snapshot = NO_IMAGE, draft = NO_IMAGE;
     AUTO_LUKS struct luks luks = {0};
+    AUTO_WIPE struct key key = {0};
 
     int r = find_snapshot(account, name, error);
     if (r < 0 ||
-        (r = confirm(request->yes, account, "discard all that was written since the snapshot", error)) < 0)
+        (r = confirm(request->yes, account, "discard all that was written since the snapshot", error)) < 0 ||
+        (r = volume_read_key(request->key_file, "Key or passphrase: ", &key, error)) < 0)
         return r;
     /* This is also the cure for an image that is missing or damaged. */
     r = image_open(account, ADMIN_WAITS, &image, error);
     if ((r < 0 && r != -ENOENT) ||
         (r = image_open_path(account, snapshot_path(account, name), &snapshot, error)) < 0 ||
-        (r = luks_load(&snapshot, &luks, error)) < 0 || (r = copy_to_draft(&snapshot, &draft, error)) < 0 ||
-        (image.fd >= 0 && (r = check_draft(&request->spec, &draft, error)) < 0) ||
-        (r = replace_image(&image, &draft, error)) < 0)
+        (r = luks_load(&snapshot, &luks, error)) < 0 || (r = copy_to_draft(&snapshot, &draft, error)) < 0)
         return r;
-    printf("Rolled %s's volume back to %s.\n", account, name);
-    return 0;
+    r = image.fd < 0 ? replace_image(&image, &draft, error)
+                     : restore_draft(&request->spec, &key, &image, &draft, error);
+    if (r == 0)
+        printf("Rolled %s's volume back to %s.\n", account, name);
+    return r;
 }
 
 static int copy_foreign(const char *path, const struct image *draft, struct error *error)
@@ -258,22 +304,6 @@ static int copy_foreign(const char *path, const struct image *draft, struct erro
         return fail(error, EINVAL, "%s is not a regular file", path);
     const int r = image_lock(fd, draft->account, path, ADMIN_WAITS, error);
     return r < 0 ? r : copy_image(fd, path, draft, error);
-}
-
-/* Proves that a login will be able to mount it, and gives it a keyslot for the login's key. */
-static int admit_draft(const struct volume_spec *spec, const struct image *image, const struct key *key,
-                       const struct key *login_key, struct error *error)
-{
-    AUTO_WIPE struct key volume_key = {0};
-    AUTO_LUKS struct luks luks = {0};
-    AUTO_DEVICE struct device device = NO_DEVICE;
-
-    int r = luks_load(image, &luks, error);
-    if (r < 0 || (r = luks_unlock(&luks, key, SLOT_ANY, &volume_key, error)) < 0 ||
-        (r = luks_add_slot(&luks, &volume_key, login_key, SLOT_LOGIN, error)) < 0 ||
-        (r = device_open(&luks, &volume_key, spec->backend, &device, error)) < 0)
-        return r;
-    return filesystem_check(&device, spec, false, error);
 }
 
 static int choose_login_key(const struct volume_request *request, struct key *out, struct error *error)
@@ -305,7 +335,8 @@ int volume_adopt(const struct volume_request *request, struct error *error)
     struct image copy = {.fd = draft.fd, .account = spec->account};
     snprintf(copy.path.text, sizeof(copy.path.text), "%s", request->operand);
     if ((r = admit_draft(spec, &copy, &key, &login_key, error)) < 0 ||
-        (r = volume_finish(&draft, generated ? &login_key : NULL, error)) < 0)
+        (r = volume_finish(&draft, generated ? &login_key : NULL, error)) < 0 ||
+        (r = volume_remember(spec->account, error)) < 0)
         return r;
     printf("Adopted a copy of %s as %s.\n", request->operand, draft.path.text);
     return 0;

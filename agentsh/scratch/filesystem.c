@@ -82,7 +82,7 @@ static int read_superblock(const struct device *device, struct superblock *out, 
                     "%s holds no ext4 filesystem, or a damaged one; see agentctl volume check %s --repair",
                     name, device->image->account);
     if (out->size > device->size)
-        return fail(error, EUCLEAN, "%s is truncated, by %ju bytes; restore it from a snapshot or a backup",
+        return fail(error, ENODATA, "%s is truncated, by %ju bytes; restore it from a snapshot or a backup",
                     name, (uintmax_t)(out->size - device->size));
     return 0;
 }

@@ -36,6 +36,11 @@ struct path marker_path(const char *account)
     return path_format(IMAGES_DIR "/%s.new", account);
 }
 
+struct path receipt_path(const char *account)
+{
+    return path_format(ACCOUNTS_DIR "/%s.volume", account);
+}
+
 struct path snapshots_path(const char *account)
 {
     return path_format(IMAGES_DIR "/%s.snapshots", account);

@@ -14,6 +14,8 @@ struct path image_path(const char *account);
 struct path draft_path(const char *account);
 /* While this exists, the first client key creates the image. */
 struct path marker_path(const char *account);
+/* Says that the account has been given a volume. Not beside the image, whose disk may be away. */
+struct path receipt_path(const char *account);
 struct path snapshots_path(const char *account);
 struct path snapshot_path(const char *account, const char *name);
 struct path key_path(const char *account);

@@ -17,14 +17,31 @@ bool volume_exists(const char *account)
 
 bool volume_has_files(const char *account)
 {
-    const struct path parts[] = {image_path(account), key_path(account), snapshots_path(account),
-                                 marker_path(account), draft_path(account)};
+    const struct path parts[] = {image_path(account),  key_path(account),   snapshots_path(account),
+                                 marker_path(account), draft_path(account), receipt_path(account)};
     struct stat status;
 
     FOR_EACH (part, parts)
         if (lstat(part->text, &status) == 0)
             return true;
     return false;
+}
+
+bool volume_is_missing(const char *account)
+{
+    return access(receipt_path(account).text, F_OK) == 0 && access(marker_path(account).text, F_OK) < 0 &&
+           !volume_exists(account);
+}
+
+static int touch(struct path path, struct error *error)
+{
+    AUTO_CLOSE int fd = open(path.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    return fd < 0 || fsync(fd) < 0 ? fail_errno(error, "can't create %s", path.text) : 0;
+}
+
+int volume_remember(const char *account, struct error *error)
+{
+    return touch(receipt_path(account), error);
 }
 
 static int refuse_existing(const char *account, struct error *error)
@@ -95,17 +112,16 @@ int volume_create(const struct volume_spec *spec, struct error *error)
     int r = volume_begin(spec->account, &draft, error);
     if (r < 0)
         return r;
-    if (spec->key == KEY_CLIENT) {
-        const struct path path = marker_path(spec->account);
-        AUTO_CLOSE int marker = open(path.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-        return marker < 0 || fsync(marker) < 0 ? fail_errno(error, "can't create %s", path.text) : 0;
-    }
+    if (spec->key == KEY_CLIENT)
+        return (r = touch(marker_path(spec->account), error)) < 0 ? r : volume_remember(spec->account, error);
 
     const int generated = volume_first_key(spec, &key, error);
     if (generated < 0)
         return generated;
-    r = format_and_close(spec, &draft, &key, error);
-    return r < 0 ? r : volume_finish(&draft, generated ? &key : NULL, error);
+    if ((r = format_and_close(spec, &draft, &key, error)) < 0 ||
+        (r = volume_finish(&draft, generated ? &key : NULL, error)) < 0)
+        return r;
+    return volume_remember(spec->account, error);
 }
 
 static int create_if_awaited(const struct volume_spec *spec, const struct key *key, struct error *error)
@@ -235,6 +251,7 @@ int volume_destroy(const char *account, struct error *error)
             return r;
     if ((r = remove_if_present(snapshots_path(account).text, error)) < 0 ||
         (r = remove_if_present(marker_path(account).text, error)) < 0 ||
+        (r = remove_if_present(receipt_path(account).text, error)) < 0 ||
         (image.fd >= 0 && (r = luks_wipe(&image, error)) < 0) || (r = key_delete(account, error)) < 0)
         return r;
     return image.fd >= 0 ? remove_if_present(image.path.text, error) : 0;

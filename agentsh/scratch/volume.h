@@ -17,6 +17,9 @@ int volume_create(const struct volume_spec *spec, struct error *error);
 
 /* Whether the account has an image. */
 bool volume_exists(const char *account);
+/* Whether it has lost one: volume_remember() was called, and volume_destroy() hasn't been since. */
+bool volume_is_missing(const char *account);
+int volume_remember(const char *account, struct error *error);
 /* Whether there is anything for volume_destroy(): a key or a snapshot can outlast the image. */
 bool volume_has_files(const char *account);
 

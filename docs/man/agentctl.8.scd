@@ -262,10 +262,10 @@ sudo -u bot agentsh -c 'make test'
 Ends the agent's sessions, and returns once its volume is locked. It can log in
 again at once.
 
-## volume ACTION NAME
+## volume ACTION NAME [ARGUMENT...]
 
 Looks after the agent's encrypted volume. Every action but *info* needs it
-locked, and can be run again if it was killed.
+locked, and can be run again if it was killed. _docs/volumes.md_ has the details.
 
 *info* [*--json*]
 	Shows the state, size, cipher, keyslots and snapshots.
@@ -292,49 +292,15 @@ locked, and can be run again if it was killed.
 *snapshot* [SNAPSHOT] [*--delete*]
 	Keeps an encrypted, sparse copy, or deletes one.
 
-*rollback* SNAPSHOT [*--yes*]
-	Replaces the volume with a snapshot. It asks first.
+*rollback* SNAPSHOT [*--yes*] [*--key* FILE]
+	Replaces the volume with a snapshot. It asks first. Unless the snapshot is
+	proven sound, the replaced volume is kept as snapshot *replaced-*_TIME_.
 
 *destroy* [*--yes*]
 	Wipes the keyslots, and deletes image, snapshots and key. It asks first.
 
 *--key* gives a key or passphrase that opens the volume now, and *--new-key* the
 key for logins from now on. A FILE of - is standard input.
-
-## volume ACTION NAME [ARGUMENT...]
-
-Looks after an encrypted volume; _docs/volumes.md_ has the details. *--key* names
-a key or passphrase that opens the volume now, if the host's own doesn't.
-
-*info* [*--json*]
-	Shows the image, its keyslots and its snapshots.
-
-*create*
-	Makes an empty volume for an account that has none.
-
-*adopt* _IMAGE_ [*--key* _FILE_] [*--new-key* _FILE_]
-	Takes a copy of a LUKS2 image that *cryptsetup*(8) made.
-
-*check* [*--repair*] [*--key* _FILE_]
-	Runs *e2fsck*(8).
-
-*grow* _SIZE_ [*--key* _FILE_]
-	Enlarges the image and its filesystem.
-
-*rotate-key* [*--key* _FILE_] [*--new-key* _FILE_]
-	Replaces the key, in the image and in its snapshots.
-
-*add-recovery* [*--key* _FILE_]
-	Adds a passphrase, from the terminal or standard input.
-
-*snapshot* [_SNAPSHOT_] [*--delete*]
-	Keeps an encrypted copy, or deletes one.
-
-*rollback* _SNAPSHOT_ [*--yes*]
-	Replaces the volume with a snapshot.
-
-*destroy* [*--yes*]
-	Wipes the keyslots, and deletes the image, its snapshots and its key.
 
 # EXIT STATUS
 
@@ -353,6 +319,9 @@ _/etc/security/agentsh/accounts/NAME.removed_
 
 _/etc/security/agentsh/accounts/NAME.shell_, _NAME.home_
 	For *--release*: the former shell, and the home that *add* made.
+
+_/etc/security/agentsh/accounts/NAME.volume_
+	Exists once the account has a volume, so *add* can tell that one is missing.
 
 _/etc/security/agentsh/keys/_, _secrets/_
 	Volume keys, and secrets that policies name.

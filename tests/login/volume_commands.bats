@@ -188,13 +188,66 @@ kill_at_each() {
     assert_intact
 }
 
-@test "add makes no empty volume in place of a missing one" {
+@test "rollback keeps the replaced volume if it has no key to try the snapshot with" {
+    local kept
+    agentctl volume snapshot bot before
+    as_bot 'echo later >file'
+    write_policy bot 'key = client'
+    run agentctl volume rollback bot before --yes
+    assert_success
+    assert_contains "isn't proven sound"
+    kept=$(info '.snapshots[1].name')
+    assert_contains "Kept the replaced volume as snapshot $kept."
+    write_policy bot
+    assert_intact
+
+    write_policy bot 'key = client'
+    agentctl volume rollback bot "$kept" --yes --key "$KEY"
+    assert_equal "$(info '.snapshots | length')" 2
+    write_policy bot
+    assert_equal "$(as_bot 'cat file')" later
+}
+
+@test "rollback takes a snapshot that needs a repair, and tries it with the policy's key" {
+    dd if=/dev/urandom of="$IMAGE" bs=4K seek=512 count=1 conv=notrunc
+    agentctl volume snapshot bot broken
+    mv "$KEY" /root/moved.key
+    write_policy bot 'key = command' 'command = /bin/cat /root/moved.key'
+    run agentctl volume rollback bot broken --yes
+    assert_success
+    assert_matches 'holds no ext4 filesystem, or a damaged one.*Kept the replaced volume'
+
+    new_key /root/moved.key
+    run agentctl volume rollback bot broken --yes
+    assert_status 1
+    assert_contains 'the volume is unchanged: wrong key'
+}
+
+@test "add makes no empty volume in place of a missing one, wherever its key is" {
     mv "$IMAGE" aside
-    run agentctl add bot
-    assert_failure
-    assert_contains "$IMAGE is missing"
+    mv "$KEY" /root/moved.key
+    for source in file client $'command\ncommand = /bin/cat /root/moved.key'; do
+        write_policy bot "key = $source"
+        run agentctl add bot
+        assert_failure
+        assert_contains "$IMAGE is missing"
+    done
     mv --no-clobber aside "$IMAGE"
     assert_intact
+}
+
+@test "add makes an account's first volume, with a key that is already there" {
+    agentctl volume destroy bot --yes
+    cp -p old.key "$KEY"
+    agentctl add bot
+    opens old.key "$IMAGE"
+
+    agentctl volume destroy bot --yes
+    write_policy bot 'key = client'
+    agentctl add bot
+    run agentctl add bot
+    assert_success
+    assert_contains 'The first unlock will make'
 }
 
 @test "with one copy of the header damaged, a login uses the other and rewrites neither" {
