@@ -46,7 +46,8 @@ int join_sandbox(const struct login *login, struct error *error)
     return 0;
 }
 
-/* Lets /dev/stderr and its like be opened, for no more than the fd already allows. Failure only loses that.
+/*
+ * Lets /dev/stderr and its like be opened, for no more than the fd already allows. Failure only loses that.
  */
 static void allow_reopening(int fd, int ruleset)
 {

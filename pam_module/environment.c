@@ -48,7 +48,8 @@ static void scrub_process(const char *patterns)
     for (char **entry = environ; entry && *entry; entry++) {
         if (is_passed(*entry, patterns))
             *kept++ = *entry;
-        /* sudo has already copied the pointers, so the caller's strings, atop the stack, are emptied as well.
+        /*
+         * sudo has already copied the pointers, so the caller's strings, atop the stack, are emptied as well.
          */
         else if (*entry > (char *)__builtin_frame_address(0) && !is_passed(*entry, "PATH\0SHELL\0"))
             explicit_bzero(*entry, strlen(*entry));

@@ -13,7 +13,8 @@
 #define ATTEMPTS 8
 #define CHANNEL_FD 3
 
-/* Raw system calls, since libc doesn't know of this process. Under sudo, our real ids are still the caller's.
+/*
+ * Raw system calls, since libc doesn't know of this process. Under sudo, our real ids are still the caller's.
  */
 static int exec_program(const char *const argv[], int channel)
 {

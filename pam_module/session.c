@@ -64,7 +64,8 @@ static int confine(struct login *login, struct error *error)
     if (!account_name_valid(login->account))
         return fail(error, EINVAL, "an agent's name takes up to %d letters, digits and _-.@",
                     ACCOUNT_NAME_MAX);
-    /* Join only once the sandbox is complete: with its init dead, the login program could never fork again.
+    /*
+     * Join only once the sandbox is complete: with its init dead, the login program could never fork again.
      */
     if ((r = check_stdio(error)) < 0 || (r = ask_keeper(login, error)) < 0 ||
         (r = terminal_prepare(login, &terminal, error)) < 0 || (r = join_sandbox(login, error)) < 0 ||
@@ -112,7 +113,8 @@ EXPORTED int pam_sm_open_session(pam_handle_t *pamh, int flags, int argc, const 
     return PAM_PERM_DENIED;
 }
 
-/* The keeper watches the login program itself, so a session ends the same way whether or not this is called.
+/*
+ * The keeper watches the login program itself, so a session ends the same way whether or not this is called.
  */
 EXPORTED int pam_sm_close_session(pam_handle_t *pamh, int flags, int argc, const char **argv)
 {

@@ -1,4 +1,5 @@
-/* A function that takes a `struct error` returns a negative errno on failure, says why in it, and never logs.
+/*
+ * A function that takes a `struct error` returns a negative errno on failure, says why in it, and never logs.
  */
 #pragma once
 
@@ -11,7 +12,8 @@ struct error {
     char text[1024];
 };
 
-/* Replaces the text, which may itself be an argument. A non-zero `cause` appends ": strerror". Keeps errno.
+/*
+ * Replaces the text, which may itself be an argument. A non-zero `cause` appends ": strerror". Keeps errno.
  */
 void error_set(struct error *error, int cause, const char *format, ...) PRINTF_LIKE(3, 4);
 

@@ -56,7 +56,8 @@ struct login_grant {
     uint32_t has_ruleset;
     uint32_t filter_length;
     struct sock_filter filter[BPF_MAXINSNS];
-    /* NUL-terminated strings, then an empty one. NAME=VALUE sets a variable; a pattern without = keeps some.
+    /*
+     * NUL-terminated strings, then an empty one. NAME=VALUE sets a variable; a pattern without = keeps some.
      */
     char environment[GRANT_ENVIRONMENT_MAX];
 };

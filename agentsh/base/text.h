@@ -1,4 +1,5 @@
-/* Strings and lists. Whatever allocates here aborts when memory runs out, so the PAM module uses none of it.
+/*
+ * Strings and lists. Whatever allocates here aborts when memory runs out, so the PAM module uses none of it.
  */
 #pragma once
 

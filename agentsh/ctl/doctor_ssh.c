@@ -55,7 +55,8 @@ static void check_use_pam(struct doctor *doctor, const char *options, const char
             which);
 }
 
-/* A listener's title is "sshd: COMMAND LINE [listener] ...". Gives its options if they change its settings.
+/*
+ * A listener's title is "sshd: COMMAND LINE [listener] ...". Gives its options if they change its settings.
  */
 static char *listener_options(pid_t pid)
 {
@@ -151,7 +152,8 @@ static bool check_key_part(struct doctor *doctor, const char *file, const char *
     if (!may_write(account, real))
         return false;
 
-    /* No sandbox has it mounted. So a converted account's own home is only a second line of defence missing.
+    /*
+     * No sandbox has it mounted. So a converted account's own home is only a second line of defence missing.
      */
     struct stat status;
     const bool converted = !agent_home_made(account) && holds(account->home, real) &&

@@ -216,7 +216,8 @@ int command_enable(int argc, char **argv)
     return exit_status(lock < 0 ? lock : refreshing ? refresh(only, &error) : enable(&error), &error);
 }
 
-/* A removed agent counts: sudo -u and runuser ignore its expiry and its shell, so only the block bars them.
+/*
+ * A removed agent counts: sudo -u and runuser ignore its expiry and its shell, so only the block bars them.
  */
 static int disable(bool force, struct error *error)
 {

@@ -1,4 +1,5 @@
-/* agentctl explain: the plan, the layout and the filter that the keeper would use, from the same functions.
+/*
+ * agentctl explain: the plan, the layout and the filter that the keeper would use, from the same functions.
  */
 #include "base/json.h"
 #include "ctl/check.h"

@@ -11,7 +11,8 @@ struct processes {
     size_t count;
 };
 
-/* The live processes whose real, effective, saved or filesystem uid is `uid`. Free `out` whatever the result.
+/*
+ * The live processes whose real, effective, saved or filesystem uid is `uid`. Free `out` whatever the result.
  */
 int processes_of(uid_t uid, struct processes *out, struct error *error);
 void processes_free(struct processes *processes);

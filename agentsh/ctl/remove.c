@@ -25,7 +25,8 @@ static int dispose_of_volume(const struct removal *removal, struct error *error)
     return r;
 }
 
-/* Only --release takes it out of the group: a directory service that is down would bring it back unconfined.
+/*
+ * Only --release takes it out of the group: a directory service that is down would bring it back unconfined.
  */
 static int remove_gone(const struct removal *removal, struct error *error)
 {

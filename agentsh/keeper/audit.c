@@ -1,4 +1,5 @@
-/* Writes the audit log. What an agent can cause at will is paid for, by the byte, from a budget for its kind.
+/*
+ * Writes the audit log. What an agent can cause at will is paid for, by the byte, from a budget for its kind.
  */
 #include "base/deadline.h"
 #include "keeper/keeper.h"

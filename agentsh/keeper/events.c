@@ -1,4 +1,5 @@
-/* libevent, with ownership of fds. A keeper that can't watch something can't keep its promises, and aborts.
+/*
+ * libevent, with ownership of fds. A keeper that can't watch something can't keep its promises, and aborts.
  */
 #include "keeper/keeper.h"
 

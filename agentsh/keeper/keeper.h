@@ -135,7 +135,8 @@ void sandbox_end(struct sandbox *sandbox, const char *reason);
 void sandbox_on_child_exit(pid_t pid);
 
 /* proxy.c */
-/* Takes over the listening sockets of MESSAGE_SANDBOX_READY; NULL if it has none. A client starts the proxy.
+/*
+ * Takes over the listening sockets of MESSAGE_SANDBOX_READY; NULL if it has none. A client starts the proxy.
  */
 struct proxy *proxy_new(const struct sandbox *sandbox, struct message *ready);
 void proxy_free(struct proxy *proxy);

@@ -1,4 +1,5 @@
-/* The keeper holds an open volume by one fd. The `volume` program does the opening, and alone sees the key.
+/*
+ * The keeper holds an open volume by one fd. The `volume` program does the opening, and alone sees the key.
  */
 #include "base/deadline.h"
 #include "base/process.h"

@@ -1,4 +1,5 @@
-/* JSON-RPC and MCP: what to do about each message. Pure: tools are described and checked here, but not run.
+/*
+ * JSON-RPC and MCP: what to do about each message. Pure: tools are described and checked here, but not run.
  */
 #pragma once
 

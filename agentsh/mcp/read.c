@@ -3,7 +3,8 @@
 
 #define READ_MAX 524288 /* so that a reply, at its most escaped, fits the 10 MiB that clients accept */
 
-/* Finds the offset that lies `lines` newlines after `from`, or the end of the file. Gives up beyond `stop`.
+/*
+ * Finds the offset that lies `lines` newlines after `from`, or the end of the file. Gives up beyond `stop`.
  */
 static int64_t skip_lines(int fd, int64_t from, int64_t lines, int64_t stop)
 {

@@ -3,7 +3,8 @@
 
 #include "policy/plan.h"
 
-/* Parses HOST[:INSIDE][:noexec], or for a tmpfs INSIDE[:size=SIZE][:noexec]. `key` is read, write or tmpfs.
+/*
+ * Parses HOST[:INSIDE][:noexec], or for a tmpfs INSIDE[:size=SIZE][:noexec]. `key` is read, write or tmpfs.
  */
 int grant_add(const char *key, const char *value, struct plan *plan, struct error *error);
 

@@ -69,7 +69,8 @@ static int read_line(struct reader *reader, char *line, size_t capacity)
         if ((unsigned char)c < ' ' && c != '\t')
             return fail(reader->error, EILSEQ,
                         "control character %#04x; save the file as plain UTF-8, not UTF-16", c);
-        /* Byte-order marks also turn up where files were joined, and no-break spaces where text was pasted.
+        /*
+         * Byte-order marks also turn up where files were joined, and no-break spaces where text was pasted.
          */
         if (left - length >= 3 && memcmp(start + length, "\xef\xbb\xbf", 3) == 0) {
             length += 2;

@@ -1,4 +1,5 @@
-/* The sandbox's root as an ordered list of steps: planned here, printed by `agentctl explain`, built by init.
+/*
+ * The sandbox's root as an ordered list of steps: planned here, printed by `agentctl explain`, built by init.
  */
 #pragma once
 

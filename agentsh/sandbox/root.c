@@ -22,7 +22,8 @@ static unsigned mount_attributes(unsigned flags)
            (flags & (MAY_WRITE | SEALED) ? 0U : MOUNT_ATTR_RDONLY);
 }
 
-/* What is made in the account's own directory is made as the account, so root's rights aren't lent to a race.
+/*
+ * What is made in the account's own directory is made as the account, so root's rights aren't lent to a race.
  */
 static int make_entry(const struct builder *builder, int parent, const char *name, mode_t type)
 {
@@ -181,7 +182,8 @@ int root_enter(const struct layout *layout, const struct account *account, struc
     if (root < 0)
         return fail_with(error, root, "can't make the sandbox's root");
 
-    /* Only an attached mount can take others. This directory is there, and no grant can need what it holds.
+    /*
+     * Only an attached mount can take others. This directory is there, and no grant can need what it holds.
      */
     if (move_mount(root, "", AT_FDCWD, RUN_DIR, MOVE_MOUNT_F_EMPTY_PATH) < 0)
         return fail_errno(error, "can't mount the sandbox's root");

@@ -12,6 +12,7 @@ struct scope {
     bool delegated; /* by systemd, which has then handed down the controllers, and will remove it */
 };
 
-/* Moves the caller there: under systemd into a new scope unit, and otherwise beside the host's own cgroups.
+/*
+ * Moves the caller there: under systemd into a new scope unit, and otherwise beside the host's own cgroups.
  */
 int scope_enter(const char *account, bool unified, struct scope *out, struct error *error);

@@ -17,6 +17,7 @@ struct source_checker {
 
 void source_checker_free(struct source_checker *checker);
 
-/* Returns an O_PATH fd of a STEP_BIND's source. The path is walked once, and each step is checked on its fd.
+/*
+ * Returns an O_PATH fd of a STEP_BIND's source. The path is walked once, and each step is checked on its fd.
  */
 int source_open(struct source_checker *checker, const struct step *step, struct error *error);

@@ -164,7 +164,8 @@ static int mount_for_account(const struct device *device, const struct volume_sp
 int filesystem_create(const struct device *device, const struct volume_spec *spec, struct error *error)
 {
     const char *features = spec->type == SCRATCH_EPHEMERAL ? "^has_journal,^resize_inode" : "has_journal";
-    /* The image's holes read as noise, never as zeros; checksums tell ext4 which parts it has yet to write.
+    /*
+     * The image's holes read as noise, never as zeros; checksums tell ext4 which parts it has yet to write.
      */
     const char *const argv[] = {MKFS,
                                 "-qF",

@@ -142,7 +142,8 @@ void image_close(struct image *image)
 {
     struct error ignored; /* a full disk must not keep the draft that fills it */
 
-    /* Keyslots in the disk's free space are out of reach of destroy. A failed publishing may have renamed it.
+    /*
+     * Keyslots in the disk's free space are out of reach of destroy. A failed publishing may have renamed it.
      */
     if (image->draft && has_name(image->fd, image->path.text)) {
         image_wipe(image, STOCK_HEADER_SIZE, &ignored);

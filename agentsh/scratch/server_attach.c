@@ -12,7 +12,8 @@
 
 #define START_PATIENCE_MS 10000
 
-/* With the page cache in between, writing back the volume needs memory, and so deadlocks when that is short.
+/*
+ * With the page cache in between, writing back the volume needs memory, and so deadlocks when that is short.
  */
 static int use_direct_io(const struct luks *luks, struct error *error)
 {
@@ -50,7 +51,8 @@ static int mount_file(int fuse, struct error *error)
     return r;
 }
 
-/* Returns the mount. Only the server keeps /dev/fuse, so that its death fails requests rather than hang them.
+/*
+ * Returns the mount. Only the server keeps /dev/fuse, so that its death fails requests rather than hang them.
  */
 static int start_server(const struct luks *luks, struct key *volume_key, pid_t *server, struct error *error)
 {

@@ -75,7 +75,8 @@ static int serve_mcp(const struct settings *settings, char *const options[])
     err(EXIT_REFUSED, MCP_PROGRAM);
 }
 
-/* Skips the options that change nothing here. Returns the command of -c, or NULL with *rest at what is left.
+/*
+ * Skips the options that change nothing here. Returns the command of -c, or NULL with *rest at what is left.
  */
 static const char *find_command(char *const options[], char *const **rest)
 {

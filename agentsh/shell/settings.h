@@ -14,7 +14,8 @@ int settings_load(struct settings *out, struct error *error);
 
 /* Replaces the environment with what the policy lets through. */
 void environment_rebuild(const struct settings *settings);
-/* The policy's LD_* come last, for the agent's program only: code loaded into agentsh could start anything.
+/*
+ * The policy's LD_* come last, for the agent's program only: code loaded into agentsh could start anything.
  */
 void environment_add_loader(const struct settings *settings);
 

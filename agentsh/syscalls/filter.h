@@ -9,7 +9,8 @@
 
 #define PROFILE_FILE_MAX 1048576
 
-/* The policy, exactly. The kernel gets a variant that hands every refusal to the keeper, which runs this one.
+/*
+ * The policy, exactly. The kernel gets a variant that hands every refusal to the keeper, which runs this one.
  */
 struct filter {
     uint32_t length;

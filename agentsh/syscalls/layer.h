@@ -1,4 +1,5 @@
-/* A filter is a chain of layers. libseccomp compiles each, and a call that one leaves open goes to the next.
+/*
+ * A filter is a chain of layers. libseccomp compiles each, and a call that one leaves open goes to the next.
  */
 #pragma once
 

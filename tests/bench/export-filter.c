@@ -1,4 +1,5 @@
-/* Writes the default policy's filter to standard output, for bubblewrap, which has no keeper to refuse calls.
+/*
+ * Writes the default policy's filter to standard output, for bubblewrap, which has no keeper to refuse calls.
  */
 #include "base/cleanup.h"
 #include "syscalls/filter.h"

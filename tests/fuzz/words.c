@@ -48,7 +48,8 @@ static void check_plain_line(const char *line, int result, const struct strings 
         assert_same_list(words, &parts);
 }
 
-/* The first words are a rule for the whole line, and for no request that lacks or changes the last of them.
+/*
+ * The first words are a rule for the whole line, and for no request that lacks or changes the last of them.
  */
 static void check_rule(struct strings *words, size_t count)
 {

@@ -1,4 +1,5 @@
-/* Adds the calls of ASan's runtime to the filters of the proxy, and of the volume server that agentctl forks.
+/*
+ * Adds the calls of ASan's runtime to the filters of the proxy, and of the volume server that agentctl forks.
  */
 #include "base/cleanup.h"
 
