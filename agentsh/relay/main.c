@@ -112,13 +112,19 @@ static size_t copy_output(const struct relay *relay)
     return size > 0 ? (size_t)size : 0;
 }
 
-static void read_input(struct relay *relay)
+static void type_end_of_file(struct relay *relay)
 {
     struct termios modes;
+    if (tcgetattr(relay->master, &modes) == 0)
+        relay->typed[relay->typed_size++] = (char)modes.c_cc[VEOF];
+}
+
+static void read_input(struct relay *relay)
+{
     const ssize_t size = may_read(relay) ? read(relay->input, relay->typed, sizeof(relay->typed)) : -1;
     relay->typed_size = size > 0 ? (size_t)size : 0;
-    if (size == 0 && tcgetattr(relay->master, &modes) == 0)
-        relay->typed[relay->typed_size++] = (char)modes.c_cc[VEOF];
+    if (size == 0)
+        type_end_of_file(relay);
 }
 
 static void pass_input(struct relay *relay)
@@ -171,8 +177,12 @@ static void run(struct relay *relay)
                                {relay->master, master_events},
                                {!relay->typed_size && may_read(relay) ? relay->input : -1, POLLIN},
                                {relay->output, 0}};
-        if (poll(fds, ARRAY_SIZE(fds), RECHECK_MS) < 0 && errno != EINTR)
+        const int ready = poll(fds, ARRAY_SIZE(fds), RECHECK_MS);
+        if (ready < 0 && errno != EINTR)
             return;
+        /* No reader is left to wait for keys that never come. */
+        if (ready == 0 && relay->keyboard_withheld && !relay->typed_size)
+            type_end_of_file(relay);
 
         if (fds[0].revents && message_receive(CHANNEL, &(struct message){0}, 0) < 0)
             return;

@@ -87,8 +87,9 @@ jobs of the agent's shell, but not the login as a whole.
 
 The keyboard isn't relayed if standard input is redirected. Nor is it if that
 terminal isn't the login program's controlling one, since nothing then tells
-whose keys they are. That is so under *setsid*(1) and inside *su USER -c*, and a
-line says so. Run the login under *su --pty* or *script*(1) there.
+whose keys they are. That is so under *setsid*(1) and inside *su USER -c*: a line
+says so, and the agent reads end-of-file. Run the login under *su --pty* or
+*script*(1) there.
 
 *su --pty*, and sudo with *use_pty*, make a private terminal and do the copying
 themselves. Any other terminal that they would pass on is replaced by that one.

@@ -115,14 +115,15 @@ type_password() {
 }
 
 @test "a login without a controlling terminal leaves the keyboard to the caller" {
-    local spy='echo "up $((1 + 1))"; exec cat >/tmp/loot'
+    local spy='echo "up $((1 + 1))"; while :; do cat; done >/tmp/loot'
     write_policy bot 'type = tmpfs' '[session]' 'linger = 1m'
     from_shell send "setsid -f runuser -u bot -- sh -c '$spy'; sleep 2; exit" expect 'up 2$' send hunter2
     run via ssh bot 'cat /tmp/loot'
     assert_success
     assert_output ''
 
-    from_shell send 'setsid -w su bot -c true; exit'
+    from_shell send 'setsid -w su bot -c "cat; cat"; exit'
+    assert_success
     assert_contains 'its keyboard is left out'
     for way in "su --pty -c 'su bot'" "script -qec 'su bot' /dev/null"; do
         from_shell send "setsid -w $way" expect "$PROMPT" send 'exit 3' expect "$ROOT_PROMPT" send exit
