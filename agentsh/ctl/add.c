@@ -9,6 +9,7 @@
 #include "ctl/ssh_keys.h"
 #include "ctl/tools.h"
 #include "policy/plan.h"
+#include "sandbox/sources.h"
 #include "scratch/places.h"
 #include "scratch/volume.h"
 
@@ -74,25 +75,39 @@ static int check_leftover_home(const struct account *account, struct error *erro
     return 0;
 }
 
+/* Only where a login would accept it. */
+static int make_workspace_directory(const struct plan *plan, const struct account *account,
+                                    struct error *error)
+{
+    CLEANUP(source_checker_free) struct source_checker checker = {account};
+    AUTO_FREE char *path = text_copy(plan->scratch.path);
+    const struct step step = {.kind = STEP_BIND,
+                              .source = path,
+                              .target = (char[]){WORKSPACE},
+                              .flags = MAY_WRITE,
+                              .origin = plan_origin(plan, "scratch", "path", NULL)};
+
+    AUTO_CLOSE int directory = source_open(&checker, &step, error);
+    if (directory == -ENOENT)
+        directory = open_directory(path, &(struct ownership){account->uid, account->gid, 0700}, error);
+    return directory < 0 ? directory : 0;
+}
+
 static int make_scratch(const struct request *request, bool created, struct error *error)
 {
     const struct account *const account = &request->account;
 
-    if (request->plan.scratch.type == SCRATCH_DIRECTORY) {
-        const struct ownership owner = {account->uid, account->gid, 0700};
-        AUTO_CLOSE int directory = open_directory(request->plan.scratch.path, &owner, error);
-        return directory < 0 ? directory : 0;
-    }
+    if (request->plan.scratch.type == SCRATCH_DIRECTORY)
+        return make_workspace_directory(&request->plan, account, error);
     if (request->plan.scratch.type != SCRATCH_LUKS)
         return 0;
 
     const struct volume_spec spec =
         plan_volume_spec(&request->plan, account->name, account->uid, account->gid);
     /* A new, empty volume would hide that the old one is gone, or that its disk isn't mounted. */
-    if (!created && volume_is_missing(account->name))
-        return fail(error, ENOENT,
-                    "%s is missing; restore it, or start afresh with agentctl volume create %s",
-                    image_path(account->name).text, account->name);
+    if (volume_is_missing(account->name))
+        return fail(error, ENOENT, "%s is missing; restore it, or start afresh with agentctl volume %s %s",
+                    image_path(account->name).text, created ? "destroy" : "create", account->name);
     const int r = volume_create(&spec, error);
     if (r < 0 && r != -EEXIST)
         return r;

@@ -1,4 +1,4 @@
-/* The actions of `agentctl volume`. Each leaves a usable volume wherever it is killed. */
+/* The actions of `agentctl volume`. Wherever one is killed, nothing is lost and it can be run again. */
 #pragma once
 
 #include "scratch/luks.h"

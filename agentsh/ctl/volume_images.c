@@ -190,11 +190,11 @@ static char *dated_name(const char *prefix)
     return text_format("%s%s", prefix, now);
 }
 
-static int publish_snapshot(struct image *draft, const char *name, struct error *error)
+static int publish_snapshot(struct image *image, const char *name, struct error *error)
 {
-    if (make_directory(snapshots_path(draft->account).text, 0700) < 0)
-        return fail_errno(error, "can't make %s", snapshots_path(draft->account).text);
-    return image_publish(draft, snapshot_path(draft->account, name), false, error);
+    if (make_directory(snapshots_path(image->account).text, 0700) < 0)
+        return fail_errno(error, "can't make %s", snapshots_path(image->account).text);
+    return image_publish(image, snapshot_path(image->account, name), false, error);
 }
 
 int volume_snapshot(const struct volume_request *request, struct error *error)
@@ -237,22 +237,20 @@ static int admit_draft(const struct volume_spec *spec, const struct image *image
     return filesystem_check(&device, spec, false, error);
 }
 
-/* The draft becomes a snapshot and then trades names with the image, so the volume is whole throughout. */
-static int replace_keeping_image(const struct image *old, struct image *draft, struct error *error)
+/* Killed in between, this leaves the image missing, which another rollback mends. */
+static int replace_keeping_image(struct image *old, struct image *draft, struct error *error)
 {
     AUTO_FREE char *name = dated_name("replaced-");
 
-    int r = publish_snapshot(draft, name, error);
+    const int r = publish_snapshot(old, name, error);
     if (r < 0)
         return r;
-    if ((r = rename_durably(draft->fd, draft->path.text, old->path.text, RENAME_EXCHANGE)) < 0)
-        return fail_with(error, r, "can't exchange %s with %s", old->path.text, draft->path.text);
     printf("Kept the replaced volume as snapshot %s.\n", name);
-    return 0;
+    return image_publish(draft, image_path(draft->account), false, error);
 }
 
 /* The volume is erased only for a draft that is proven sound. */
-static int restore_draft(const struct volume_spec *spec, struct key *key, const struct image *image,
+static int restore_draft(const struct volume_spec *spec, struct key *key, struct image *image,
                          struct image *draft, struct error *error)
 {
     int r = key->size ? 0 : key_fetch(spec, key, error);

@@ -275,9 +275,13 @@ int source_open(struct source_checker *checker, const struct step *step, struct 
     AUTO_CLOSE int fd = -1;
     int links = 0, r;
 
-    if ((r = load_guards(checker, writable, error)) < 0 ||
-        (r = walk(checker, &fd, step->source, &trail, &links, error)) < 0 ||
-        (r = check_overlaps(checker, &trail, writable, error)) < 0 ||
+    if ((r = load_guards(checker, writable, error)) == 0 &&
+        (r = walk(checker, &fd, step->source, &trail, &links, error)) == -ENOENT) {
+        /* -ENOENT invites making it, so a forbidden place is named as such. */
+        *APPEND(trail.inodes, trail.count) = (struct stat){.st_ino = (ino_t)-1};
+        r = check_overlaps(checker, &trail, writable, error) ?: r;
+    }
+    if (r < 0 || (r = check_overlaps(checker, &trail, writable, error)) < 0 ||
         (r = check_kind(fd, &trail.inodes[trail.count - 1], step, error)) < 0 ||
         (!is_host_system && (r = check_submounts(checker, fd, writable, error)) < 0))
         return fail(error, -r, "%s%scan't grant %s: %s", step->origin ?: "", step->origin ? ": " : "",

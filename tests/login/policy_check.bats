@@ -76,6 +76,20 @@ make_example_agent() {
     via su later true
 }
 
+@test "check and add refuse a missing workspace directory where no login would accept it" {
+    for path in /etc/workspace /var/lib/agentsh/deep/workspace; do
+        write_policy astray 'type = directory' "path = $path"
+        for command in check add; do
+            run agentctl "$command" astray
+            assert_status 1
+            assert_matches "astray.conf:4: can't grant $path: .*would (reach|expose)"
+        done
+        refute test -e "$path"
+        refute id astray
+    done
+    rm "$POLICY_DIR/accounts/astray.conf"
+}
+
 @test "an oversized file or line is refused, not cut" {
     policy '[environment]' "set = LONG=$(printf '%016000d' 0)"
     run via su bot 'printenv LONG | wc -c'

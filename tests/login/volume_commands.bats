@@ -208,6 +208,18 @@ kill_at_each() {
     assert_equal "$(as_bot 'cat file')" later
 }
 
+@test "a rollback that is killed after it has set the volume aside can be run again" {
+    agentctl volume snapshot bot before
+    as_bot 'echo later >file'
+    write_policy bot 'key = client'
+    killed_at renameat2 2 rollback bot before --yes
+    agentctl volume rollback bot before --yes
+    write_policy bot
+    assert_intact
+    agentctl volume rollback bot "$(info '.snapshots[1].name')" --yes
+    assert_equal "$(as_bot 'cat file')" later
+}
+
 @test "rollback takes a snapshot that needs a repair, and tries it with the policy's key" {
     dd if=/dev/urandom of="$IMAGE" bs=4K seek=512 count=1 conv=notrunc
     agentctl volume snapshot bot broken
@@ -234,6 +246,18 @@ kill_at_each() {
     done
     mv --no-clobber aside "$IMAGE"
     assert_intact
+}
+
+@test "add makes no empty volume for a new account whose namesake's is missing" {
+    make_agent gone
+    userdel gone
+    mv /var/lib/agentsh/gone.luks gone.luks
+    run agentctl add gone
+    assert_status 1
+    assert_contains 'gone.luks is missing; restore it, or start afresh with agentctl volume destroy gone'
+    agentctl volume destroy gone --yes
+    agentctl add gone
+    via runuser gone true
 }
 
 @test "add makes an account's first volume, with a key that is already there" {
