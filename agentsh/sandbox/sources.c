@@ -275,7 +275,7 @@ int source_open(struct source_checker *checker, const struct step *step, struct 
     AUTO_CLOSE int fd = -1;
     int links = 0, r;
 
-    if ((r = load_guards(checker, writable, error)) == 0 &&
+    if ((r = load_guards(checker, writable, error)) >= 0 &&
         (r = walk(checker, &fd, step->source, &trail, &links, error)) == -ENOENT) {
         /* -ENOENT invites making it, so a forbidden place is named as such. */
         *APPEND(trail.inodes, trail.count) = (struct stat){.st_ino = (ino_t)-1};

@@ -75,7 +75,24 @@ static void close_directory(DIR **directory)
         closedir(*directory);
 }
 
-/* Goes by path: asking a device for its inode would hang on one whose backing store hangs. */
+/* In another mount namespace, the same path can be another file. If in doubt, it is this one. */
+static bool may_hold(const char *name, int file)
+{
+    struct block_device device;
+    struct loop_info64 info = {0};
+    struct error ignored;
+    struct stat status;
+
+    if (fstat(file, &status) < 0)
+        return true;
+    int r = block_device_open(name, &device, &ignored);
+    if (r == 0 && ioctl(device.fd, LOOP_GET_STATUS64, &info) < 0)
+        r = negative_errno();
+    close_fd(&device.fd);
+    return r == 0 ? info.lo_inode == status.st_ino : r != -ENXIO;
+}
+
+/* Goes by path first: asking a device for its inode would hang on one whose backing store hangs. */
 int loop_refuse_attached(int file, const char *name, struct error *error)
 {
     char path[PATH_MAX + 1];
@@ -91,7 +108,8 @@ int loop_refuse_attached(int file, const char *name, struct error *error)
             continue;
         AUTO_FREE char *attribute = text_format("%s/loop/backing_file", device->d_name);
         CLEANUP(bytes_free) struct bytes backing = {0};
-        if (read_file_at(dirfd(devices), attribute, PATH_MAX, &backing) == 0 && equal(backing.data, path))
+        if (read_file_at(dirfd(devices), attribute, PATH_MAX, &backing) == 0 && equal(backing.data, path) &&
+            may_hold(device->d_name, file))
             return fail(error, EBUSY, "%s is in use as /dev/%s; close it with cryptsetup close or losetup -d",
                         name, device->d_name);
     }

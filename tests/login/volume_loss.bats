@@ -108,6 +108,16 @@ refuses_untouched() {
     assert_login_refused "in use as $device"
 }
 
+@test "another mount namespace's file of the same name is not mistaken for the image" {
+    unshare --mount bash -ec 'mount -t tmpfs tmpfs "${1%/*}"
+        truncate -s 1M "$1"
+        device=$(losetup --find --show "$1")
+        exec 9<"$device"
+        losetup -d "$device"
+        test "$(<"/sys/block/${device##*/}/loop/backing_file")" = "$1"
+        nsenter --mount=/proc/1/ns/mnt runuser -u bot -- true 9<&-' - "$IMAGE"
+}
+
 @test "kill -9 of the login program in mid-write loses no synced file" {
     kill_while_writing login
 }
