@@ -34,10 +34,7 @@ char *generate_group(const struct account *account)
         if (group)
             strings_addf(&lines, "%s:x:%u:%s\n", group->gr_name, *gid, account->name);
     }
-    const struct group *tty = getgrnam("tty");
-    if (tty)
-        strings_addf(&lines, "tty:x:%u:\n", tty->gr_gid);
-    strings_add(&lines, "root:x:0:\nnogroup:x:65534:\n");
+    strings_addf(&lines, "tty:x:%d:\nroot:x:0:\nnogroup:x:65534:\n", TTY_GID);
     return strings_join(&lines, "");
 }
 

@@ -4,6 +4,9 @@
 #include "base/account.h"
 #include "policy/plan.h"
 
+/* The sandbox's terminals are its own, so this needn't be looked up on the host. */
+#define TTY_GID 5
+
 char *generate_passwd(const struct plan *plan, const struct account *account);
 char *generate_group(const struct account *account);
 char *generate_hosts(const struct plan *plan);

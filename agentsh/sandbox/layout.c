@@ -7,7 +7,6 @@
 #include "sandbox/network.h"
 
 #include <glob.h>
-#include <grp.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -97,7 +96,6 @@ static void add_dev(struct layout *layout, const struct plan *plan)
         {"/dev/stdout", "/proc/self/fd/1"}, {"/dev/stderr", "/proc/self/fd/2"},
         {"/dev/ptmx", "pts/ptmx"},
     };
-    const struct group *tty = getgrnam("tty");
     struct stat log;
 
     add_tmpfs(layout, "/dev", 65536, MAY_WRITE | HAS_DEVICES | SEALED, NULL);
@@ -108,7 +106,7 @@ static void add_dev(struct layout *layout, const struct plan *plan)
     /* Where the module shows sudo's terminal. */
     add_file(layout, "/dev/console", text_copy(""));
     add(layout, STEP_FILESYSTEM, "/dev/pts", "devpts", MAY_WRITE | HAS_DEVICES)->text =
-        text_format("ptmxmode=666,mode=620,max=64,gid=%u", tty ? tty->gr_gid : 0);
+        text_format("ptmxmode=666,mode=620,max=64,gid=%d", TTY_GID);
     add_tmpfs(layout, "/dev/shm", plan->limits.tmp, MAY_WRITE | MAY_EXECUTE, NULL);
 
     /* The login program keeps its syslog; the agent can't reach it. */
