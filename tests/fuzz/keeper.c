@@ -90,7 +90,8 @@ static struct link deliver(struct datagram *datagram)
 
 static void assert_no_fd_kept(struct link *link)
 {
-    assert(read(link->witness, &(char){0}, 1) == 0);
+    /* The kernel may hold a file for a moment after its last close. */
+    assert(wait_readable(link->witness, now_ms() + 5000) == 0 && read(link->witness, &(char){0}, 1) == 0);
     close_fd(&link->witness);
     close_fd(&link->ours);
     close_fd(&link->theirs);
