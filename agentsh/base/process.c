@@ -91,8 +91,9 @@ void close_other_fds(const int keep[], size_t count)
         FOR_EACH_IN (fd, keep, count)
             if (*fd >= (int)first && (unsigned)*fd < next)
                 next = (unsigned)*fd;
+        /* The caller must not carry them along. Not abort(), which a traced PID 1 survives. */
         if (next > first && close_range(first, next - 1, 0) < 0)
-            abort(); /* the caller is about to shed privilege, and must not carry them along */
+            _exit(EXIT_FAILURE);
         if (next == ~0U)
             return;
         first = next + 1;
