@@ -120,6 +120,14 @@ char *plan_fingerprint(const struct plan *plan)
     return strings_join(&lines, "\n");
 }
 
+bool plan_writes_host(const struct plan *plan)
+{
+    FOR_EACH_IN (grant, plan->filesystem.grants, plan->filesystem.grant_count)
+        if (grant->kind == GRANT_WRITE)
+            return true;
+    return plan->scratch.type == SCRATCH_DIRECTORY;
+}
+
 struct volume_spec plan_volume_spec(const struct plan *plan, const char *account, uint32_t uid, uint32_t gid)
 {
     struct volume_spec spec = {.uid = uid,

@@ -126,4 +126,7 @@ static inline bool plan_limits_exec(const struct plan *plan)
     return plan_limits_commands(plan) || !plan->syscalls.subprocesses;
 }
 
+/* Whether the agent can make files that the host sees: in a write grant, or a directory as its workspace. */
+bool plan_writes_host(const struct plan *plan);
+
 struct volume_spec plan_volume_spec(const struct plan *plan, const char *account, uint32_t uid, uint32_t gid);
