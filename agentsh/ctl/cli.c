@@ -108,6 +108,7 @@ int confirm(bool yes, const char *account, const char *deed, struct error *error
         return fail(error, EPERM, "this would %s, for good, and there is no terminal to ask on; add --yes",
                     deed);
     fprintf(stderr, "%s: %s, for good? [y/N] ", account, deed);
+    fflush(stderr);
     if (fgets(answer, sizeof(answer), stdin) && (!strcasecmp(answer, "y\n") || !strcasecmp(answer, "yes\n")))
         return 0;
     return fail(error, ECANCELED, "nothing was changed");

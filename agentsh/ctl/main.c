@@ -91,7 +91,8 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     umask(022);
-    setvbuf(stdout, NULL, _IOLBF, 0);
+    setlinebuf(stdout);
+    setlinebuf(stderr); /* one write for each message, so that concurrent runs don't tear lines */
 
     const int status = dispatch(argc, argv);
     if (fflush(stdout) == 0 && !ferror(stdout))

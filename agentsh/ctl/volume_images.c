@@ -33,6 +33,7 @@ static void show_progress(struct progress *progress, bool last)
     fprintf(stderr, "Copied %jd of %jd MiB%c", (intmax_t)(progress->done >> 20),
             (intmax_t)((last ? progress->done : MAX(progress->total, progress->done)) >> 20),
             !last && isatty(STDERR_FILENO) ? '\r' : '\n');
+    fflush(stderr);
 }
 
 static int copy_extents(int from, int to, struct progress *progress)

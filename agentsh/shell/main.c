@@ -121,6 +121,7 @@ int main(int argc, char **argv)
     char *const *rest = NULL;
 
     program_invocation_short_name = name;
+    setlinebuf(stderr); /* one write for each message, so that concurrent runs don't tear lines */
     if (argc < 1)
         return EXIT_REFUSED;
     const int answered = answer_question(argv + 1);

@@ -110,7 +110,7 @@ int restricted_prompt(void)
         signal(SIGTSTP, SIG_IGN); /* there is no fg to come back with */
     }
 
-    while (fputs(interactive ? "agentsh> " : "", stderr), read_line(line)) {
+    while (fputs(interactive ? "agentsh> " : "", stderr), fflush(stderr), read_line(line)) {
         CLEANUP(strings_free) struct strings words = {0};
         struct error ignored; /* agentsh -c will say it */
         const bool plain = words_split(line, &words, &ignored) == 0;
