@@ -21,18 +21,18 @@ OUR_CFLAGS := $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-s
 	-fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 $(if $(CI),-Werror)
 OUR_LDFLAGS := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections
 
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(or $(wildcard $(1)/*.c),$(error $(1) has no sources)))
 archives = $(patsubst %,$(BUILD)/lib/%.a,$(1))
 LINK = $(CC) $(CFLAGS) $(OUR_LDFLAGS) $(LDFLAGS) -o $@ $^
 # Each program keeps only the libraries that it calls.
 LIBS := -lseccomp -lcryptsetup -lcap -linih -ljson-c -lfuse3 -lcrypto -levent_extra -levent_core -lpthread
 
-# Every folder of agentsh/ is an archive, and one with a main.c is also a program.
-LIBRARIES := $(notdir $(wildcard $(addprefix agentsh/,sandbox scratch syscalls policy base)))
-PROGRAMS := $(patsubst agentsh/%/main.c,%,$(wildcard agentsh/*/main.c))
-HELPERS := $(filter-out shell ctl,$(PROGRAMS))
-MANUALS := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
-MODULE := $(if $(wildcard pam_module/*.c),$(BUILD)/pam_agentsh.so)
+# Each names a folder of agentsh/. They are listed, so that a missing one stops the build.
+LIBRARIES := sandbox scratch syscalls policy base
+HELPERS := keeper mcp proxy relay volume
+PROGRAMS := ctl shell $(HELPERS)
+MANUALS := $(addprefix $(BUILD)/man/,agentsh.1 agentsh.conf.5 agentctl.8 pam_agentsh.8)
+MODULE := $(BUILD)/pam_agentsh.so
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 PROBES := $(patsubst tests/probes/%.c,$(BUILD)/probes/%,$(wildcard tests/probes/*.c))
 
@@ -65,7 +65,7 @@ $(BUILD)/bin/%: $$(call objects,agentsh/$$*) $(call archives,$(LIBRARIES))
 	@mkdir -p $(@D)
 	$(LINK) -pie $(LIBS)
 
-$(BUILD)/pam_agentsh.so: $(call objects,pam_module) $(call archives,base)
+$(MODULE): $(call objects,pam_module) $(call archives,base)
 	$(LINK) -shared -Wl,-z,defs -lpam -lcap
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call archives,$(PROGRAMS) $(LIBRARIES))
@@ -86,12 +86,12 @@ $(BUILD)/man/%: docs/man/%.scd
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
 
 install: all
-	$(if $(MODULE),install -Dm644 $(MODULE) $(DESTDIR)$(PAMDIR)/pam_agentsh.so)
-	$(if $(filter shell,$(PROGRAMS)),install -Dm755 $(BUILD)/bin/shell $(DESTDIR)$(PREFIX)/bin/agentsh)
-	$(if $(filter ctl,$(PROGRAMS)),install -Dm755 $(BUILD)/bin/ctl $(DESTDIR)$(PREFIX)/sbin/agentctl)
-	$(if $(HELPERS),install -Dm755 -t $(DESTDIR)$(PREFIX)/libexec/agentsh $(HELPERS:%=$(BUILD)/bin/%))
+	install -Dm644 $(MODULE) $(DESTDIR)$(PAMDIR)/pam_agentsh.so
+	install -Dm755 $(BUILD)/bin/shell $(DESTDIR)$(PREFIX)/bin/agentsh
+	install -Dm755 $(BUILD)/bin/ctl $(DESTDIR)$(PREFIX)/sbin/agentctl
+	install -Dm755 -t $(DESTDIR)$(PREFIX)/libexec/agentsh $(HELPERS:%=$(BUILD)/bin/%)
 	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh config/defaults.conf config/agentsh.conf
-	$(if $(wildcard config/examples/*),install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh/examples config/examples/*)
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh/examples config/examples/*
 	install -Dm644 config/agentctl.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/agentctl
 	test -e $(DESTDIR)/etc/logrotate.d/agentsh || install -Dm644 config/logrotate.conf $(DESTDIR)/etc/logrotate.d/agentsh
 	for page in $(MANUALS); do install -Dm644 -t $(DESTDIR)$(PREFIX)/share/man/man$${page##*.} $$page || exit; done
@@ -115,7 +115,7 @@ dev-deps:
 	@$(call apt_install,$(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES))
 
 # dpkg-buildpackage cleans its tree and writes beside it, so it gets a copy.
-DEB_SOURCES := $(wildcard COPYING Makefile README.md agentsh config debian docs pam_module tests)
+DEB_SOURCES := COPYING Makefile README.md agentsh config debian docs pam_module tests
 
 deb:
 	@$(call apt_install,$(BUILD_PACKAGES) $(DEB_PACKAGES))
@@ -133,7 +133,7 @@ $(BUILD)/deb/built: $$(shell find $(filter-out tests,$(DEB_SOURCES)))
 stage: all $(PROBES) $(BUILD)/fail-allocation.so
 	rm -rf $(BUILD)/stage
 	$(MAKE) -s install DESTDIR=$(BUILD)/stage
-	$(if $(PROBES),install -Dm755 -t $(BUILD)/stage/usr/local/bin $(PROBES))
+	install -Dm755 -t $(BUILD)/stage/usr/local/bin $(PROBES)
 	install -Dm644 -t $(BUILD)/stage/usr/local/lib $(BUILD)/fail-allocation.so
 
 unit: $(UNIT_TESTS)
@@ -199,7 +199,7 @@ bench: deps
 
 FILES = $(shell find agentsh pam_module tests -name '*.[ch]' -not -path '*/node_modules/*')
 SCRIPTS = $(shell grep -rlE --exclude-dir=node_modules '^\#(!.*\b(sh|bash|bats)$$| shellcheck shell=)' \
-	$(wildcard .ci config debian tests))
+	.ci config debian tests)
 
 lint: dev-deps
 	$(MAKE) --no-print-directory lint-c lint-shell lint-warnings
