@@ -132,7 +132,7 @@ assert_bot_sees() {
     via runuser bot true
     play_without_install -e state=removed -e "{others: [{$HELPER}]}"
     assert_success
-    refute ssh -i /root/other bot@localhost true
+    refute --saying 'Permission denied' ssh -i /root/other bot@localhost true
     run via runuser bot true
     assert_login_refused removed
     [[ -s /var/lib/agentsh/bot.luks ]]

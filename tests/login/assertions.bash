@@ -48,9 +48,56 @@ assert_equal() {
     [[ $1 == "$2" ]] || fail "expected: $2"$'\n'"     got: $1"
 }
 
-# refute COMMAND...: bats ignores a failing `! COMMAND`.
+# refute [--saying REGEX] COMMAND...: the command looked, and its answer is no.
+# Bats ignores a failing `! COMMAND`, and `!` takes "couldn't look" for a no.
 refute() {
-    ! "$@" || fail "expected to fail: $*"
+    local saying='' errors said code=0
+    if [[ $1 == --saying ]]; then
+        saying=${2:?}
+        shift 2
+    fi
+    errors=$(mktemp -p "$BATS_RUN_TMPDIR")
+    "$@" 2>"$errors" || code=$?
+    said=$(<"$errors")
+    rm "$errors"
+    if ((code == 0)); then
+        fail "expected to fail: $*"
+    elif [[ -n $saying ]]; then
+        { ((code < 126 || code > 192)) && [[ $said =~ $saying ]]; } ||
+            fail "expected to fail, saying \"$saying\": $*"$'\n'"status: $code"$'\n'"stderr: $said"
+    elif ! means_no "$code" "$said" "$@"; then
+        fail "couldn't tell (if this is a no, use refute --saying): $*"$'\n'"status: $code"$'\n'"stderr: $said"
+    fi
+}
+
+# means_no STATUS STDERR COMMAND...: most commands say no with status 1, and silence.
+means_no() {
+    case $3 in
+    cryptsetup | opens) [[ $1 == 2 && $2 == *'No key available'* ]] ;;
+    getent) [[ $1 == 2 && -z $2 ]] ;;
+    id) [[ $1 == 1 && $2 == *'no such user'* ]] ;;
+    systemctl) [[ $1 == [34] && -z $2 ]] ;;
+    test) [[ $1 == 1 && -z $2 ]] && { [[ ${4-} != -[bcdefghkprsuwxGLOS] ]] || has_parent "${5-}"; } ;;
+    *) [[ $1 == 1 && -z $2 ]] ;;
+    esac
+}
+
+# A mistyped directory or an unset variable would hide any file.
+has_parent() {
+    [[ -n $1 && -d $(dirname -- "$1") ]] || fail "there is no directory to hold \"$1\"; refute the first name that is missing"
+}
+
+# now: hundredths of a second, on a clock that nobody sets.
+now() {
+    local seconds
+    read -r seconds _ </proc/uptime
+    echo $((10#${seconds/./}))
+}
+
+# assert_elapsed SECONDS SINCE: at least that long has passed since `now` printed SINCE. Load can't break a lower bound.
+assert_elapsed() {
+    local passed=$(($(now) - ${2:?}))
+    ((passed >= $1 * 100)) || fail "expected at least $1 s to pass, not $((passed * 10)) ms"
 }
 
 # wait_until COMMAND...: retries until it succeeds, for at most $PATIENCE seconds.

@@ -60,7 +60,7 @@ has_volume() {
     make_agent twice
     hold_session su twice
     second() { command ssh -F none -o BatchMode=yes -o StrictHostKeyChecking=no -i /root/second twice@localhost true; }
-    refute second
+    refute --saying 'Permission denied' second
     sed 's/$/\r/' /root/second.pub | agentctl add twice --ssh-key -
     agentctl add twice --ssh-key=/root/second.pub
     second
@@ -80,7 +80,7 @@ has_volume() {
     ssh-keygen -q -t ed25519 -N '' -f authority
     ssh-keygen -q -t ed25519 -N '' -f holder
     agentctl add certified --ssh-key - <<<"cert-authority $(<authority.pub)"
-    refute ssh -o BatchMode=yes -i holder certified@localhost true
+    refute --saying 'Permission denied' ssh -o BatchMode=yes -i holder certified@localhost true
     ssh-keygen -q -s authority -I job -n certified holder.pub
     assert_equal "$(ssh -i holder certified@localhost uname -n)" agentsh
 }
@@ -265,7 +265,8 @@ has_volume() {
     via ssh freed 'touch ~/note ~/.ssh/authorized_keys'
     has_volume freed
     agentctl remove freed --purge --yes
-    refute has_volume freed
+    refute test -e /var/lib/agentsh/freed.luks
+    refute test -e "$POLICY_DIR/keys/freed.key"
     assert_lands freed free
 }
 

@@ -120,7 +120,7 @@ assert_fails_closed() {
     assert_failure
     refute_contains SSH-2.0
     sftp -b - alice@localhost <<<"ls $SECRET"
-    refute sftp -b - bot@localhost <<<'ls /'
+    refute --saying 'Connection closed|message too long' sftp -b - bot@localhost <<<'ls /'
 }
 
 @test "stop ends a login program that stays after the module has refused it" {

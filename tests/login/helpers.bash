@@ -129,9 +129,9 @@ assert_nothing_left() {
 
 # assert_login_refused [REASON_REGEX]: the last `run` failed, and gave one line of reason.
 assert_login_refused() {
-    assert_failure
+    assert_failure || return
     local reasons
-    reasons=$(grep '^agentsh: ' <<<"$output"$'\n'"${stderr-}") || fail_run "expected a line starting with 'agentsh: '"
-    [[ $reasons != *$'\n'* ]] || fail_run "expected one reason, not several"
+    reasons=$(grep '^agentsh: ' <<<"$output"$'\n'"${stderr-}") || fail_run "expected a line starting with 'agentsh: '" || return
+    [[ $reasons != *$'\n'* ]] || fail_run "expected one reason, not several" || return
     [[ $reasons =~ ${1-} ]] || fail_run "expected a reason that matches: $1"
 }

@@ -42,7 +42,10 @@ teardown() {
     via su bot true
     sleep 3
     pgrep -u bot -x sleep
+    logout=$(now)
     release_sessions
+    wait_until refute pgrep -u bot -x sleep
+    assert_elapsed 2 "$logout"
     assert_nothing_left
     assert_equal "$(tail -n 1 /var/log/agentsh/audit.jsonl | jq -r .event)" lock
 }
@@ -85,7 +88,9 @@ teardown() {
 
 @test "the time limit ends one login and leaves the shared sandbox" {
     write_policy bot "${LINGER[@]}" '[limits]' 'time = 2s'
+    login=$(now)
     run ssh bot@localhost 'tmux new -d -s work tail -f /dev/null; sleep 600; true'
+    assert_elapsed 2 "$login"
     assert_failure
     assert_contains 'time limit'
     wait_until refute pgrep -u bot -x sleep

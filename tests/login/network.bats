@@ -36,7 +36,7 @@ link_resolv_conf() {
 }
 
 no_proxy_runs() {
-    ! pgrep -x agentsh-proxy
+    refute pgrep -x agentsh-proxy
 }
 
 @test "curl reaches an allowed host with no set-up, by every way in" {

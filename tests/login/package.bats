@@ -120,7 +120,7 @@ assert_bot_runs_nothing() {
     dpkg --install "$PACKAGE"
     run dpkg --remove libpam-agentsh
     assert_contains 'refuses these agents: primary'
-    refute runuser -u primary true
+    refute --saying 'cannot open session' runuser -u primary true
 }
 
 @test "purge after the last agent has gone restores every PAM file, and keeps the volume" {
@@ -135,7 +135,7 @@ assert_bot_runs_nothing() {
 @test "remove with no agent restores every PAM file, and the next install is not enabled" {
     dpkg --install "$PACKAGE"
     agentctl enable
-    refute assert_pam_is_stock
+    refute --saying '^expected: ' assert_pam_is_stock
     dpkg --remove libpam-agentsh
     assert_pam_is_stock
     dpkg --install "$PACKAGE"

@@ -84,7 +84,7 @@ make_example_agent() {
             assert_status 1
             assert_matches "astray.conf:4: can't grant $path: .*would (reach|expose)"
         done
-        refute test -e "$path"
+        refute test -e "${path/deep\/workspace/deep}"
         refute id astray
     done
     rm "$POLICY_DIR/accounts/astray.conf"
@@ -207,6 +207,6 @@ make_example_agent() {
         run via ssh repos "$command" </dev/null
         assert_status 126
     done
-    refute sftp -b - repos@localhost <<<pwd
+    refute --saying '^Connection closed' sftp -b - repos@localhost <<<pwd
     assert_nothing_left
 }

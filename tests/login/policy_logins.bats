@@ -10,7 +10,9 @@ setup_file() {
 @test "time ends a login that ignores signals, and says so" {
     policy '[limits]' 'time = 1s'
     for way in "${WAYS_IN[@]}"; do
+        login=$(now)
         run via "$way" bot 'trap "" HUP TERM; sleep 100; echo survived'
+        assert_elapsed 1 "$login"
         assert_failure
         assert_contains '[limits] time'
         refute_contains survived

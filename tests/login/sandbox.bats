@@ -83,7 +83,7 @@ only_alice_can() {
     run via su bot 'find /tmp /dev/shm -name "of-*"'
     assert_success
     assert_output ''
-    refute ls /tmp/of-first
+    refute test -e /tmp/of-first
 }
 
 @test "the only network interface is a working loopback" {
@@ -156,8 +156,8 @@ only_alice_can() {
         run via "$way" bot 'cat /dev/stdin/secret' </srv/in
         assert_login_refused directory
     done
-    refute runuser -u bot -- touch /workspace/ran 1</srv/in
-    refute runuser -u bot -- touch /workspace/ran 2</srv/in
+    refute --saying directory sh -c 'runuser -u bot -- touch /workspace/ran 1</srv/in'
+    refute sh -c 'runuser -u bot -- touch /workspace/ran 2</srv/in'
     via su bot 'test ! -e /workspace/ran'
 }
 

@@ -152,8 +152,10 @@ for pid in sys.argv[2:]:
 
 @test "key = client: it locks itself when the hold runs out" {
     write_policy bot 'key = client' 'hold = 2s'
+    unlock=$(now)
     send_key "$SECRET"
-    via su bot 'test -e file'
+    wait_locked
+    assert_elapsed 2 "$unlock"
     assert_nothing_left
     run via su bot 'test -e file'
     assert_contains unlock

@@ -66,5 +66,5 @@ teardown() {
     assert_nothing_left
     run via ssh brief 'ls file'
     assert_contains 'No such file'
-    refute ls /var/lib/agentsh/brief.luks
+    refute test -e /var/lib/agentsh/brief.luks
 }

@@ -74,7 +74,7 @@ with_cryptsetup() {
 }
 
 no_processes_of() {
-    ! pgrep -u "$1" -x sleep
+    refute pgrep -u "$1" -x sleep
 }
 
 @test "neither KillUserProcesses, a restart of sshd nor the first logout takes the volume from another login" {
