@@ -66,7 +66,7 @@ void examine_files(struct doctor *doctor)
 {
     static const char *const needed[] = {PAMDIR "/pam_agentsh.so",
                                          PAMDIR "/pam_succeed_if.so",
-                                         PAMDIR "/pam_debug.so",
+                                         PAMDIR "/pam_permit.so",
                                          SHELL_PROGRAM,
                                          KEEPER_PROGRAM,
                                          DEFAULT_POLICY,
@@ -160,6 +160,19 @@ void examine_group(struct doctor *doctor)
                  doctor->agent_count == 1 ? "" : "s");
 }
 
+static void check_block_version(struct doctor *doctor, struct pam_services *services)
+{
+    CLEANUP(strings_free) struct strings outdated = {0};
+
+    pam_services_find_outdated(services, &outdated);
+    AUTO_FREE char *names = strings_join(&outdated, ", ");
+    if (outdated.count)
+        report(doctor, LEVEL_FAULT,
+               "the agentsh block is out of date in %s, and would let past an agent that drops out of the "
+               "group; run agentctl enable",
+               names);
+}
+
 void examine_pam(struct doctor *doctor)
 {
     static const char *const with_close_hooks[] = {"pam_exec.so",     "pam_script.so",      "pam_mount.so",
@@ -177,6 +190,7 @@ void examine_pam(struct doctor *doctor)
         error_set(&error, 0, "%s", *fault);
         report_error(doctor, LEVEL_FAULT, &error, "mend the file, and run agentctl enable");
     }
+    check_block_version(doctor, &services);
     report_sound(doctor, "no service has a way round the agentsh block");
 
     FOR_EACH (module, with_close_hooks) {

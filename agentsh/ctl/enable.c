@@ -18,7 +18,7 @@
 
 static const char *const installed_files[] = {PAMDIR "/pam_agentsh.so",
                                               PAMDIR "/pam_succeed_if.so",
-                                              PAMDIR "/pam_debug.so",
+                                              PAMDIR "/pam_permit.so",
                                               KEEPER_PROGRAM,
                                               SHELL_PROGRAM,
                                               DEFAULT_POLICY};

@@ -8,22 +8,38 @@
 #define END_MARK "# END agentsh"
 #define BLANKS " \t\r\n"
 
+#define GROUP_RULE "session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup " AGENT_GROUP
+
 /*
  * The first rule lets other accounts past, even if the module is gone. When the module refuses, `reset`
- * forgets earlier failures, so that the last rule's PAM_PERM_DENIED is the result: sudo ignores some others.
+ * forgets earlier failures, so that the last rule decides. libpam turns a success that dies into
+ * PAM_PERM_DENIED, and prints nothing. No other result will do: after some, sudo runs the command anyway.
  */
 static const char *const rules[PAM_BLOCK_RULES] = {
-    ("session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup " AGENT_GROUP),
+    (GROUP_RULE " shell != " SHELL_PROGRAM),
     "session [success=1 default=reset]  pam_agentsh.so",
-    "session requisite                  pam_debug.so open_session=perm_denied",
+    "session [default=die]              pam_permit.so",
 };
 
+/* What an earlier version wrote in a rule's place, or one that was installed under another prefix. */
+static const struct {
+    int place;
+    const char *words;
+} outdated_rules[] = {
+    {0, GROUP_RULE},
+    {0, GROUP_RULE " shell != *"},
+    {2, "session requisite pam_debug.so open_session=perm_denied"},
+};
+
+/* A * at the end of `b` stands for any one word. */
 static bool same_words(const char *a, const char *b)
 {
     for (;;) {
         a += strspn(a, BLANKS);
         b += strspn(b, BLANKS);
         const size_t length = strcspn(a, BLANKS);
+        if (equal(b, "*"))
+            return length > 0 && !a[length + strspn(a + length, BLANKS)];
         if (length != strcspn(b, BLANKS) || strncmp(a, b, length) != 0)
             return false;
         if (length == 0)
@@ -38,7 +54,16 @@ int pam_block_rule(const char *line)
     for (int i = 0; i < PAM_BLOCK_RULES; i++)
         if (same_words(line, rules[i]))
             return i;
+    FOR_EACH (rule, outdated_rules)
+        if (same_words(line, rule->words))
+            return rule->place;
     return -1;
+}
+
+bool pam_block_rule_outdated(const char *line)
+{
+    const int place = pam_block_rule(line);
+    return place >= 0 && !same_words(line, rules[place]);
 }
 
 char *pam_block_append(const char *text)

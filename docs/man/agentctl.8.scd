@@ -38,15 +38,16 @@ a starter policy. Then ends the session stack of every PAM service with:
 
 ```
 # BEGIN agentsh: confines agent accounts. Keep it last; see agentctl(8).
-session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup agentsh
+session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup agentsh shell != /usr/bin/agentsh
 session [success=1 default=reset]  pam_agentsh.so
-session requisite                  pam_debug.so open_session=perm_denied
+session [default=die]              pam_permit.so
 # END agentsh
 ```
 
 Each file is replaced atomically and keeps its owner and mode. Run *enable*
 again after installing a service or editing its file: it adds the block, or
-moves it back to the end.
+moves it back to the end. It also brings the block of an earlier version up to
+date. Until then that block confines the members of the group, and no one else.
 
 A service that only _/usr/lib/pam.d_ defines gets a file in _/etc/pam.d_ that
 includes the vendor's. A service with no session rules uses those of _other_,

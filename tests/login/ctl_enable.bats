@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # agentctl's command line, enable and disable. Each test starts from the stock PAM files.
 load helpers
+load doctor
+load first_block
 
 setup_file() {
     cp -a /etc/pam.d /root/stock
@@ -23,9 +25,9 @@ pam_state() {
 assert_guarded() {
     assert_equal "$(grep -c pam_agentsh.so "/etc/pam.d/$1")" 1
     assert_equal "$(tail -n 4 "/etc/pam.d/$1" | tr -s ' ')" "\
-session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup agentsh
+session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup agentsh shell != /usr/bin/agentsh
 session [success=1 default=reset] pam_agentsh.so
-session requisite pam_debug.so open_session=perm_denied
+session [default=die] pam_permit.so
 # END agentsh"
 }
 
@@ -161,6 +163,36 @@ CASES
     assert_equal "$(stat -c '%G %a' /etc/pam.d/cron)" 'alice 640'
     agentctl disable
     assert_equal "$(pam_state)" "$before"
+}
+
+@test "the block of 0.1.0 still confines, doctor reports it, and enable, --refresh and disable replace it" {
+    make_agent bot 'type = tmpfs'
+    current=$(pam_state)
+    for cure in enable 'enable --refresh'; do
+        use_first_block
+        agentctl add bot
+        assert_equal "$(via sudo bot 'uname -n')" agentsh
+        doctor_finds fault pam 'block is out of date in .*sshd.*; run agentctl enable'
+        read -ra words <<<"$cure"
+        agentctl "${words[@]}"
+        assert_equal "$(pam_state)" "$current"
+    done
+    assert_healthy
+    use_first_block
+    agentctl disable --force
+    diff -r /root/stock /etc/pam.d
+}
+
+@test "without its module the block denies permission, and prints nothing on standard output" {
+    make_agent bot 'type = tmpfs'
+    module=$(echo /lib/*/security/pam_agentsh.so)
+    mv "$module" /root/aside
+    results="$(open_session sudo alice) $(open_session sudo bot)"
+    for way in su sudo runuser; do
+        results+=" $(via "$way" bot 'echo ran' || echo "$way refused")"
+    done
+    mv /root/aside "$module"
+    assert_equal "$results" '0 6 su refused sudo refused runuser refused'
 }
 
 @test "a line added after the block ends up before it, and survives disable" {

@@ -12,7 +12,7 @@ setup_file() {
     sed -i -e 's/success=2 default=ignore/success=4 default=ignore/' -e 's/success=1 default=reset/success=2 default=reset/' \
         -e '/pam_agentsh.so/i session optional /usr/local/lib/fail-allocation.so /begin-faults' \
         -e '/pam_agentsh.so/a session optional /usr/local/lib/fail-allocation.so /end-faults' \
-        -e '/pam_debug.so/a session optional /usr/local/lib/fail-allocation.so /end-faults' /etc/pam.d/{sudo,sshd}
+        -e '/default=die.*pam_permit.so/a session optional /usr/local/lib/fail-allocation.so /end-faults' /etc/pam.d/{sudo,sshd}
 }
 
 teardown() {
