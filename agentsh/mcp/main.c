@@ -165,8 +165,10 @@ int main(void)
     CLEANUP(bytes_free) struct bytes info = {0};
     struct error error;
 
+    setlinebuf(stderr); /* one write for each message */
     /* This process may start programs, so those that it starts mustn't be able to take it over. */
-    prctl(PR_SET_DUMPABLE, 0);
+    if (prctl(PR_SET_DUMPABLE, 0) < 0)
+        err(EXIT_FAILURE, "can't keep other processes out of this one");
     reset_signals();
     setlocale(LC_CTYPE, "C.UTF-8");
 

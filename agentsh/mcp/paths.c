@@ -3,9 +3,6 @@
 #include "base/paths.h"
 #include "mcp/encoding.h"
 
-#include <linux/openat2.h>
-#include <sys/syscall.h>
-
 #define LINKS_MAX 40
 
 int sandbox_parse(const char *text, struct sandbox *out, struct error *error)
@@ -75,28 +72,51 @@ int path_failure(struct error *error, const char *path, int result)
     return result;
 }
 
-static int open_without_links(int directory, const char *path, int flags, uint64_t resolve)
+static int open_name(int directory, const char *name, int flags)
 {
-    const struct open_how how = {
-        .flags = (unsigned)(flags | O_CLOEXEC | (flags & O_PATH ? 0 : O_NONBLOCK | O_NOCTTY)),
-        .mode = flags & O_CREAT ? 0666 : 0,
-        .resolve = resolve | RESOLVE_NO_SYMLINKS | RESOLVE_NO_MAGICLINKS,
-    };
-    const long fd = syscall(SYS_openat2, directory, path, &how, sizeof(how));
-    return fd < 0 ? negative_errno() : (int)fd;
+    struct stat status;
+    AUTO_CLOSE int fd = openat(
+        directory, name, flags | O_NOFOLLOW | O_CLOEXEC | (flags & O_PATH ? 0 : O_NONBLOCK | O_NOCTTY), 0666);
+    const int r = fd < 0 ? negative_errno() : 0;
+
+    /* O_PATH opens a link itself, and O_DIRECTORY says only that it is no directory. */
+    if (!(flags & O_NOFOLLOW) && (r == 0 || r == -ENOTDIR) &&
+        fstatat(r == 0 ? fd : directory, r == 0 ? "" : name, &status, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) ==
+            0 &&
+        S_ISLNK(status.st_mode))
+        return -ELOOP;
+    return r < 0 ? r : take_fd(&fd);
 }
 
+/* A name at a time, since an account with a write grant has no openat2. */
 int open_beneath(int directory, const char *path, int flags)
 {
-    return open_without_links(directory, path, flags, RESOLVE_BENEATH);
+    AUTO_FREE char *copy = text_copy(path);
+    AUTO_CLOSE int fd = -1;
+
+    for (char *rest = copy, *name; (name = strsep(&rest, "/"));) {
+        AUTO_CLOSE int parent = take_fd(&fd);
+        if (equal(name, ".."))
+            return -EXDEV;
+        fd = open_name(parent < 0 ? directory : parent, name, rest ? O_PATH | O_DIRECTORY : flags);
+        if (fd < 0)
+            break;
+    }
+    return take_fd(&fd);
+}
+
+static int open_absolute(const char *path, int flags)
+{
+    AUTO_CLOSE int root = open_name(AT_FDCWD, "/", O_PATH | O_DIRECTORY);
+    return root < 0 ? root : open_beneath(root, path + 1, flags);
 }
 
 /* The innermost root around a path says whether it is writable. */
-static const struct root *root_around(const struct sandbox *sandbox, const char *path, bool innermost)
+static const struct root *root_around(const struct sandbox *sandbox, const char *path)
 {
     const struct root *best = NULL;
     FOR_EACH_IN (root, sandbox->roots, sandbox->root_count)
-        if (path_within(path, root->path) && (!best || path_within(root->path, best->path) == innermost))
+        if (path_within(path, root->path) && (!best || path_within(root->path, best->path)))
             best = root;
     return best;
 }
@@ -109,18 +129,9 @@ static const struct root *root_within(const struct sandbox *sandbox, const char 
     return NULL;
 }
 
-/* From the outermost root, since the agent may be able to rename the directories above an inner one. */
 static int open_resolved(const struct sandbox *sandbox, const char *path, int flags)
 {
-    const struct root *root = root_around(sandbox, path, false);
-    if (!root)
-        return -EACCES;
-    const char *below = path + strlen(root->path);
-    if (!*below)
-        return open_without_links(AT_FDCWD, root->path, flags, 0);
-
-    AUTO_CLOSE int top = open_without_links(AT_FDCWD, root->path, O_PATH | O_DIRECTORY, 0);
-    return top < 0 ? top : open_beneath(top, below + 1, flags);
+    return root_around(sandbox, path) ? open_absolute(path, flags) : -EACCES;
 }
 
 static int refuse(const struct sandbox *sandbox, const char *path, const char *why, bool writable,
@@ -180,7 +191,7 @@ static int take_step(struct walk *walk, const char *name, bool follow)
     } else {
         stpcpy(stpcpy(place->path + length, "/"), name);
     }
-    if (!root_around(place->sandbox, place->path, false))
+    if (!root_around(place->sandbox, place->path))
         return root_within(place->sandbox, place->path) ? 0 : -EXDEV;
 
     AUTO_CLOSE int fd = open_resolved(place->sandbox, place->path, O_PATH | O_NOFOLLOW);
@@ -196,7 +207,7 @@ static int check_wants(const struct place *place, const char *path, unsigned wan
 {
     const struct root *held = root_within(place->sandbox, place->path);
 
-    if ((wants & TO_WRITE) && !root_around(place->sandbox, place->path, true)->writable)
+    if ((wants & TO_WRITE) && !root_around(place->sandbox, place->path)->writable)
         return refuse(place->sandbox, path, "is read-only", true, error);
     if ((wants & TO_UNLINK) && held)
         return fail(error, EBUSY,
@@ -226,7 +237,7 @@ int place_find(const struct sandbox *sandbox, const char *path, unsigned wants, 
     }
     free(walk.pending);
 
-    const struct root *root = root_around(sandbox, place.path, true);
+    const struct root *root = root_around(sandbox, place.path);
     if (r == -EXDEV || (r == 0 && !root))
         return refuse(sandbox, path,
                       walk.links ? "a symbolic link leads outside the allowed paths"

@@ -1,6 +1,6 @@
 /*
  * Which paths the tools may touch. Links are followed here, one name at a time, so that they can lead from
- * one root into another. The kernel follows none: every open is an openat2 beneath a root that refuses links.
+ * one root into another. The kernel follows none: each name is opened by itself, with O_NOFOLLOW.
  * So a link swapped in mid-call makes the call fail, and can't redirect it.
  */
 #pragma once

@@ -44,7 +44,8 @@ static int unlock(void)
     size_t size = 0;
     int pipe_ends[2];
 
-    prctl(PR_SET_DUMPABLE, 0);
+    if (prctl(PR_SET_DUMPABLE, 0) < 0)
+        err(EXIT_FAILURE, "can't keep the key from other processes");
     if (isatty(STDIN_FILENO))
         errx(EXIT_FAILURE, "unlock reads the key from a file or a pipe: ssh NAME@HOST unlock < KEY");
     for (ssize_t count; size < sizeof(key) && (count = read(STDIN_FILENO, key + size, sizeof(key) - size));

@@ -103,7 +103,8 @@ int restricted_prompt(void)
     int status = 0;
 
     /* This process may start programs, so those that it starts mustn't be able to take it over. */
-    prctl(PR_SET_DUMPABLE, 0);
+    if (prctl(PR_SET_DUMPABLE, 0) < 0)
+        err(EXIT_REFUSED, "can't keep other processes out of this one");
     if (interactive) {
         sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
         sigaction(SIGQUIT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
