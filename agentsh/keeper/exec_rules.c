@@ -1,6 +1,7 @@
 /*
- * Backs [shell] commands when the login program starts something other than agentsh. The path given to execve
- * could change under us, so the exec goes ahead, traced, and is judged while the new program hasn't yet run.
+ * Backs [shell] commands when the login program starts something other than agentsh. The login program and
+ * its forks are traced until they exec, and each new program is judged before it has run. Its children are
+ * free.
  */
 #include "base/commands.h"
 #include "base/resolve.h"
@@ -18,6 +19,7 @@ struct watch {
     LIST_ENTRY(watch) link;
     pid_t pid;
     struct session *session; /* NULL once it has ended */
+    bool awaits_parent;      /* it has stopped at birth, and we have yet to hear whose fork it is */
 };
 
 static LIST_HEAD(, watch) watches;
@@ -31,24 +33,22 @@ static struct watch *find(pid_t pid)
     return NULL;
 }
 
-int exec_watch(struct session *session, pid_t pid)
+static struct watch *add(pid_t pid)
 {
-    if (find(pid))
-        return 0;
-    if (ptrace(PTRACE_SEIZE, pid, 0, PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL) < 0)
-        return negative_errno();
-
-    struct watch *watch = must(malloc(sizeof(*watch)));
-    *watch = (struct watch){.pid = pid, .session = session};
+    struct watch *watch = must(calloc(1, sizeof(*watch)));
+    watch->pid = pid;
     LIST_INSERT_HEAD(&watches, watch, link);
-    return 0;
+    return watch;
 }
 
-/* A failed exec makes no stop of its own. */
-void exec_stop_after(pid_t pid)
+int exec_watch(struct session *session)
 {
-    if (find(pid))
-        ptrace(PTRACE_INTERRUPT, pid, 0, 0);
+    const long options = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC |
+                         PTRACE_O_EXITKILL;
+    if (ptrace(PTRACE_SEIZE, session->pid, 0, options) < 0)
+        return negative_errno();
+    add(session->pid)->session = session;
+    return 0;
 }
 
 void exec_forget(const struct session *session)
@@ -121,7 +121,8 @@ static bool is_listed(pid_t pid, const struct sandbox *sandbox, struct strings *
 static bool may_run(pid_t pid, const struct session *session)
 {
     CLEANUP(strings_free) struct strings argv = {0};
-    if (is_listed(pid, session->sandbox, &argv))
+    /* root here is our relay, or another module's hook. */
+    if (peek_is_root(pid) || is_listed(pid, session->sandbox, &argv))
         return true;
 
     AUTO_FREE char *program = peek_program_path(pid);
@@ -141,16 +142,47 @@ static bool may_run(pid_t pid, const struct session *session)
     return false;
 }
 
+static void resume(enum __ptrace_request how, pid_t pid, int signal)
+{
+    if (ptrace(how, pid, 0, signal) < 0)
+        kill(pid, SIGKILL);
+}
+
+static void adopt_fork(const struct watch *parent)
+{
+    unsigned long pid = 0;
+    if (ptrace(PTRACE_GETEVENTMSG, parent->pid, 0, &pid) < 0)
+        return; /* the parent was killed, and its fork stays stopped */
+
+    struct watch *child = find((pid_t)pid) ?: add((pid_t)pid);
+    child->session = parent->session;
+    if (child->awaits_parent)
+        resume(PTRACE_CONT, child->pid, 0);
+    child->awaits_parent = false;
+}
+
 void exec_on_child_event(pid_t pid, int status)
 {
-    AUTO_FREE struct watch *watch = find(pid);
+    struct watch *watch = find(pid);
     const int event = status >> 16;
 
-    if (watch)
-        LIST_REMOVE(watch, link);
-    if (!WIFSTOPPED(status))
-        return;
-    if (!watch || !watch->session || (event == PTRACE_EVENT_EXEC && !may_run(pid, watch->session)) ||
-        ptrace(PTRACE_DETACH, pid, 0, event ? 0 : WSTOPSIG(status)) < 0)
-        kill(pid, SIGKILL);
+    if (!WIFSTOPPED(status) || event == PTRACE_EVENT_EXEC) {
+        if (WIFSTOPPED(status) && watch && watch->session && may_run(pid, watch->session))
+            resume(PTRACE_DETACH, pid, 0);
+        else if (WIFSTOPPED(status))
+            kill(pid, SIGKILL);
+        if (watch)
+            LIST_REMOVE(watch, link);
+        free(watch);
+    } else if (!watch) {
+        add(pid)->awaits_parent = true;
+    } else if (event == PTRACE_EVENT_STOP) {
+        /* Any signal but SIGTRAP is job control's, which must have its usual effect. */
+        resume(WSTOPSIG(status) == SIGTRAP ? PTRACE_CONT : PTRACE_LISTEN, pid, 0);
+    } else if (event) {
+        adopt_fork(watch);
+        resume(PTRACE_CONT, pid, 0);
+    } else {
+        resume(PTRACE_CONT, pid, WSTOPSIG(status));
+    }
 }

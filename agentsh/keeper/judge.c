@@ -18,7 +18,8 @@ struct call {
     int listener;
     struct seccomp_notif request;
     pid_t pid;
-    char *name; /* NULL if libseccomp doesn't know it */
+    uint32_t abi; /* libseccomp's token */
+    char *name;   /* NULL if libseccomp doesn't know it */
 };
 
 static void answer(const struct call *call, int64_t value, int error, uint32_t flags)
@@ -50,12 +51,6 @@ static bool is_login_program(const struct call *call)
     return peek_executable(call->pid, &program) == 0 && same_executable(&program, &call->session->program);
 }
 
-static bool is_root(const struct call *call)
-{
-    uint64_t effective = 1;
-    return peek_status(call->pid, "Uid", 1, 10, &effective) == 0 && effective == 0;
-}
-
 static void on_throttle_over(int fd, short what, void *data)
 {
     const struct session *session = data;
@@ -84,6 +79,14 @@ static void audit_refusal(const struct call *call, const char *event, const char
     json_put_text(record, "syscall", call->name ?: number);
     json_put_text(record, "program", program);
     json_put_text(record, "action", action);
+    json_object *registers = json_put(record, "registers", json_object_new_array());
+    FOR_EACH (value, call->request.data.args)
+        json_push(registers, json_object_new_uint64(*value));
+    if (call->abi != seccomp_arch_native())
+        json_put_text(record, "abi",
+                      call->abi == SCMP_ARCH_X86   ? "x86"
+                      : call->abi == SCMP_ARCH_X32 ? "x32"
+                                                   : "32-bit");
     audit_write(record, BUDGET_SYSCALLS);
 }
 
@@ -116,41 +119,55 @@ static void kill_caller(const struct call *call)
         on_kill_due(pidfd, 0, NULL);
 }
 
+/* Such a program can't even exit, so it would crash with no word of why. */
+static bool is_foreign_program(const struct call *call)
+{
+    const struct seccomp_data leaving = {seccomp_syscall_resolve_name_arch(call->abi, "exit_group"),
+                                         call->request.data.arch};
+    struct executable program;
+
+    return call->abi != seccomp_arch_native() &&
+           filter_verdict(&call->session->sandbox->setup->filter, &leaving) == SCMP_ACT_ERRNO(ENOSYS) &&
+           peek_executable(call->pid, &program) == 0 && program.stack <= UINT32_MAX;
+}
+
+static void explain_foreign_program(const struct call *call)
+{
+    AUTO_FREE char *program = peek_program_path(call->pid);
+    AUTO_CLOSE int pidfd = open_caller(call);
+    struct error notice;
+
+    error_set(&notice, 0, "%s is a 32-bit program, and [syscalls] profile admits only 64-bit ones", program);
+    notice_process(pidfd, notice.text);
+}
+
 static void refuse(const struct call *call, uint32_t verdict)
 {
-    const bool kills = (verdict & SECCOMP_RET_ACTION_FULL) != SECCOMP_RET_ERRNO;
+    const bool foreign = is_foreign_program(call);
+    const bool kills = foreign || (verdict & SECCOMP_RET_ACTION_FULL) != SECCOMP_RET_ERRNO;
 
-    if (call->name && is_login_program(call) && login_program_may(call->name, is_root(call))) {
+    if (call->name && is_login_program(call) && login_program_may(call->name, peek_is_root(call->pid))) {
         let_through(call);
         return;
     }
     audit_refusal(call, "syscall_refused", kills ? "kill" : "deny");
+    if (foreign)
+        explain_foreign_program(call);
     if (kills)
         kill_caller(call);
     else
         answer(call, 0, call->name ? (int)(verdict & SECCOMP_RET_DATA) : ENOSYS, 0);
 }
 
-/* The login program and agentsh start a request's first program. Any other caller is that program, or its
- * child. */
+/*
+ * For subprocesses = no. The login program and agentsh start a request's one program, and root here is
+ * another module's hook. Any other caller is that one program.
+ */
 static void judge_exec(const struct call *call)
 {
-    const struct sandbox *sandbox = call->session->sandbox;
-    const struct plan *plan = &sandbox->setup->plan;
-    struct executable program;
-    bool allowed;
-
-    if (peek_executable(call->pid, &program) < 0)
-        allowed = false;
-    else if (same_executable(&program, &call->session->program))
-        allowed = !plan_limits_commands(plan) || is_root(call) || exec_watch(call->session, call->pid) == 0;
-    else /* root here is another module's hook */
-        allowed = plan->syscalls.subprocesses || peek_runs(call->pid, sandbox->root, SHELL_PROGRAM) ||
-                  is_root(call);
-
-    if (allowed) {
+    if (is_login_program(call) || peek_runs(call->pid, call->session->sandbox->root, SHELL_PROGRAM) ||
+        peek_is_root(call->pid)) {
         let_through(call);
-        exec_stop_after(call->pid);
         return;
     }
     audit_refusal(call, "exec_refused", "deny");
@@ -218,9 +235,9 @@ void judge_on_call(int listener, short what, void *data)
     if (!(ready.revents & POLLIN) || ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call.request) < 0)
         return;
 
-    const bool x32 = registers->arch == SCMP_ARCH_X86_64 && (registers->nr & 0x40000000);
-    AUTO_FREE char *name =
-        seccomp_syscall_resolve_num_arch(x32 ? SCMP_ARCH_X32 : registers->arch, registers->nr);
+    call.abi =
+        registers->arch == SCMP_ARCH_X86_64 && (registers->nr & X32_BIT) ? SCMP_ARCH_X32 : registers->arch;
+    AUTO_FREE char *name = seccomp_syscall_resolve_num_arch(call.abi, registers->nr);
     const uint32_t verdict = filter_verdict(&call.session->sandbox->setup->filter, registers);
     const bool is_request = name && equal(name, "prctl") && (uint32_t)registers->args[0] == KEEPER_CALL;
 

@@ -155,9 +155,8 @@ void session_end(struct session *session, const char *reason);
 void judge_on_call(int listener, short what, void *data);
 
 /* exec_rules.c */
-/* Call these before and after letting an exec through: what it really loads is then judged before it runs. */
-int exec_watch(struct session *session, pid_t pid);
-void exec_stop_after(pid_t pid);
+/* From now on, whatever the login program starts is judged before it runs. */
+int exec_watch(struct session *session);
 void exec_on_child_event(pid_t pid, int status);
 void exec_forget(const struct session *session);
 
@@ -166,6 +165,7 @@ int peek_executable(pid_t pid, struct executable *out);
 bool peek_runs(pid_t pid, int root, const char *program);
 /* The number after `label` in its status file, in that base. `column` counts from 0. */
 int peek_status(pid_t pid, const char *label, int column, int base, uint64_t *out);
+bool peek_is_root(pid_t pid);
 /* Its cmdline or environ. Gives -EFBIG, with what fits, at `limit` bytes. */
 int peek_strings(pid_t pid, const char *file, size_t limit, struct strings *out);
 char *peek_program_path(pid_t pid);
@@ -195,6 +195,7 @@ enum audit_budget {
     BUDGET_SYSCALLS,
     BUDGET_NETWORK,
     BUDGET_LIMITS,
+    BUDGET_CONNECTIONS,
     BUDGET_COUNT
 };
 /* Whether a record of that kind may be written now. If not, it is counted. */

@@ -9,9 +9,10 @@
 #include <sys/pidfd.h>
 #include <sys/random.h>
 
-static int send_grant(int socket, const struct sandbox *sandbox, struct error *error)
+static int send_grant(int socket, struct session *session, struct error *error)
 {
     static struct login_grant grant;
+    const struct sandbox *sandbox = session->sandbox;
     const struct setup *setup = sandbox->setup;
     struct message message = {MESSAGE_GRANT, &grant, .fds = {sandbox->init.pidfd}, 1};
     AUTO_CLOSE int ruleset = -1;
@@ -30,9 +31,13 @@ static int send_grant(int socket, const struct sandbox *sandbox, struct error *e
     FOR_EACH_IN (join, keeper.cgroup.joins, keeper.cgroup.join_count)
         message.fds[message.fd_count++] = *join;
 
-    r = message_send(socket, &message);
+    r = plan_limits_commands(&setup->plan) ? exec_watch(session) : 0;
+    if (r < 0)
+        error_set(error, -r, "[shell] commands needs to trace the login program");
+    else if ((r = message_send(socket, &message)) < 0)
+        error_set(error, -r, "can't answer the login program");
     explicit_bzero(grant.environment, environment_size);
-    return r < 0 ? fail_with(error, r, "can't answer the login program") : 0;
+    return r;
 }
 
 /* These become the command without forking, and would so stay outside the PID namespace. */
@@ -87,14 +92,19 @@ static int check_room(struct error *error)
     struct cgroup_counts counts;
     const struct session *session;
     uint64_t live = keeper.session_count;
+    /* Each of these logins takes a server, and its part of the host's disk. */
+    const bool by_volumes = plan->scratch.type == SCRATCH_EPHEMERAL && !plan->session.linger &&
+                            plan->limits.volumes < plan->limits.sessions;
+    const uint64_t limit = by_volumes ? plan->limits.volumes : plan->limits.sessions;
+    const char *key = by_volumes ? "volumes" : "sessions";
 
     /* The end of a login may be waiting in the event queue, behind this one. */
-    if (live >= plan->limits.sessions)
+    if (live >= limit)
         LIST_FOREACH (session, &keeper.sessions, link)
             live -= wait_readable(event_get_fd(session->exit), 0) == 0;
-    if (live >= plan->limits.sessions)
-        return fail(error, EAGAIN, "%s has reached its limit of %" PRIu64 " sessions ([limits] sessions)",
-                    keeper.name, plan->limits.sessions);
+    if (live >= limit)
+        return fail(error, EAGAIN, "%s has reached its limit of %" PRIu64 " %s ([limits] %s)", keeper.name,
+                    limit, key, key);
 
     /* The login program would only say that it can't fork. */
     if (keeper.session_count || keeper.shared) {
@@ -133,7 +143,7 @@ static int admit(int socket, struct session *session, struct error *error)
     /* No session without its record. */
     if ((r = audit_write(login_record("session_start", session), BUDGET_NONE)) < 0)
         return fail_with(error, r, "can't write " AUDIT_LOG);
-    return send_grant(socket, session->sandbox, error);
+    return send_grant(socket, session, error);
 }
 
 void login_admit(int socket, struct message *message)
@@ -156,6 +166,7 @@ void login_admit(int socket, struct message *message)
     audit_write(record, BUDGET_NONE);
     message_send_text(socket, MESSAGE_REFUSED, error.text);
     close(socket);
+    exec_forget(session);
     if (session->sandbox)
         sandbox_release(session->sandbox);
     free(session);

@@ -59,6 +59,12 @@ int peek_status(pid_t pid, const char *label, int column, int base, uint64_t *ou
     return 0;
 }
 
+bool peek_is_root(pid_t pid)
+{
+    uint64_t effective = 1;
+    return peek_status(pid, "Uid", 1, 10, &effective) == 0 && effective == 0;
+}
+
 int peek_strings(pid_t pid, const char *file, size_t limit, struct strings *out)
 {
     AUTO_FREE char *path = proc_path(pid, file);

@@ -32,7 +32,9 @@ static const struct session *only_session(const struct sandbox *sandbox)
 
 static void log_decision(const struct proxy *proxy, struct network_decision *decision)
 {
-    if (!audit_admits(BUDGET_NETWORK))
+    /* Apart, so that ordinary traffic can't crowd out a refusal. */
+    const enum audit_budget budget = decision->allowed ? BUDGET_CONNECTIONS : BUDGET_NETWORK;
+    if (!audit_admits(budget))
         return;
     decision->host[sizeof(decision->host) - 1] = '\0';
     decision->reason[sizeof(decision->reason) - 1] = '\0';
@@ -45,7 +47,7 @@ static void log_decision(const struct proxy *proxy, struct network_decision *dec
     json_put_text(record, "reason", decision->reason);
     if (decision->address[0])
         json_put_text(record, "address", decision->address);
-    audit_write(record, BUDGET_NETWORK);
+    audit_write(record, budget);
 }
 
 /* Hangs up on a waiting client, which would otherwise wait for ever. */

@@ -52,6 +52,7 @@ const struct policy_key policy_keys[] = {
      .maximum = 1000000, .may_be_unlimited = true},
     {KEY(limits, time, TYPE_DURATION), .minimum = 1, .may_be_unlimited = true},
     {KEY(limits, sessions, TYPE_COUNT), .minimum = 1, .may_be_unlimited = true},
+    {KEY(limits, volumes, TYPE_COUNT), .minimum = 1, .may_be_unlimited = true},
     {KEY(limits, tmp, TYPE_SIZE), .minimum = MIB},
 
     {KEY(session, linger, TYPE_DURATION)},

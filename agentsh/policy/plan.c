@@ -6,6 +6,9 @@
 #include "policy/reader.h"
 
 #define CLIENT_KEY_HOLD 600
+/* Not in defaults.conf, which a keeper of the last release still reads, and where it would be an unknown key.
+ */
+#define DEFAULT_VOLUMES 16
 #define VOLUME_SIZE_MIN (UINT64_C(32) << 20)
 
 const char *plan_origin(const struct plan *plan, const char *section, const char *key, const char *value)
@@ -28,7 +31,7 @@ static int check_complete(const struct plan *plan, const char *defaults, struct 
 {
     FOR_EACH_IN (key, policy_keys, policy_key_count) {
         const bool optional =
-            key_is_list(key) || equal(key->name, "hold") ||
+            key_is_list(key) || equal(key->name, "hold") || equal(key->name, "volumes") ||
             (key->type == TYPE_TEXT && !equal(key->name, "profile") && !equal(key->name, "program"));
         if (!optional && !is_set(plan, key))
             return fail(error, EINVAL, "%s: [%s] %s is missing; reinstall agentsh", defaults, key->section,
@@ -87,6 +90,10 @@ int plan_build(const struct policy_text texts[], size_t count, const char *accou
 
     if ((r = check_complete(plan, texts[0].name, error)) < 0 || (r = check_combinations(plan, error)) < 0)
         return r;
+    if (!plan_origin(plan, "limits", "volumes", NULL)) {
+        const bool chosen = !starts_with(plan_origin(plan, "limits", "sessions", NULL), texts[0].name);
+        plan->limits.volumes = chosen ? plan->limits.sessions : DEFAULT_VOLUMES;
+    }
     if (plan->syscalls.nested)
         plan->filesystem.landlock = LANDLOCK_OFF;
     return grants_arrange(plan, error);

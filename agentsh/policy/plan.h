@@ -87,7 +87,7 @@ struct plan {
         struct strings pass, set, secret;
     } environment;
     struct {
-        uint64_t memory, processes, cpu_percent, time, sessions, tmp; /* any may be UNLIMITED */
+        uint64_t memory, processes, cpu_percent, time, sessions, volumes, tmp; /* any may be UNLIMITED */
     } limits;
     struct {
         uint64_t linger;
@@ -120,7 +120,7 @@ static inline bool plan_limits_commands(const struct plan *plan)
     return !strings_contain(&plan->shell.commands, "*");
 }
 
-/* Whether the keeper must rule on every exec. */
+/* Whether agentsh splits commands itself, and the keeper rules on what a login starts. */
 static inline bool plan_limits_exec(const struct plan *plan)
 {
     return plan_limits_commands(plan) || !plan->syscalls.subprocesses;

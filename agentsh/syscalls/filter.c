@@ -2,13 +2,10 @@
 #include "base/cleanup.h"
 #include "syscalls/layer.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
-#include <sys/param.h>
-
-/* From here on, every ABI numbers its calls alike. */
-#define FIRST_COMMON_NUMBER 424
 
 #define MOUNT_CALLS                                                                                          \
     "mount umount umount2 pivot_root chroot setns fsopen fsconfig fsmount fspick open_tree move_mount "      \
@@ -65,6 +62,27 @@ static void add_refusals(struct layer *layer, const struct plan *plan)
             refuse(layer, SCMP_ACT_ERRNO(EPERM), *name);
 }
 
+/* Our mounts are nosuid, but the host's own mount of a write grant may not be. */
+static void forbid_setid_modes(struct layer *layer)
+{
+    static const struct {
+        const char *name;
+        unsigned mode_at, flags_at; /* the mode of open and openat counts only when they make a file */
+    } calls[] = {{"chmod", 1}, {"fchmod", 1},  {"fchmodat", 2}, {"fchmodat2", 2}, {"creat", 1},
+                 {"mknod", 1}, {"mknodat", 2}, {"open", 2, 1},  {"openat", 3, 2}};
+    static const unsigned bits[] = {S_ISUID, S_ISGID}, making[] = {O_CREAT, O_TMPFILE & ~O_DIRECTORY};
+
+    FOR_EACH (call, calls)
+        FOR_EACH (bit, bits)
+            FOR_EACH_IN (flag, making, call->flags_at ? ARRAY_SIZE(making) : 1) {
+                const struct scmp_arg_cmp tests[] = {LOW_BITS(call->mode_at, *bit, *bit),
+                                                     LOW_BITS(call->flags_at, *flag, *flag)};
+                layer_add(layer, SCMP_ACT_ERRNO(EPERM), call->name, tests, call->flags_at ? 2 : 1);
+            }
+    /* Its mode is in memory, where no filter can read it. */
+    layer_add(layer, ACTION_QUIET(ENOSYS), "openat2", NULL, 0);
+}
+
 /* What keeps the sandbox shut, under any profile. */
 static void add_guard(struct layer *layer, const struct plan *plan)
 {
@@ -80,6 +98,8 @@ static void add_guard(struct layer *layer, const struct plan *plan)
     /* Its flags are in memory, where no filter can read them. On ENOSYS, and only then, libc falls back to
      * clone. */
     layer_add(layer, ACTION_QUIET(ENOSYS), "clone3", NULL, 0);
+    if (plan_writes_host(plan))
+        forbid_setid_modes(layer);
     if (plan->syscalls.nested)
         return;
 
@@ -110,19 +130,24 @@ static int check_allowances(const struct plan *plan, struct error *error)
     return 0;
 }
 
-/* Programs try a new call first, and use the old way only if it seems not to exist. */
-static int emit_newer_calls(struct filter *filter, int newest)
+/* As in runc. Programs try a new call first, and use the old way only if it seems not to exist. */
+static int emit_newer_calls(struct filter *filter, const struct chain *profile)
 {
-    const struct sock_filter code[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, 4000, 2, 0), /* another ABI's range */
-        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, (uint32_t)newest, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, ACTION_QUIET(ENOSYS)),
-    };
-    if (filter->length + ARRAY_SIZE(code) > BPF_MAXINSNS - PASS_CHECK_LENGTH)
-        return -E2BIG;
-    memcpy(filter->code + filter->length, code, sizeof(code));
-    filter->length += ARRAY_SIZE(code);
+    for (size_t i = 0; i <= profile->architecture_count; i++) {
+        const uint32_t abi = chain_architecture(profile, i);
+        const struct sock_filter code[] = {
+            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
+            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, abi == SCMP_ARCH_X32 ? SCMP_ARCH_X86_64 : abi, 0, 4),
+            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+            BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, (uint32_t)numbering_end(abi), 2, 0),
+            BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, (uint32_t)profile->newest[i], 0, 1),
+            BPF_STMT(BPF_RET | BPF_K, ACTION_QUIET(ENOSYS)),
+        };
+        if (filter->length + ARRAY_SIZE(code) > BPF_MAXINSNS - PASS_CHECK_LENGTH)
+            return -E2BIG;
+        memcpy(filter->code + filter->length, code, sizeof(code));
+        filter->length += ARRAY_SIZE(code);
+    }
     return 0;
 }
 
@@ -143,8 +168,14 @@ int filter_compile(const struct plan *plan, const struct bytes *profile, struct 
         default_profile(&base, &chain);
     else if ((r = import_profile(profile, &base, &chain, error)) < 0)
         return fail(error, -r, "%s: %s", plan->syscalls.profile, error->text);
+    const bool allows_the_unknown = base.fallback == SCMP_ACT_ALLOW || base.fallback == SCMP_ACT_LOG;
+    if (allows_the_unknown && plan_writes_host(plan) && seccomp_syscall_resolve_name("fchmodat2") < 0)
+        return fail(error, ENOTSUP, "%s allows fchmodat2, which this libseccomp is too old to restrain",
+                    plan->syscalls.profile);
+    /* The newest of the login program's exemptions, which the keeper must get to see. */
+    chain_note_call(&chain, "prlimit64");
     /* The profile's own: a new call that the guard or the policy names says nothing about its neighbours. */
-    const int newest = MAX(chain.newest, FIRST_COMMON_NUMBER - 1);
+    const struct chain profile_chain = chain;
 
     layer_open(&questions, &chain, ACTION_NEXT);
     /* Once ours is closed, as at logout, the kernel would hand every refused call to a listener of the
@@ -152,7 +183,7 @@ int filter_compile(const struct plan *plan, const struct bytes *profile, struct 
     layer_add(&questions, ACTION_QUIET(EBUSY), "seccomp",
               &LOW_BITS(1, SECCOMP_FILTER_FLAG_NEW_LISTENER, SECCOMP_FILTER_FLAG_NEW_LISTENER), 1);
     layer_add(&questions, SCMP_ACT_NOTIFY, "prctl", &LOW_EQUAL(0, KEEPER_CALL), 1);
-    if (plan_limits_exec(plan))
+    if (!plan->syscalls.subprocesses)
         layer_add_all(&questions, SCMP_ACT_NOTIFY, "execve execveat");
     layer_open(&refusals, &chain, ACTION_NEXT);
     add_refusals(&refusals, plan);
@@ -167,8 +198,8 @@ int filter_compile(const struct plan *plan, const struct bytes *profile, struct 
     r = r ?: layer_emit(&refusals, out);
     r = r ?: layer_emit(&guard, out);
     r = r ?: layer_emit(&allowances, out);
-    if (base.fallback != SCMP_ACT_ALLOW && base.fallback != SCMP_ACT_LOG)
-        r = r ?: emit_newer_calls(out, newest);
+    if (!allows_the_unknown)
+        r = r ?: emit_newer_calls(out, &profile_chain);
     r = r ?: layer_emit(&base, out);
     if (r == -E2BIG)
         return fail(error, E2BIG,

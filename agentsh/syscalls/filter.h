@@ -8,6 +8,7 @@
 #include <linux/seccomp.h>
 
 #define PROFILE_FILE_MAX 1048576
+#define X32_BIT 0x40000000 /* in a call's number, on x86-64 */
 
 /*
  * The policy, exactly. The kernel gets a variant that hands every refusal to the keeper, which runs this one.

@@ -17,7 +17,7 @@ void layer_open(struct layer *layer, struct chain *chain, uint32_t fallback)
         layer->result = -ENOMEM;
         return;
     }
-    note(layer, seccomp_attr_set(layer->context, SCMP_FLTATR_ACT_BADARCH, ACTION_QUIET(ENOSYS)));
+    note(layer, seccomp_attr_set(layer->context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)));
     FOR_EACH_IN (architecture, chain->architectures, chain->architecture_count)
         note(layer, seccomp_arch_add(layer->context, *architecture));
 }
@@ -29,6 +29,16 @@ void layer_free(struct layer *layer)
     layer->context = NULL;
 }
 
+void chain_note_call(struct chain *chain, const char *syscall)
+{
+    for (size_t i = 0; i <= chain->architecture_count; i++) {
+        const uint32_t architecture = chain_architecture(chain, i);
+        const int number = seccomp_syscall_resolve_name_arch(architecture, syscall);
+        if (number > chain->newest[i] && number < numbering_end(architecture))
+            chain->newest[i] = number;
+    }
+}
+
 void layer_add(struct layer *layer, uint32_t action, const char *syscall, const struct scmp_arg_cmp tests[],
                size_t count)
 {
@@ -36,8 +46,7 @@ void layer_add(struct layer *layer, uint32_t action, const char *syscall, const 
     if (layer->result < 0 || number == __NR_SCMP_ERROR || (number < 0 && !layer->chain->architecture_count))
         return;
 
-    if (number > layer->chain->newest)
-        layer->chain->newest = number;
+    chain_note_call(layer->chain, syscall);
     if (action == layer->fallback)
         return;
     /* Unlike a repeated architecture, a rule that contradicts another must not be dropped. */

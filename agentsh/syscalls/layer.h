@@ -24,8 +24,23 @@
 struct chain {
     uint32_t architectures[ARCHITECTURES_MAX]; /* beside the native one */
     size_t architecture_count;
-    int newest; /* the highest call number that a rule names */
+    /* The highest call number that a rule names: on the native architecture, and then on each of those. */
+    int newest[1 + ARCHITECTURES_MAX];
 };
+
+/* In the order of `newest`. */
+static inline uint32_t chain_architecture(const struct chain *chain, size_t index)
+{
+    return index ? chain->architectures[index - 1] : seccomp_arch_native();
+}
+
+/* Where an ABI's calls stop being numbered by age. Above lie x32's own variants, or another ABI's range. */
+static inline int numbering_end(uint32_t architecture)
+{
+    return architecture == SCMP_ARCH_X32 ? X32_BIT + 512 : 4000;
+}
+
+void chain_note_call(struct chain *chain, const char *syscall);
 
 struct layer {
     struct chain *chain;

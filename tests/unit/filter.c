@@ -100,7 +100,8 @@ static void only_the_profile_decides_which_calls_seem_not_to_exist(void **state)
     compile(
         "allow = futex_waitv\ndeny = close_range",
         "{'defaultAction': 'SCMP_ACT_ERRNO', 'syscalls': [{'name': 'read', 'action': 'SCMP_ACT_ALLOW'}]}");
-    assert_int_equal(VERDICT(statx, 0), FAILS(EPERM));
+    assert_int_equal(VERDICT(write, 0), FAILS(EPERM));
+    assert_int_equal(VERDICT(statx, 0), FAILS(ENOSYS));
     assert_int_equal(VERDICT(faccessat2, 0), FAILS(ENOSYS));
     assert_int_equal(VERDICT(close_range, 0), FAILS(EPERM));
     assert_int_equal(VERDICT(mount_setattr, 0), FAILS(EPERM));
