@@ -3,7 +3,6 @@
 #include "base/cleanup.h"
 
 #include <grp.h>
-#include <pwd.h>
 
 int account_load(const char *name, struct account *out, struct error *error)
 {
@@ -49,15 +48,30 @@ bool account_in_group(const struct account *account, gid_t gid)
     return false;
 }
 
-int agent_names(struct strings *out, struct error *error)
+int agent_group_members(struct strings *out, struct error *error)
 {
     AUTO_FCLOSE FILE *file = fopen("/etc/group", "re");
     if (!file)
-        return fail_errno(error, "/etc/group");
+        return errno == ENOENT ? 0 : fail_errno(error, "/etc/group");
 
     for (const struct group *group; (group = fgetgrent(file));)
         if (equal(group->gr_name, AGENT_GROUP))
             for (char *const *member = group->gr_mem; *member; member++)
                 strings_add(out, *member);
     return ferror(file) ? fail(error, EIO, "/etc/group: read error") : 0;
+}
+
+int agent_names(struct strings *out, struct error *error)
+{
+    const int r = agent_group_members(out, error);
+    if (r < 0)
+        return r;
+
+    AUTO_FCLOSE FILE *file = fopen("/etc/passwd", "re");
+    if (!file)
+        return fail_errno(error, "/etc/passwd");
+    for (const struct passwd *entry; (entry = fgetpwent(file));)
+        if (has_agent_shell(entry) && !strings_contain(out, entry->pw_name))
+            strings_add(out, entry->pw_name);
+    return ferror(file) ? fail(error, EIO, "/etc/passwd: read error") : 0;
 }

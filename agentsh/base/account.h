@@ -5,6 +5,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 
+#include <pwd.h>
 #include <sys/types.h>
 
 struct account {
@@ -27,5 +28,12 @@ int account_load(const char *name, struct account *out, struct error *error);
 void account_free(struct account *account);
 bool account_in_group(const struct account *account, gid_t gid);
 
-/* The members of the agent group in the local /etc/group: none if it has no such group. */
+static inline bool has_agent_shell(const struct passwd *entry)
+{
+    return entry && entry->pw_shell && equal(entry->pw_shell, SHELL_PROGRAM);
+}
+
+/* The members of the agent group in the local /etc/group: none if there is no such file or group. */
+int agent_group_members(struct strings *out, struct error *error);
+/* Those, and the accounts in the local /etc/passwd whose shell is agentsh. No directory service is asked. */
 int agent_names(struct strings *out, struct error *error);

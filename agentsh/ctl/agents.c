@@ -61,11 +61,17 @@ static int forget_records(const char *name, struct error *error)
     return r;
 }
 
+static int in_agent_group(const char *name, struct error *error)
+{
+    CLEANUP(strings_free) struct strings members = {0};
+    const int r = agent_group_members(&members, error);
+    return r < 0 ? r : strings_contain(&members, name);
+}
+
 int agent_listed(const char *name, struct error *error)
 {
-    CLEANUP(strings_free) struct strings agents = {0};
-    const int r = agent_names(&agents, error);
-    return r < 0 ? r : strings_contain(&agents, name);
+    const int r = in_agent_group(name, error);
+    return r != 0 ? r : has_agent_shell(getpwnam(name));
 }
 
 int not_an_agent(const char *name, struct error *error)
@@ -80,7 +86,7 @@ int not_an_agent(const char *name, struct error *error)
         suggestion_offer(&suggestion, *agent);
     if (suggestion.best)
         return fail(error, ESRCH, "\"%s\" is not an agent; did you mean \"%s\"?", name, suggestion.best);
-    return fail(error, ESRCH, "\"%s\" is not an agent; getent group " AGENT_GROUP " lists them", name);
+    return fail(error, ESRCH, "\"%s\" is not an agent; agentctl status lists them", name);
 }
 
 int require_agent(const char *name, struct error *error)
@@ -136,14 +142,20 @@ static int switch_user_manager(const char *verb, uid_t uid, struct error *error)
     return tool_installed("systemctl") ? RUN_TOOL(error, "systemctl", verb, unit) : 0;
 }
 
+int agent_join_group(const char *name, struct error *error)
+{
+    const int r = in_agent_group(name, error);
+    if (r != 0)
+        return r < 0 ? r : 0;
+    return RUN_TOOL(error, "gpasswd", "--add", name, AGENT_GROUP);
+}
+
 int agent_confine(const struct account *account, struct error *error)
 {
     AUTO_FREE char *shell = local_shell(account->name);
 
-    int r = agent_listed(account->name, error);
+    int r = agent_join_group(account->name, error);
     if (r == 0)
-        r = RUN_TOOL(error, "gpasswd", "--add", account->name, AGENT_GROUP);
-    if (r >= 0)
         r = switch_user_manager("mask", account->uid, error);
     if (r < 0 || !shell || equal(shell, agent_shell))
         return r;
@@ -223,18 +235,20 @@ static int hand_over_home(const struct account *account, struct error *error)
 
 int agent_release(const struct account *account, struct error *error)
 {
-    int r = restore_shell(account->name, error);
-    if (r == 0)
-        r = hand_over_home(account, error);
+    int r = hand_over_home(account, error);
     if (r == 0)
         r = switch_user_manager("unmask", account->uid, error);
     if (r == 0)
         r = restore_expiry(account->name, error);
+    if (r == 0)
+        r = restore_shell(account->name, error);
     return r < 0 ? r : agent_forget(account->name, error);
 }
 
 int agent_forget(const char *name, struct error *error)
 {
-    const int r = RUN_TOOL(error, "gpasswd", "--delete", name, AGENT_GROUP);
+    int r = in_agent_group(name, error);
+    if (r > 0)
+        r = RUN_TOOL(error, "gpasswd", "--delete", name, AGENT_GROUP);
     return r < 0 ? r : forget_records(name, error);
 }

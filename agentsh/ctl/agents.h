@@ -3,7 +3,7 @@
 
 #include "base/account.h"
 
-/* 1 if the agent group in the local /etc/group lists the name, else 0. */
+/* 1 if the agent group in the local /etc/group lists the name, or its shell is agentsh, else 0. */
 int agent_listed(const char *name, struct error *error);
 /* Always fails, and suggests the agent that may have been meant. */
 int not_an_agent(const char *name, struct error *error);
@@ -16,6 +16,8 @@ bool agent_home_made(const struct account *account);
 
 /* Makes an account that is an agent from its first moment, and has no home yet. */
 int agent_create(const char *name, struct error *error);
+/* Does nothing to a member. */
+int agent_join_group(const char *name, struct error *error);
 /* Joins the group first, so that a failure in the rest leaves the account confined. */
 int agent_confine(const struct account *account, struct error *error);
 /* Makes the home, as root's, if it is missing. */
@@ -25,7 +27,7 @@ int agent_make_home(const struct account *account, struct error *error);
 int agent_bar(const char *name, struct error *error);
 int agent_unbar(const char *name, struct error *error);
 
-/* Makes a barred agent an ordinary account. It leaves the group last, so that a failure can be retried. */
+/* Makes a barred agent an ordinary account. Shell and group go last, so that it can be retried. */
 int agent_release(const struct account *account, struct error *error);
 /* The same for a member of the group whose account is gone. */
 int agent_forget(const char *name, struct error *error);

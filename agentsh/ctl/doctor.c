@@ -84,11 +84,16 @@ static void run_checks(struct doctor *doctor, const struct check checks[], size_
     }
 }
 
-static int load_agents(struct doctor *doctor, struct error *error)
+static int load_agents(struct doctor *doctor, const char *only, struct error *error)
 {
-    const int r = agent_names(&doctor->members, error);
+    int r = agent_group_members(&doctor->members, error);
+    if (r == 0)
+        r = agent_names(&doctor->names, error);
+    /* Its shell may come from a directory service. */
+    if (only && !strings_contain(&doctor->names, only))
+        strings_add(&doctor->names, only);
 
-    FOR_EACH_IN (name, doctor->members.items, doctor->members.count) {
+    FOR_EACH_IN (name, doctor->names.items, doctor->names.count) {
         const struct passwd *entry = getpwnam(*name);
         if (!entry || entry->pw_uid == 0 || !account_name_valid(*name))
             continue; /* examine_group() reports these */
@@ -107,6 +112,7 @@ static void doctor_free(struct doctor *doctor)
         checked_policy_free(&agent->policy);
     free(doctor->agents);
     strings_free(&doctor->members);
+    strings_free(&doctor->names);
     json_object_put(doctor->findings);
 }
 
@@ -135,7 +141,11 @@ int command_doctor(int argc, char **argv)
                          (struct cli_operand[]){{"NAME", &name, true}, {0}}))
         return EXIT_USAGE;
     int r = require_root(&error);
-    if (r < 0 || (name && (r = require_agent(name, &error)) < 0) || (r = load_agents(&doctor, &error)) < 0)
+    if (r == 0 && name)
+        r = require_agent(name, &error);
+    if (r == 0)
+        r = load_agents(&doctor, name, &error);
+    if (r < 0)
         return exit_status(r, &error);
     if (name && !getpwnam(name))
         return exit_status(

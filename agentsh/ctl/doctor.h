@@ -18,8 +18,9 @@ struct patient {
 };
 
 struct doctor {
-    struct strings members;
-    struct patient *agents; /* the members that have an account, whichever is being examined */
+    struct strings members; /* of the agent group, in the local /etc/group */
+    struct strings names;   /* of all agents: those, and the ones that only their shell makes so */
+    struct patient *agents; /* the ones that have an account, whichever is being examined */
     size_t agent_count;
     json_object *findings;
     size_t counts[LEVEL_COUNT];

@@ -129,10 +129,24 @@ static void add_claimed_agents(gid_t gid, struct strings *names)
 
     setpwent();
     for (const struct passwd *entry; (entry = getpwent());)
-        if ((entry->pw_gid == gid || equal(entry->pw_shell, SHELL_PROGRAM)) &&
-            !strings_contain(names, entry->pw_name))
+        if ((entry->pw_gid == gid || has_agent_shell(entry)) && !strings_contain(names, entry->pw_name))
             strings_add(names, entry->pw_name);
     endpwent();
+}
+
+static void report_non_member(struct doctor *doctor, const char *name)
+{
+    if (has_agent_shell(getpwnam(name)))
+        report(
+            doctor, LEVEL_FAULT,
+            "%s has the shell agentsh, but " AGENT_GROUP " in the local /etc/group doesn't list it, so only "
+            "its shell keeps it confined; run agentctl add %s, or if it is no agent, give it another shell",
+            name, name);
+    else
+        report(doctor, LEVEL_FAULT,
+               "%s has an agent's group, but " AGENT_GROUP " in the local /etc/group doesn't list it, so "
+               "nothing ensures that it is confined; run agentctl add %s",
+               name, name);
 }
 
 void examine_group(struct doctor *doctor)
@@ -149,13 +163,12 @@ void examine_group(struct doctor *doctor)
     check_members(doctor, &claimed);
 
     add_claimed_agents(gid, &claimed);
+    FOR_EACH_IN (name, doctor->names.items, doctor->names.count)
+        if (!strings_contain(&claimed, *name))
+            strings_add(&claimed, *name);
     FOR_EACH_IN (name, claimed.items, claimed.count)
         if (!strings_contain(&doctor->members, *name))
-            report(doctor, LEVEL_FAULT,
-                   "%s has an agent's shell or group, but " AGENT_GROUP
-                   " in the local /etc/group doesn't list it, "
-                   "so nothing ensures that it is confined; run agentctl add %s",
-                   *name, *name);
+            report_non_member(doctor, *name);
     report_sound(doctor, "%zu agent%s in the local /etc/group", doctor->agent_count,
                  doctor->agent_count == 1 ? "" : "s");
 }

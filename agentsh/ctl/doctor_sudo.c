@@ -10,7 +10,7 @@ static bool may_bind_agent(const struct doctor *doctor, json_object *bindings, b
 {
     FOR_EACH_ITEM (binding, bindings) {
         const char *name = member_text(binding, "username");
-        if (!*name || equal(name, "ALL") || strings_contain(&doctor->members, name) ||
+        if (!*name || equal(name, "ALL") || strings_contain(&doctor->names, name) ||
             json_object_object_get(binding, "negated"))
             return true;
     }

@@ -43,7 +43,7 @@ static int check_installed(struct error *error)
     return 0;
 }
 
-/* The accounts that the block takes for agents: the group's members, and those whose primary group it is. */
+/* The accounts that the block takes for agents: also by their primary group, or by their shell. */
 static int guarded_accounts(struct strings *out, struct error *error)
 {
     /* A member that can't be looked up counts: its directory service may only be down. */
@@ -51,8 +51,9 @@ static int guarded_accounts(struct strings *out, struct error *error)
 
     const struct group *const group = getgrnam(AGENT_GROUP);
     setpwent();
-    for (const struct passwd *entry = NULL; group && (entry = getpwent());)
-        if (entry->pw_gid == group->gr_gid && !strings_contain(out, entry->pw_name))
+    for (const struct passwd *entry = NULL; (entry = getpwent());)
+        if (((group && entry->pw_gid == group->gr_gid) || has_agent_shell(entry)) &&
+            !strings_contain(out, entry->pw_name))
             strings_add(out, entry->pw_name);
     endpwent();
     return r;
@@ -66,8 +67,9 @@ static int check_root_is_free(struct error *error)
     FOR_EACH_IN (name, agents.items, agents.count) {
         const struct passwd *const entry = getpwnam(*name);
         if (entry && entry->pw_uid == 0)
-            return fail(error, EPERM,
-                        "%s has uid 0 and would be locked out; take it out of the group " AGENT_GROUP, *name);
+            return fail(error, EPERM, "%s has uid 0 and would be locked out; %s", *name,
+                        has_agent_shell(entry) ? "give it a shell other than agentsh"
+                                               : "take it out of the group " AGENT_GROUP);
     }
     return r;
 }

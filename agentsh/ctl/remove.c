@@ -41,6 +41,30 @@ static int remove_gone(const struct removal *removal, struct error *error)
     return r;
 }
 
+static int release(const struct account *account, struct error *error)
+{
+    const int r = agent_release(account, error);
+    if (r < 0)
+        return r;
+
+    if (!account_is_local(account->name) && has_agent_shell(getpwnam(account->name)))
+        printf("%s has left the group " AGENT_GROUP
+               ", but stays an agent until its directory service gives it another shell.\n",
+               account->name);
+    else
+        printf("%s is an ordinary account: its logins are no longer confined.\n", account->name);
+    return 0;
+}
+
+static int keep_out(const char *name, struct error *error)
+{
+    /* If only its shell made it an agent, a new shell would lift the bar. */
+    const int r = agent_join_group(name, error);
+    if (r == 0)
+        printf("%s can no longer log in; agentctl add %s lets it back.\n", name, name);
+    return r;
+}
+
 static int remove_agent(const struct removal *removal, struct error *error)
 {
     CLEANUP(account_free) struct account account = {0};
@@ -65,13 +89,7 @@ static int remove_agent(const struct removal *removal, struct error *error)
         return r;
     if (gone)
         return remove_gone(removal, error);
-
-    r = removal->release ? agent_release(&account, error) : 0;
-    if (r == 0 && removal->release)
-        printf("%s is an ordinary account: its logins are no longer confined.\n", name);
-    else if (r == 0)
-        printf("%s can no longer log in; agentctl add %s lets it back.\n", name, name);
-    return r;
+    return removal->release ? release(&account, error) : keep_out(name, error);
 }
 
 int command_remove(int argc, char **argv)

@@ -14,9 +14,10 @@ agentctl - set up and manage sandboxed agent accounts
 
 # DESCRIPTION
 
-An agent is a member of the group *agentsh* in the local _/etc/group_. Every PAM
-login of an agent lands in a sandbox, which *agentsh.conf*(5) describes. To make
-the first one:
+An agent is a member of the group *agentsh* in the local _/etc/group_, or an
+account whose shell is *agentsh*(1). *add* makes it both, so that it stays an
+agent if it loses either. Every PAM login of an agent lands in a sandbox, which
+*agentsh.conf*(5) describes. To make the first one:
 
 ```
 agentctl enable
@@ -103,7 +104,8 @@ run it before *userdel*(8), or the next account with that uid inherits the mask.
 
 *--ssh-key* adds the public keys in _FILE_, or with *-* on standard input, to
 _~/.ssh/authorized_keys_ on the host. Lines may carry the options of *sshd*(8).
-Run *add* again to add another key, or to let a removed agent back.
+Run *add* again to add another key, to let a removed agent back, or to restore
+an agent's group or shell.
 
 It refuses:
 
@@ -125,7 +127,8 @@ is gone, since a directory service may only be down: *--release* takes it out.
 *--release*
 	Makes it an ordinary, unconfined account, with its former shell and expiry
 	date. One that *add* made gets _/bin/bash_ and its home. Its ssh keys still
-	let it in.
+	let it in. An account from a directory service stays an agent until its
+	shell is changed there.
 
 *--purge*
 	Destroys the volume together with its key, also after the account was

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # agentctl add, remove and stop. Each test has accounts of its own.
 load helpers
+load doctor
 
 setup_file() {
     agentctl enable
@@ -307,4 +308,45 @@ has_volume() {
     assert_refused '"human" is not an agent' remove human --release
     assert_refused '"human" is not an agent' stop human
     assert_refused 'did you mean "worker"?' remove wroker
+}
+
+@test "an agent that has dropped out of the group is still one to every command, and add puts it back" {
+    make_agent dropped
+    usermod --groups users dropped
+    assert_equal "$(agentctl status --json | jq -r '.accounts[] | select(.account == "dropped") | .state')" idle
+    assert_equal "$(agentctl stop dropped)" 'dropped has no sessions.'
+    assert_refused 'would be left unconfined' disable
+    assert_contains dropped
+    assert_refused 'an agent must have no sudo rights' sudoers dropped dropped
+    doctor_finds fault group 'dropped has the shell agentsh, .*only its shell.*; run agentctl add dropped' dropped
+    agentctl add dropped
+    assert_equal "$(id -nG dropped)" 'dropped users agentsh'
+    assert_lands dropped confined
+}
+
+@test "remove bars an agent that has dropped out of the group, and --release frees one" {
+    make_agent loose
+    usermod --groups '' loose
+    agentctl remove loose
+    usermod --shell /bin/bash loose
+    run via runuser loose true
+    assert_login_refused removed
+
+    agentctl add loose
+    usermod --groups '' loose
+    agentctl remove loose --release
+    assert_lands loose free
+}
+
+@test "a grant may not lead through a directory of an agent that has dropped out of the group" {
+    make_account digger
+    install -d -o digger /srv/dug
+    mkdir /srv/dug/inner
+    make_agent reader '[filesystem]' 'write = /srv/dug/inner'
+    via su reader true
+    assert_nothing_left
+    usermod --shell /usr/bin/agentsh digger
+    run via su reader true
+    assert_login_refused "an agent can write"
+    userdel digger
 }

@@ -185,6 +185,7 @@ CASES
 
 @test "without its module the block denies permission, and prints nothing on standard output" {
     make_agent bot 'type = tmpfs'
+    usermod --groups '' bot
     module=$(echo /lib/*/security/pam_agentsh.so)
     mv "$module" /root/aside
     results="$(open_session sudo alice) $(open_session sudo bot)"

@@ -31,6 +31,19 @@ setup_file() {
     assert_output free
 }
 
+@test "an account whose directory service gives it the shell agentsh is an agent until that changes" {
+    agentctl enable
+    sed -i 's|/bin/bash|/usr/bin/agentsh|' /var/lib/extrausers/passwd
+    run agentctl disable
+    assert_status 1
+    assert_contains 'would be left unconfined: remote.'
+    run agentctl remove remote --release
+    assert_success
+    assert_contains 'stays an agent until its directory service gives it another shell'
+    sed -i 's|/usr/bin/agentsh|/bin/bash|' /var/lib/extrausers/passwd
+    assert_equal "$(via su remote 'uname -n')" testhost
+}
+
 @test "while the directory service is down, neither disable nor add lets its agent out" {
     make_agent remote '[scratch]' 'type = tmpfs'
     mv /var/lib/extrausers/passwd /root/directory

@@ -2,6 +2,7 @@
 # The package's life on one host, from install to purge.
 # product: deb
 load package
+load first_block
 
 setup_file() {
     make_account alice
@@ -123,9 +124,18 @@ assert_bot_runs_nothing() {
     refute --saying 'cannot open session' runuser -u primary true
 }
 
+@test "the block stays for an account that only its shell makes an agent" {
+    usermod --gid users --shell /usr/bin/agentsh primary
+    dpkg --install "$PACKAGE"
+    run dpkg --remove libpam-agentsh
+    assert_contains 'refuses these agents: primary'
+    refute --saying 'Permission denied' runuser -u primary true
+}
+
 @test "purge after the last agent has gone restores every PAM file, and keeps the volume" {
     before=$(valuables)
     userdel primary
+    use_first_block
     dpkg --purge libpam-agentsh
     assert_pam_is_stock
     assert_equal "$(valuables)" "$before"
