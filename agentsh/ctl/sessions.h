@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 
-/* Ends every session, and waits until the volume is locked. Returns 1, or 0 if nothing was running. */
+/* Ends every session, and waits until the volume is locked. Returns 1, or 0 if no keeper was serving. */
 int sessions_stop(const char *account, struct error *error);
 
 /* Sets *out to what the keeper says of itself (see keeper/status.c), or to NULL if none is running. */

@@ -263,8 +263,10 @@ sudo -u bot agentsh -c 'make test'
 
 ## stop NAME
 
-Ends the agent's sessions, and returns once its volume is locked. It can log in
-again at once.
+Ends the agent's sessions, and returns once its volume is locked, also if the
+volume was already closing. It fails if that takes more than two minutes, as
+when a process on the host holds a file in the volume. The agent can log in
+again at once, and *stop* doesn't wait for such a new login.
 
 ## volume ACTION NAME [ARGUMENT...]
 
