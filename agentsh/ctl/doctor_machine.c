@@ -76,6 +76,7 @@ void examine_files(struct doctor *doctor)
         const char *pattern;
         enum trust trust;
     } found[] = {{LIBEXEC_DIR "/*", ROOT_WRITES},     {PAM_DIR "/*", ROOT_WRITES},
+                 {PAM_VENDOR_DIR "/*", ROOT_WRITES},  {PAM_SHARE_DIR "/*", ROOT_WRITES},
                  {CONFIG_DIR "/*.conf", ROOT_WRITES}, {ACCOUNTS_DIR "/*", ROOT_WRITES},
                  {KEYS_DIR "/*", ROOT_READS},         {SECRETS_DIR "/*", ROOT_READS},
                  {IMAGES_DIR "/*.luks", ROOT_READS},  {AUDIT_LOG "*", ROOT_WRITES}};
@@ -199,6 +200,7 @@ void examine_pam(struct doctor *doctor)
         return;
     }
     pam_services_check(&services, &faults);
+    pam_services_find_late(&services, &faults);
     FOR_EACH_IN (fault, faults.items, faults.count) {
         error_set(&error, 0, "%s", *fault);
         report_error(doctor, LEVEL_FAULT, &error, "mend the file, and run agentctl enable");

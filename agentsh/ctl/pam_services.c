@@ -12,6 +12,11 @@
 #include <glob.h>
 
 #define PAM_FILE_MAX 1048576
+#define LIBPAM PAMDIR "/../libpam.so.0"
+#define LIBPAM_MAX (16 << 20)
+
+/* In the order in which libpam searches them. */
+static const char *const directories[] = {PAM_DIR, PAM_VENDOR_DIR, PAM_SHARE_DIR};
 
 /* Copies that no program asks for. */
 static const char *const backups[] = {"*~",       "#*#",     "*.bak",     "*.old", "*.orig",
@@ -19,6 +24,23 @@ static const char *const backups[] = {"*~",       "#*#",     "*.bak",     "*.old
 
 /* Fragments sit in the middle of other stacks. An agent's systemd-user service is masked instead. */
 static const char *const left_aside[] = {"common-*", "systemd-user", "systemd-user.*"};
+
+/*
+ * libpam can't be asked whether it reads the last one, but then holds its name. Guarding a service that it
+ * doesn't read would bring that service to life, for everyone. If in doubt, it reads it.
+ */
+static size_t count_directories(void)
+{
+    static size_t count;
+    CLEANUP(bytes_free) struct bytes library = {0};
+
+    if (!count) {
+        const bool unread = read_file_at(AT_FDCWD, LIBPAM, LIBPAM_MAX, &library) == 0 &&
+                            !memmem(library.data, library.size, PAM_SHARE_DIR, strlen(PAM_SHARE_DIR));
+        count = unread ? ARRAY_SIZE(directories) - 1 : ARRAY_SIZE(directories);
+    }
+    return count;
+}
 
 static bool matches_any(const char *name, const char *const patterns[], size_t count)
 {
@@ -58,11 +80,9 @@ static int get_file(struct pam_services *services, const char *directory, const 
 
 static int find_planned(void *services, const char *name, struct pam_file *out, struct error *error)
 {
-    static const char *const directories[] = {PAM_DIR, PAM_VENDOR_DIR};
-
-    FOR_EACH (directory, directories) {
+    for (size_t i = 0; i < count_directories(); i++) {
         struct pam_entry *file = NULL;
-        const int r = get_file(services, *directory, name, &file, error);
+        const int r = get_file(services, directories[i], name, &file, error);
         if (r < 0)
             return r;
         if (file->planned) {
@@ -105,8 +125,8 @@ int pam_services_load(struct pam_services *services, struct error *error)
     int r = list_files(PAM_DIR, &names, error);
     if (r == 0 && names.count == 0)
         r = fail(error, ENOENT, PAM_DIR " holds no service, and /etc/pam.conf is not supported");
-    if (r == 0)
-        r = list_files(PAM_VENDOR_DIR, &names, error);
+    for (size_t i = 1; r == 0 && i < count_directories(); i++)
+        r = list_files(directories[i], &names, error);
     FOR_EACH_IN (name, names.items, names.count)
         if (!matches_any(*name, left_aside, ARRAY_SIZE(left_aside)))
             strings_add(&services->names, *name);
@@ -133,22 +153,32 @@ static void plan_text(struct pam_entry *file, char *text)
 }
 
 /* Stands in for a service that only its vendor's file defines, and follows that file through upgrades. */
-static char *override_text(const char *name)
+static char *override_text(const char *path)
 {
     return text_format(
         "# Written by agentctl enable. agentctl disable deletes this file, unless you change it.\n"
-        "auth     include " PAM_VENDOR_DIR "/%s\n"
-        "account  include " PAM_VENDOR_DIR "/%s\n"
-        "password include " PAM_VENDOR_DIR "/%s\n"
-        "session  include " PAM_VENDOR_DIR "/%s\n",
-        name, name, name, name);
+        "auth     include %s\n"
+        "account  include %s\n"
+        "password include %s\n"
+        "session  include %s\n",
+        path, path, path, path);
+}
+
+static bool is_override(const char *text, const char *name)
+{
+    for (size_t i = 1; i < ARRAY_SIZE(directories); i++) {
+        AUTO_FREE char *path = text_format("%s/%s", directories[i], name);
+        AUTO_FREE char *override = override_text(path);
+        if (equal(text, override))
+            return true;
+    }
+    return false;
 }
 
 static int unguard_file(struct pam_services *services, const char *name, struct error *error)
 {
     struct pam_entry *file = NULL;
     AUTO_FREE char *stripped = NULL;
-    AUTO_FREE char *override = override_text(name);
 
     int r = get_file(services, PAM_DIR, name, &file, error);
     if (r < 0 || !file->planned)
@@ -156,7 +186,7 @@ static int unguard_file(struct pam_services *services, const char *name, struct 
     r = pam_block_strip(file->path, file->planned, &stripped, error);
     if (r < 0)
         return r;
-    plan_text(file, equal(stripped, override) ? NULL : TAKE_POINTER(stripped));
+    plan_text(file, is_override(stripped, name) ? NULL : TAKE_POINTER(stripped));
     return 0;
 }
 
@@ -183,7 +213,7 @@ static int guard_service(struct pam_services *services, const char *name, struct
     if (r < 0)
         return r;
     if (!file->planned)
-        plan_text(file, override_text(name));
+        plan_text(file, override_text(stack.path));
     plan_text(file, pam_block_append(file->planned));
     return 0;
 }
@@ -210,6 +240,17 @@ void pam_services_check(struct pam_services *services, struct strings *faults)
         /* One line of a fragment is the same fault in every service that includes it. */
         if (check_service(services, *name, &error) < 0 && !strings_contain(faults, error.text))
             strings_add(faults, error.text);
+    }
+}
+
+void pam_services_find_late(struct pam_services *services, struct strings *faults)
+{
+    FOR_EACH_IN (name, services->names.items, services->names.count) {
+        CLEANUP(pam_stack_free) struct pam_stack stack = {0};
+        struct error ignored; /* pam_services_check() reports it */
+
+        read_stack(services, *name, &stack, &ignored);
+        pam_stack_find_late(&stack, faults);
     }
 }
 

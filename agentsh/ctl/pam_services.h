@@ -6,6 +6,7 @@
 
 #define PAM_DIR "/etc/pam.d"
 #define PAM_VENDOR_DIR "/usr/lib/pam.d"
+#define PAM_SHARE_DIR "/usr/share/pam/pam.d" /* only some builds of libpam read it */
 
 struct pam_entry {
     char *path;
@@ -30,6 +31,9 @@ int pam_services_plan_unguard(struct pam_services *services, struct error *error
 
 /* Adds a line to `faults`, with its cure, for each way in which the plan lets an agent round the block. */
 void pam_services_check(struct pam_services *services, struct strings *faults);
+
+/* The same for each rule that comes after a block. The agent is in its sandbox all the same. */
+void pam_services_find_late(struct pam_services *services, struct strings *faults);
 
 /* Adds FILE:LINE of each session rule that runs that module, once. */
 void pam_services_find(struct pam_services *services, const char *module, struct strings *origins);

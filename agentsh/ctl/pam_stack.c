@@ -367,3 +367,44 @@ int pam_stack_check(const struct pam_stack *stack, struct error *error)
     }
     return 0;
 }
+
+static bool in_same_file(const struct pam_rule *a, const struct pam_rule *b)
+{
+    const size_t through_colon = (size_t)(strrchr(a->origin, ':') + 1 - a->origin);
+    return strncmp(a->origin, b->origin, through_colon) == 0;
+}
+
+static bool block_follows(const struct pam_stack *stack, size_t index)
+{
+    while (index < stack->count && !block_begins(stack, index))
+        index++;
+    return index < stack->count;
+}
+
+void pam_stack_find_late(const struct pam_stack *stack, struct strings *faults)
+{
+    const struct pam_rule *block = NULL;
+
+    for (size_t i = 0; i < stack->count; i++) {
+        const struct pam_rule *const rule = &stack->rules[i];
+        if (block_begins(stack, i)) {
+            block = rule;
+            i += PAM_BLOCK_RULES - 1;
+            continue;
+        }
+        if (!block || rule->level > 0)
+            continue;
+
+        /* enable moves a block only within its own file. */
+        const bool movable = in_same_file(rule, block) || !block_follows(stack, i);
+        AUTO_FREE char *cure = movable
+                                   ? text_copy("run agentctl enable")
+                                   : text_format("put it before the include that leads to %s", block->origin);
+        AUTO_FREE char *fault =
+            text_format("%s: %s comes after the agentsh block, so it runs as root among an "
+                        "agent's files, and can undo its limits; %s",
+                        rule->origin, rule->module, cure);
+        if (!strings_contain(faults, fault))
+            strings_add(faults, fault);
+    }
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -46,3 +47,6 @@ void pam_stack_free(struct pam_stack *stack);
  * naming the line and its cure, if a rule can end the stack first or jump into or over a block.
  */
 int pam_stack_check(const struct pam_stack *stack, struct error *error);
+
+/* Adds a line, with its cure, for each rule that comes after a block, unless `faults` has it already. */
+void pam_stack_find_late(const struct pam_stack *stack, struct strings *faults);

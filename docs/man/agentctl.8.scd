@@ -51,9 +51,10 @@ moves it back to the end. It also brings the block of an earlier version up to
 date. Until then that block confines the members of the group, and no one else.
 
 A service that only _/usr/lib/pam.d_ defines gets a file in _/etc/pam.d_ that
-includes the vendor's. A service with no session rules uses those of _other_,
-which gets the block. Left aside are the fragments _common-\*_, backup files and
-_systemd-user_.
+includes the vendor's. So does one in _/usr/share/pam/pam.d_, if this machine's
+libpam is built to read that. A service with no session rules uses those of
+_other_, which gets the block. Left aside are the fragments _common-\*_, backup
+files and _systemd-user_.
 
 It checks every stack first, with its includes, and changes nothing if it finds
 one of these:
@@ -169,8 +170,10 @@ comes with its cure. In JSON, *findings* holds *level*, *check*, *account*,
 	that the directory service doesn't enumerate can't be seen.
 
 *pam*
-	What *enable* checks. Warns of pam_exec, pam_script, pam_mount,
-	pam_ecryptfs, pam_afs_session and pam_krb5, whose close hooks run inside.
+	What *enable* checks. The block is up to date, and no session rule comes
+	after it, even by way of an include: such a rule would run as root inside the
+	sandbox. Warns of pam_exec, pam_script, pam_mount, pam_ecryptfs,
+	pam_afs_session and pam_krb5, whose close hooks run inside.
 
 *sshd*
 	*UsePAM* is yes, by *sshd -T*: in the configuration, and for each running

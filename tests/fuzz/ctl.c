@@ -21,6 +21,7 @@ static int find(void *context, const char *name, struct pam_file *out, struct er
 static int judge(const char *service, const char *b, const char *c)
 {
     CLEANUP(pam_stack_free) struct pam_stack stack = {0};
+    CLEANUP(strings_free) struct strings late = {0};
     const char *texts[] = {service, b, c};
     struct error error = {""};
     bool has_module = false;
@@ -31,6 +32,8 @@ static int judge(const char *service, const char *b, const char *c)
     FOR_EACH_IN (rule, stack.rules, stack.count)
         has_module |= rule->level == 0 && equal(rule->module, "pam_agentsh.so");
     assert(r < 0 || has_module);
+    pam_stack_find_late(&stack, &late);
+    assert(late.count == 0 || has_module);
     return r;
 }
 

@@ -10,7 +10,7 @@ setup_file() {
 }
 
 teardown() {
-    rm -rf /etc/pam.d /usr/lib/pam.d/vendor
+    rm -rf /etc/pam.d /usr/lib/pam.d/vendor /usr/share/pam/pam.d
     cp -a /root/stock /etc/pam.d
     if id bot &>/dev/null; then
         agentctl stop bot
@@ -234,6 +234,27 @@ CASES
     agentctl disable --force
     refute test -e /etc/pam.d/vendor
     assert_equal "$(open_session vendor bot)" 0
+}
+
+@test "a service in /usr/share/pam/pam.d is guarded if libpam reads it, and otherwise left alone" {
+    mkdir -p /usr/share/pam/pam.d
+    echo 'session required pam_deny.so' >/usr/share/pam/pam.d/shared
+    make_agent bot 'type = tmpfs'
+    assert_equal "$(open_session shared alice)" 0
+
+    # Such a build differs by this string.
+    library=$(realpath /lib/*/libpam.so.0)
+    { cat "$library" && printf '/usr/share/pam/pam.d/%%s\0'; } >/root/libpam
+    mv /root/libpam "$library"
+    echo 'session required pam_permit.so' >/usr/share/pam/pam.d/shared
+    doctor_finds fault pam '/usr/share/pam/pam.d/shared lacks the agentsh block'
+    agentctl enable
+    grep -qx 'session  include /usr/share/pam/pam.d/shared' /etc/pam.d/shared
+    assert_healthy
+    write_policy bot broken
+    assert_equal "$(open_session shared alice) $(open_session shared bot)" '0 6'
+    agentctl disable --force
+    diff -r /root/stock /etc/pam.d
 }
 
 @test "add is refused while a service installed since enable is unguarded" {

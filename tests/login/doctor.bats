@@ -93,6 +93,26 @@ sshd_setting() {
     assert_finds fault pam 'sshd:[0-9]+: the jump of 3'
 }
 
+@test "a session rule after the block is a fault that enable mends, and add still works" {
+    echo 'session optional pam_mkhomedir.so' >>/etc/pam.d/su
+    echo '@include common-session' >>/etc/pam.d/cron
+    echo 'auth optional pam_permit.so' >>/etc/pam.d/sshd
+    doctor_finds fault pam "su:$(wc -l </etc/pam.d/su): pam_mkhomedir.so comes after the agentsh block.*; run agentctl enable"
+    assert_finds fault pam 'common-session:[0-9]+: pam_unix.so comes after .*; run agentctl enable'
+    assert_equal "$(grep -o pam_mkhomedir <<<"$output")" pam_mkhomedir
+    agentctl add bot
+    agentctl enable
+    assert_healthy
+}
+
+@test "a session rule after an included block is a fault, whose cure is to move it" {
+    printf '%s\n' 'session include su' 'session optional pam_mkhomedir.so' >/etc/pam.d/planted
+    agentctl enable
+    doctor_finds fault pam 'planted:2: .*; put it before the include that leads to /etc/pam.d/su:'
+    sed -i '1{h;d};2G' /etc/pam.d/planted
+    assert_healthy
+}
+
 @test "what can't reach the host from inside is a warning" {
     sed -i '1a session optional pam_exec.so /bin/true' /etc/pam.d/sshd
     echo 'Defaults log_exit_status' >/etc/sudoers.d/planted
