@@ -102,6 +102,27 @@ int check_home(const struct account *account, struct error *error)
     return 0;
 }
 
+int check_home_unshared(const struct account *account, struct error *error)
+{
+    AUTO_FREE char *home = realpath(account->home, NULL);
+    const struct passwd *other;
+    struct stat status;
+    int r = 0;
+
+    if (home && stat(home, &status) == 0 && status.st_uid != 0 && status.st_uid != account->uid)
+        return fail(error, EPERM, "%s belongs to uid %u, not to %s or root; give the agent a home of its own",
+                    home, status.st_uid, account->name);
+    for (setpwent(); r == 0 && (other = getpwent());)
+        if (other->pw_uid != account->uid &&
+            (equal(other->pw_dir, account->home) || (home && equal(other->pw_dir, home))))
+            r = fail(error, EPERM,
+                     "%s is also the home of %s, whom the key would let in unconfined; give the agent a home "
+                     "of its own",
+                     account->home, other->pw_name);
+    endpwent();
+    return r;
+}
+
 int check_no_processes(const struct account *account, struct error *error)
 {
     CLEANUP(processes_free) struct processes found = {0};

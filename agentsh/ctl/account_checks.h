@@ -11,6 +11,8 @@ int check_not_invoker(const struct account *account, struct error *error);
 int check_no_sudo_rights(const struct account *account, struct error *error);
 /* Inside a sandbox the home is a link to the workspace, so it can't lie where something else does. */
 int check_home(const struct account *account, struct error *error);
+/* sshd would accept the agent's keys for that other account too, which nothing confines. */
+int check_home_unshared(const struct account *account, struct error *error);
 /* A process that already runs would stay outside the sandbox. */
 int check_no_processes(const struct account *account, struct error *error);
 /* For an agent, whose sessions are fine: none of its processes is outside its sandboxes. */

@@ -2,14 +2,13 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
-#include "ctl/host_files.h"
+#include "ctl/account_checks.h"
+#include "ctl/cli.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <openssl/evp.h>
-#include <pwd.h>
 
-#define KEYS_FILE "authorized_keys"
 #define KEYS_FILE_MAX 1048576
 #define BLANKS " \t"
 
@@ -66,19 +65,23 @@ static bool begins_with_key(const char *text)
     return false;
 }
 
-static const char *skip_options(const char *line)
+static const char *skip_word(const char *line)
 {
-    bool options = starts_with(line + strcspn(line, "=" BLANKS), "=\"");
-    bool quoted = false;
-
-    FOR_EACH (option, plain_options)
-        options = options || starts_with(line, *option);
-    for (; options && *line && (quoted || !strchr(BLANKS, *line)); line++)
+    for (bool quoted = false; *line && (quoted || !strchr(BLANKS, *line)); line++)
         if (starts_with(line, "\\\""))
             line++;
         else if (*line == '"')
             quoted = !quoted;
     return line + strspn(line, BLANKS);
+}
+
+static const char *skip_options(const char *line)
+{
+    bool options = starts_with(line + strcspn(line, "=" BLANKS), "=\"");
+
+    FOR_EACH (option, plain_options)
+        options = options || starts_with(line, *option);
+    return options ? skip_word(line) : line;
 }
 
 int ssh_keys_parse(const char *path, const char *text, struct strings *keys, struct error *error)
@@ -126,47 +129,40 @@ int ssh_keys_read(const char *path, struct strings *keys, struct error *error)
     return r < 0 ? r : ssh_keys_parse(path, text.data, keys, error);
 }
 
-/* Leaves `out` empty if there is no such file. A hard link could be to a file that the account can't read. */
-static int read_authorized(int directory, const char *path, struct bytes *out, struct error *error)
+int ssh_keys_load(int directory, const char *path, struct strings *lines, struct error *error)
 {
+    CLEANUP(bytes_free) struct bytes text = {0};
     AUTO_CLOSE int fd =
-        openat(directory, KEYS_FILE, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+        openat(directory, basename(path), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
     struct stat status;
 
     if (fd < 0 && errno != ELOOP)
         return errno == ENOENT ? 0 : fail_errno(error, "%s", path);
+    /* A hard link could be to a file that the account can't read. */
     if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_nlink != 1)
         return fail(error, EINVAL, "%s is a link or a special file; replace it with a plain file", path);
-    return read_text(fd, path, out, error);
+
+    const int r = read_text(fd, path, &text, error);
+    for (char *rest = text.data; r == 0 && rest && *rest;)
+        strings_add(lines, strsep(&rest, "\n"));
+    return r;
 }
 
-/* sshd would accept the agent's key for that account too, which nothing confines. */
-static int check_home_unshared(const struct account *account, struct error *error)
+int ssh_keys_store(int directory, const char *path, const struct strings *lines, struct ownership fresh,
+                   struct error *error)
 {
-    AUTO_FREE char *home = realpath(account->home, NULL);
-    const struct passwd *other;
-    struct stat status;
-    int r = 0;
+    AUTO_FREE char *joined = strings_join(lines, "\n");
+    AUTO_FREE char *text = text_format("%s%s", joined, lines->count ? "\n" : "");
 
-    if (home && stat(home, &status) == 0 && status.st_uid != 0 && status.st_uid != account->uid)
-        return fail(error, EPERM, "%s belongs to uid %u, not to %s or root; give the agent a home of its own",
-                    home, status.st_uid, account->name);
-    for (setpwent(); r == 0 && (other = getpwent());)
-        if (other->pw_uid != account->uid &&
-            (equal(other->pw_dir, account->home) || (home && equal(other->pw_dir, home))))
-            r = fail(error, EPERM,
-                     "%s is also the home of %s, whom the key would let in unconfined; give the agent a home "
-                     "of its own",
-                     account->home, other->pw_name);
-    endpwent();
-    return r;
+    const int r = replace_file_at(directory, basename(path), text, fresh);
+    return r < 0 ? fail_with(error, r, "can't write %s", path) : 0;
 }
 
 int ssh_keys_check(const struct account *account, struct error *error)
 {
     AUTO_FREE char *ssh = text_format("%s/.ssh", account->home);
     AUTO_FREE char *path = text_format("%s/" KEYS_FILE, ssh);
-    CLEANUP(bytes_free) struct bytes present = {0};
+    CLEANUP(strings_free) struct strings present = {0};
 
     const int r = check_home_unshared(account, error);
     if (r < 0)
@@ -174,30 +170,69 @@ int ssh_keys_check(const struct account *account, struct error *error)
     AUTO_CLOSE int directory = open_directory(ssh, NULL, error);
     if (directory < 0)
         return directory == -ENOENT ? 0 : directory;
-    return read_authorized(directory, path, &present, error);
+    return ssh_keys_load(directory, path, &present, error);
 }
 
-static char *with_keys(const char *present, const struct strings *keys)
+/* Whether `line`, which may have any options, is for the same key as `key`, which ssh_keys_parse() gave. */
+static bool same_key(const char *line, const char *key)
 {
-    const bool unfinished = *present && present[strlen(present) - 1] != '\n';
-    /* The leading newline lets a search match whole lines only. */
-    AUTO_FREE char *text = text_format("\n%s%s", present, unfinished ? "\n" : "");
+    const char *const encoded = skip_word(skip_options(key));
+    const size_t length = strcspn(encoded, BLANKS);
 
-    FOR_EACH_IN (key, keys->items, keys->count) {
-        AUTO_FREE char *line = text_format("\n%s\n", *key);
-        if (!strstr(text, line)) {
-            AUTO_FREE char *before = text;
-            text = text_format("%s%s", before, line + 1);
-        }
+    line += strspn(line, BLANKS);
+    if (*line == '#')
+        return false;
+    /* It is the second word, or after options the third. */
+    for (int i = 0; i < 2; i++) {
+        line = skip_word(line);
+        if (strcspn(line, BLANKS "\r") == length && strncmp(line, encoded, length) == 0)
+            return true;
     }
-    return text_copy(text + 1);
+    return false;
+}
+
+static bool is_superseded(const char *line, const struct strings *keys)
+{
+    if (strings_contain(keys, line))
+        return false;
+    FOR_EACH_IN (key, keys->items, keys->count)
+        if (same_key(line, *key))
+            return true;
+    return false;
+}
+
+/* sshd takes the first line that lets a key in, so an earlier one with fewer options would win. */
+static int update_file(int directory, const char *ssh, const char *name, const struct strings *keys,
+                       struct ownership fresh, struct error *error)
+{
+    AUTO_FREE char *path = text_format("%s/%s", ssh, name);
+    CLEANUP(strings_free) struct strings lines = {0};
+    CLEANUP(strings_free) struct strings kept = {0};
+
+    int r = ssh_keys_load(directory, path, &lines, error);
+    if (r < 0)
+        return r;
+    FOR_EACH_IN (line, lines.items, lines.count)
+        if (!is_superseded(*line, keys))
+            strings_add(&kept, *line);
+    const size_t replaced = lines.count - kept.count;
+
+    FOR_EACH_IN (key, keys->items, keys->count)
+        if (equal(name, KEYS_FILE) && !strings_contain(&kept, *key))
+            strings_add(&kept, *key);
+    if (!replaced && kept.count == lines.count)
+        return 0;
+
+    r = ssh_keys_store(directory, path, &kept, fresh, error);
+    if (r == 0 && replaced)
+        printf("Replaced %zu earlier line%s for the same key in %s.\n", replaced, replaced == 1 ? "" : "s",
+               path);
+    return r;
 }
 
 int ssh_keys_authorize(const struct account *account, const struct strings *keys, struct error *error)
 {
     AUTO_FREE char *ssh = text_format("%s/.ssh", account->home);
-    AUTO_FREE char *path = text_format("%s/" KEYS_FILE, ssh);
-    CLEANUP(bytes_free) struct bytes present = {0};
     struct stat status;
 
     AUTO_CLOSE int home = open_directory(account->home, NULL, error);
@@ -209,12 +244,16 @@ int ssh_keys_authorize(const struct account *account, const struct strings *keys
     /* sshd reads the keys as the account, so those that are root's must be open to others. */
     struct ownership owner = {status.st_uid, status.st_gid, status.st_uid == 0 ? 0755 : 0700};
     AUTO_CLOSE int directory = open_directory(ssh, &owner, error);
-    int r = directory < 0 ? directory : read_authorized(directory, path, &present, error);
+    if (directory < 0)
+        return directory;
+
+    owner.mode &= 0666;
+    const int r = update_file(directory, ssh, KEYS_FILE, keys, owner, error);
     if (r < 0)
         return r;
 
-    AUTO_FREE char *text = with_keys(present.data ? present.data : "", keys);
-    owner.mode &= 0666;
-    r = present.data && equal(text, present.data) ? 0 : replace_file_at(directory, KEYS_FILE, text, owner);
-    return r < 0 ? fail_with(error, r, "can't write %s", path) : 0;
+    struct error second;
+    if (update_file(directory, ssh, SECOND_KEYS_FILE, keys, owner, &second) < 0)
+        complain("warning: an earlier line for the same key may still hold: %s", second.text);
+    return 0;
 }

@@ -105,6 +105,8 @@ run it before *userdel*(8), or the next account with that uid inherits the mask.
 
 *--ssh-key* adds the public keys in _FILE_, or with *-* on standard input, to
 _~/.ssh/authorized_keys_ on the host. Lines may carry the options of *sshd*(8).
+They replace every earlier line for the same key, there and in
+_authorized_keys2_, so adding a key again with *restrict* restricts it.
 Run *add* again to add another key, to let a removed agent back, or to restore
 an agent's group or shell.
 
