@@ -8,6 +8,7 @@
 #include "ctl/pam_services.h"
 #include "ctl/ssh_keys.h"
 #include "ctl/tools.h"
+#include "ctl/withdrawn_keys.h"
 #include "policy/plan.h"
 #include "sandbox/sources.h"
 #include "scratch/places.h"
@@ -134,12 +135,18 @@ static int prepare(struct request *request, bool created, struct error *error)
 
 static int admit(const struct request *request, bool created, struct error *error)
 {
-    int r = agent_confine(&request->account, error);
+    int r = created ? 0 : agent_listed(request->name, error);
+    if (r == 0)
+        r = keys_disown(&request->account, error);
+    if (r >= 0)
+        r = agent_confine(&request->account, error);
     /* A login may have begun between the checks and joining the group. */
     if (r == 0)
         r = check_no_host_processes(&request->account, error);
-    if (r == 0 && (created || request->keys.count))
+    if (r == 0 && (created || request->keys.count || agent_home_made(&request->account)))
         r = agent_make_home(&request->account, error);
+    if (r == 0)
+        r = keys_restore(&request->account, error);
     if (r == 0 && request->keys.count)
         r = ssh_keys_authorize(&request->account, &request->keys, error);
     return r < 0 ? r : agent_unbar(request->name, error);

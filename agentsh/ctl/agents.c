@@ -4,17 +4,13 @@
 #include "base/files.h"
 #include "ctl/host_files.h"
 #include "ctl/tools.h"
+#include "ctl/withdrawn_keys.h"
 #include "scratch/places.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <pwd.h>
 #include <shadow.h>
-
-/* One-line files, at ACCOUNTS_DIR/NAME.KIND. */
-#define RECORD_REMOVED "removed" /* the keeper refuses every login; holds the former expiry date */
-#define RECORD_SHELL "shell"     /* the former login shell */
-#define RECORD_HOME "home"       /* a home that agent_make_home() made */
 
 #define ORDINARY_SHELL "/bin/bash"
 #define NEVER "-1"
@@ -118,15 +114,23 @@ bool agent_removed(const char *name)
     return access(path, F_OK) == 0;
 }
 
+char *agent_recorded_home(const char *name)
+{
+    return record_read(name, RECORD_HOME);
+}
+
 bool agent_home_made(const struct account *account)
 {
-    AUTO_FREE char *path = record_read(account->name, RECORD_HOME);
+    AUTO_FREE char *path = agent_recorded_home(account->name);
     return path && equal(path, account->home);
 }
 
 int agent_create(const char *name, struct error *error)
 {
-    const int r = forget_records(name, error);
+    /* An earlier agent's home may still be there, and is then still ours to delete or hand over. */
+    int r = record_delete(name, RECORD_SHELL, error);
+    if (r == 0)
+        r = record_delete(name, RECORD_REMOVED, error);
     if (r < 0)
         return r;
     /* Its password stays locked, which also makes an sshd that doesn't use PAM turn it away. */
@@ -221,9 +225,10 @@ static int hand_over_home(const struct account *account, struct error *error)
 
     if (!agent_home_made(account))
         return 0;
-    AUTO_CLOSE int home = open_directory(path, NULL, error);
+    /* It is made anew after a purge. */
+    AUTO_CLOSE int home = open_directory(path, &(struct ownership){0, 0, 0755}, error);
     if (home < 0)
-        return home == -ENOENT ? 0 : home;
+        return home;
     if (fstat(home, &status) < 0)
         return fail_errno(error, "%s", path);
     FOR_EACH (name, made)
@@ -235,7 +240,9 @@ static int hand_over_home(const struct account *account, struct error *error)
 
 int agent_release(const struct account *account, struct error *error)
 {
-    int r = hand_over_home(account, error);
+    int r = keys_restore(account, error);
+    if (r == 0)
+        r = hand_over_home(account, error);
     if (r == 0)
         r = switch_user_manager("unmask", account->uid, error);
     if (r == 0)

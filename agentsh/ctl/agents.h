@@ -3,6 +3,11 @@
 
 #include "base/account.h"
 
+/* One-line files, at ACCOUNTS_DIR/NAME.KIND. */
+#define RECORD_REMOVED "removed" /* the keeper refuses every login; holds the former expiry date */
+#define RECORD_SHELL "shell"     /* the former login shell */
+#define RECORD_HOME "home"       /* a home that agent_make_home() made */
+
 /* 1 if the agent group in the local /etc/group lists the name, or its shell is agentsh, else 0. */
 int agent_listed(const char *name, struct error *error);
 /* Always fails, and suggests the agent that may have been meant. */
@@ -11,6 +16,8 @@ int require_agent(const char *name, struct error *error);
 /* Whether the name is in the local /etc/passwd, and not only in a directory service. */
 bool account_is_local(const char *name);
 bool agent_removed(const char *name);
+/* The home that agent_make_home() made under that name, for the caller to free, or NULL. */
+char *agent_recorded_home(const char *name);
 /* Whether agent_make_home() made its home, which was then root's. */
 bool agent_home_made(const struct account *account);
 

@@ -15,8 +15,10 @@ static const struct check {
     const char *name;
     void (*examine)(struct doctor *doctor);
 } machine_checks[] = {
-    {"kernel", examine_kernel}, {"files", examine_files}, {"group", examine_group},
-    {"pam", examine_pam},       {"sshd", examine_sshd},   {"sudo", examine_sudo},
+    {"kernel", examine_kernel},       {"files", examine_files},
+    {"group", examine_group},         {"pam", examine_pam},
+    {"sshd", examine_sshd},           {"sudo", examine_sudo},
+    {"leftovers", examine_leftovers},
 };
 
 static const struct check agent_checks[] = {

@@ -45,6 +45,9 @@ void examine_files(struct doctor *doctor);
 void examine_group(struct doctor *doctor);
 void examine_pam(struct doctor *doctor);
 
+/* doctor_names.c */
+void examine_leftovers(struct doctor *doctor);
+
 /* doctor_sudo.c */
 void examine_sudo(struct doctor *doctor);
 

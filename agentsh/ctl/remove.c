@@ -4,6 +4,7 @@
 #include "ctl/cli.h"
 #include "ctl/commands.h"
 #include "ctl/sessions.h"
+#include "ctl/withdrawn_keys.h"
 #include "scratch/volume.h"
 
 #include <pwd.h>
@@ -65,6 +66,36 @@ static int keep_out(const char *name, struct error *error)
     return r;
 }
 
+/* A directory service's account may have its home, and so its keys, in common with other machines. */
+static int dispose_of_keys(const struct removal *removal, const struct account *account, struct error *error)
+{
+    const bool deleting = removal->purge && agent_home_made(account);
+
+    if (deleting || account_is_local(account->name))
+        keys_withdraw(account);
+    return deleting ? keys_delete_with_home(account, error) : 0;
+}
+
+/* Of an account that is gone, only the record tells where its home was. */
+static int dispose_of_leftover_keys(const struct removal *removal, struct error *error)
+{
+    CLEANUP(account_free)
+    struct account gone = {
+        .name = text_copy(removal->name), .home = agent_recorded_home(removal->name), .uid = (uid_t)-1};
+
+    if (!gone.home || !(removal->purge || removal->release))
+        return 0;
+    keys_withdraw(&gone);
+    return removal->purge ? keys_delete_with_home(&gone, error) : 0;
+}
+
+/* A volume outlives an account that was released or deleted, and a home one that was deleted. */
+static bool has_leftovers(const char *name)
+{
+    AUTO_FREE char *home = agent_recorded_home(name);
+    return volume_has_files(name) || (home && !getpwnam(name) && access(home, F_OK) == 0);
+}
+
 static int remove_agent(const struct removal *removal, struct error *error)
 {
     CLEANUP(account_free) struct account account = {0};
@@ -72,12 +103,12 @@ static int remove_agent(const struct removal *removal, struct error *error)
     const int listed = account_name_valid(name) ? agent_listed(name, error) : not_an_agent(name, error);
     if (listed < 0)
         return listed;
+    if (!listed && !(removal->purge && has_leftovers(name)))
+        return not_an_agent(name, error);
 
-    /* A volume outlives an account that was released or deleted. */
-    const bool purging = removal->purge && volume_has_files(name);
-    const bool gone = listed && !getpwnam(name);
-    int r = gone ? 0 : listed ? account_load(name, &account, error) : purging ? 0 : not_an_agent(name, error);
-    if (r == 0 && purging)
+    const bool gone = !getpwnam(name);
+    int r = listed && !gone ? account_load(name, &account, error) : 0;
+    if (r == 0 && removal->purge && volume_has_files(name))
         r = confirm(removal->yes, name, DESTROY_DEED, error);
     if (r == 0 && listed)
         r = agent_bar(name, error);
@@ -85,6 +116,10 @@ static int remove_agent(const struct removal *removal, struct error *error)
         r = sessions_stop(name, error);
     if (r >= 0)
         r = dispose_of_volume(removal, error);
+    if (r == 0 && gone)
+        r = dispose_of_leftover_keys(removal, error);
+    else if (r == 0 && listed && !removal->release)
+        r = dispose_of_keys(removal, &account, error);
     if (r < 0 || !listed)
         return r;
     if (gone)

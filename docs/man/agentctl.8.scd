@@ -127,6 +127,12 @@ Bars every login, root's *su* and *sudo* included, then ends the sessions. The
 account stays in the group, and keeps its volume. So does a member whose account
 is gone, since a directory service may only be down: *--release* takes it out.
 
+*userdel -r* leaves a home that belongs to root, and its ssh keys would open the
+next account of that name. So in such a home, if the account is local and has it
+to itself, *remove* turns the lines of _authorized_keys_ and _authorized_keys2_
+into comments. *add* and *--release* turn them back, for this account only.
+Always run *remove* before *userdel*(8).
+
 *--release*
 	Makes it an ordinary, unconfined account, with its former shell and expiry
 	date. One that *add* made gets _/bin/bash_ and its home. Its ssh keys still
@@ -136,6 +142,8 @@ is gone, since a directory service may only be down: *--release* takes it out.
 *--purge*
 	Destroys the volume together with its key, also after the account was
 	released or deleted. It asks first, and without a terminal needs *--yes*.
+	Unless the account is or was released, it also deletes _authorized_keys_
+	from a home that *add* made, and that home if it holds nothing else.
 
 ## check [NAME|FILE]
 
@@ -185,6 +193,10 @@ comes with its cure. In JSON, *findings* holds *level*, *check*, *account*,
 	No *!pam_session* in _/etc/sudoers_ or its includes, unless it is bound to
 	target accounts that aren't agents. Warns of *log_exit_status*. Defaults
 	from LDAP or SSSD aren't read.
+
+*leftovers*
+	No deleted agent's home still holds an ssh key. Such an agent is known by its
+	files under FILES, so one that has none can't be seen.
 
 *account*
 	It has a uid of its own, the shell agentsh, a usable home, no sudo rights and
@@ -329,7 +341,7 @@ _/etc/security/agentsh/accounts/NAME.removed_
 	While it exists every login is refused. It holds the former expiry date.
 
 _/etc/security/agentsh/accounts/NAME.shell_, _NAME.home_
-	For *--release*: the former shell, and the home that *add* made.
+	For *remove*: the former shell, and the home that *add* made.
 
 _/etc/security/agentsh/accounts/NAME.volume_
 	Exists once the account has a volume, so *add* can tell that one is missing.

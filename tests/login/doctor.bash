@@ -10,15 +10,17 @@ assert_finds() {
     if [[ $1 == fault ]]; then assert_status 1; else assert_success; fi
 }
 
-# doctor_finds LEVEL CHECK REGEX [NAME]
+# doctor_finds LEVEL CHECK REGEX [NAME]: a NAME of '' means every agent.
 doctor_finds() {
-    run agentctl doctor --json "${4-bot}"
+    local name=${4-bot}
+    run agentctl doctor --json ${name:+"$name"}
     assert_finds "${@:1:3}"
 }
 
 # assert_healthy [NAME]
 assert_healthy() {
-    run agentctl doctor "${1-bot}"
+    local name=${1-bot}
+    run agentctl doctor ${name:+"$name"}
     assert_success
     assert_line '0 faults, 0 warnings.'
 }
