@@ -157,12 +157,16 @@ int agent_join_group(const char *name, struct error *error)
 int agent_confine(const struct account *account, struct error *error)
 {
     AUTO_FREE char *shell = local_shell(account->name);
+    AUTO_FREE char *former = record_read(account->name, RECORD_SHELL);
 
     int r = agent_join_group(account->name, error);
     if (r == 0)
         r = switch_user_manager("mask", account->uid, error);
-    if (r < 0 || !shell || equal(shell, agent_shell))
+    if (r < 0 || !shell)
         return r;
+    /* doctor takes a local agent that has no record for one that was renamed. */
+    if (equal(shell, agent_shell))
+        return former ? 0 : record_write(account->name, RECORD_SHELL, ORDINARY_SHELL, error);
 
     r = record_write(account->name, RECORD_SHELL, shell, error);
     return r < 0 ? r : RUN_TOOL(error, "usermod", "--shell", agent_shell, account->name);

@@ -22,8 +22,9 @@ static const struct check {
 };
 
 static const struct check agent_checks[] = {
-    {"account", examine_account}, {"policy", examine_policy},       {"volume", examine_volume},
-    {"ssh", examine_agent_ssh},   {"processes", examine_processes}, {"login", examine_login},
+    {"account", examine_account}, {"name", examine_name},     {"policy", examine_policy},
+    {"volume", examine_volume},   {"ssh", examine_agent_ssh}, {"processes", examine_processes},
+    {"login", examine_login},
 };
 
 static void print_finding(json_object *finding)

@@ -47,6 +47,7 @@ void examine_pam(struct doctor *doctor);
 
 /* doctor_names.c */
 void examine_leftovers(struct doctor *doctor);
+void examine_name(struct doctor *doctor);
 
 /* doctor_sudo.c */
 void examine_sudo(struct doctor *doctor);

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <grp.h>
 
 static const struct kind {
     const char *directory, *suffix;
@@ -40,19 +41,21 @@ static void find_idle_names(const struct doctor *doctor, struct strings *names)
     }
 }
 
-/* Adds the paths of the name's files. Returns whether they show that it was once an agent's. */
-static bool find_files(const char *name, struct strings *paths)
+/* NULL if there is no such file. */
+static char *find_file(const char *name, const struct kind *kind)
 {
-    bool proven = false;
+    AUTO_FREE char *path = text_format("%s/%s.%s", kind->directory, name, kind->suffix);
+    return access(path, F_OK) == 0 ? TAKE_POINTER(path) : NULL;
+}
 
+static bool was_added(const char *name)
+{
     FOR_EACH (kind, kinds) {
-        AUTO_FREE char *path = text_format("%s/%s.%s", kind->directory, name, kind->suffix);
-        if (access(path, F_OK) == 0) {
-            strings_add(paths, path);
-            proven |= kind->proves_agent;
-        }
+        AUTO_FREE char *path = find_file(name, kind);
+        if (path && kind->proves_agent)
+            return true;
     }
-    return proven;
+    return false;
 }
 
 /* Whether it is older than its record, and so the very directory that agentctl made. */
@@ -83,12 +86,11 @@ static void check_leftover_keys(struct doctor *doctor, const char *name)
     AUTO_FREE char *removed = text_format(ACCOUNTS_DIR "/%s." RECORD_REMOVED, name);
     AUTO_FREE char *recorded = agent_recorded_home(name);
     AUTO_FREE char *home = recorded ? text_copy(recorded) : text_format("/home/%s", name);
-    CLEANUP(strings_free) struct strings files = {0};
     const struct passwd *entry = getpwnam(name);
     struct stat status;
 
     /* --release deletes the records, and leaves the keys on purpose. */
-    const bool was_deleted = entry ? recorded || agent_removed(name) : find_files(name, &files);
+    const bool was_deleted = entry ? recorded || agent_removed(name) : was_added(name);
     if (!was_deleted || has_agent_shell(entry) || is_an_agents_home(doctor, home) ||
         stat(home, &status) < 0 || (status.st_uid != 0 && !is_recorded_directory(home, record)))
         return;
@@ -114,4 +116,53 @@ void examine_leftovers(struct doctor *doctor)
     FOR_EACH_IN (name, names.items, names.count)
         check_leftover_keys(doctor, *name);
     report_sound(doctor, "no deleted agent has left an ssh key behind");
+}
+
+/* usermod -l changes none of these, and agentctl add or useradd named them all after the account. */
+static bool bears_name(const struct account *account, const char *name)
+{
+    AUTO_FREE char *home = agent_recorded_home(name);
+    const struct group *group = getgrgid(account->gid);
+
+    return (home && equal(home, account->home)) || equal(basename(account->home), name) ||
+           equal(account->gecos, name) || (group && equal(group->gr_name, name));
+}
+
+static void report_renaming(struct doctor *doctor, const char *former, bool sure)
+{
+    const char *name = doctor->agent->policy.account.name;
+    CLEANUP(strings_free) struct strings files = {0};
+
+    FOR_EACH (kind, kinds) {
+        AUTO_FREE char *path = find_file(former, kind);
+        if (path)
+            strings_add(&files, path);
+    }
+    AUTO_FREE char *list = strings_join(&files, ", ");
+    AUTO_FREE char *doubt = text_format(". If it is another account, run agentctl add %s", name);
+
+    report(
+        doctor, LEVEL_FAULT,
+        "it %s renamed from %s%s, and its logins ignore what is kept under that name: %s; run usermod -l %s "
+        "%s, or give each of those files the name %s or delete it%s",
+        sure ? "was" : "may have been", former, agent_removed(former) ? ", an agent that was removed" : "",
+        list, former, name, name, sure ? "" : doubt);
+}
+
+void examine_name(struct doctor *doctor)
+{
+    const struct account *account = &doctor->agent->policy.account;
+    CLEANUP(strings_free) struct strings names = {0};
+
+    find_idle_names(doctor, &names);
+    FOR_EACH_IN (name, names.items, names.count)
+        if (!getpwnam(*name) && bears_name(account, *name))
+            report_renaming(doctor, *name, true);
+
+    /* agentctl add leaves a record of each local account, so one without may have been added as another. */
+    if (!doctor->troubled && account_is_local(account->name) && !was_added(account->name))
+        FOR_EACH_IN (name, names.items, names.count)
+            if (!getpwnam(*name) && was_added(*name))
+                report_renaming(doctor, *name, false);
+    report_sound(doctor, "nothing is kept for it under a former name");
 }

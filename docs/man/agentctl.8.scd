@@ -203,6 +203,14 @@ comes with its cure. In JSON, *findings* holds *level*, *check*, *account*,
 	a masked *user@*_UID_*.service*. Warns of a crontab, whose output can't be
 	mailed.
 
+*name*
+	It wasn't renamed. Policy, volume, key and removal all go by the name, so
+	after *usermod -l* the account runs under the site's policy alone, even if it
+	had been removed. The former name is one that has such files and no account,
+	and that the agent's home, comment or primary group still bears. If none does,
+	and *add* never saw the present name, each deleted agent is a suspect. To
+	rename an agent, *stop* it, and rename its files under FILES as well.
+
 *policy*, *volume*
 	What *check* checks; the image, and the back end in use. Warns where the
 	sandbox goes without Landlock under *auto*.
@@ -350,7 +358,8 @@ _/etc/security/agentsh/keys/_, _secrets/_
 	Volume keys, and secrets that policies name.
 
 _/var/lib/agentsh/NAME.luks_
-	The volume.
+	The volume. Beside it may be _NAME.snapshots_, and _NAME.new_ until a client's
+	first key.
 
 _/var/log/agentsh/_, _/run/agentsh/_
 	The audit log, and the keepers' sockets.
