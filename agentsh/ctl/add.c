@@ -133,12 +133,21 @@ static int prepare(struct request *request, bool created, struct error *error)
     return r < 0 ? r : make_scratch(request, created, error);
 }
 
-static int admit(const struct request *request, bool created, struct error *error)
+/* An agent of the same name may have been deleted before this account was made. */
+static int disown_namesake(const struct request *request, bool created, struct error *error)
 {
     int r = created ? 0 : agent_listed(request->name, error);
+    if (r != 0)
+        return r < 0 ? r : 0;
+
+    r = agent_forget_foreign_home(&request->account, error);
+    return r < 0 ? r : keys_disown(&request->account, error);
+}
+
+static int admit(const struct request *request, bool created, struct error *error)
+{
+    int r = disown_namesake(request, created, error);
     if (r == 0)
-        r = keys_disown(&request->account, error);
-    if (r >= 0)
         r = agent_confine(&request->account, error);
     /* A login may have begun between the checks and joining the group. */
     if (r == 0)

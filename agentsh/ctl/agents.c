@@ -148,10 +148,14 @@ static int switch_user_manager(const char *verb, uid_t uid, struct error *error)
 
 int agent_join_group(const char *name, struct error *error)
 {
-    const int r = in_agent_group(name, error);
+    int r = in_agent_group(name, error);
     if (r != 0)
         return r < 0 ? r : 0;
-    return RUN_TOOL(error, "gpasswd", "--add", name, AGENT_GROUP);
+
+    r = RUN_TOOL(error, "gpasswd", "--add", name, AGENT_GROUP);
+    if (r == 0 && has_agent_shell(getpwnam(name)))
+        printf("Put %s back in the group " AGENT_GROUP ".\n", name);
+    return r;
 }
 
 int agent_confine(const struct account *account, struct error *error)
@@ -180,6 +184,13 @@ int agent_make_home(const struct account *account, struct error *error)
 
     home = open_directory(account->home, &(struct ownership){0, 0, 0755}, error);
     return home < 0 ? home : record_write(account->name, RECORD_HOME, account->home, error);
+}
+
+int agent_forget_foreign_home(const struct account *account, struct error *error)
+{
+    struct stat status;
+    const bool foreign = stat(account->home, &status) == 0 && status.st_uid != 0;
+    return foreign ? record_delete(account->name, RECORD_HOME, error) : 0;
 }
 
 int agent_bar(const char *name, struct error *error)

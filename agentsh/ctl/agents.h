@@ -29,6 +29,8 @@ int agent_join_group(const char *name, struct error *error);
 int agent_confine(const struct account *account, struct error *error);
 /* Makes the home, as root's, if it is missing. */
 int agent_make_home(const struct account *account, struct error *error);
+/* For an account that was no agent: a home that isn't root's is not the one made for an earlier namesake. */
+int agent_forget_foreign_home(const struct account *account, struct error *error);
 
 /* Bars every login, and lifts that again. */
 int agent_bar(const char *name, struct error *error);

@@ -319,7 +319,8 @@ has_volume() {
     assert_contains dropped
     assert_refused 'an agent must have no sudo rights' sudoers dropped dropped
     doctor_finds fault group 'dropped has the shell agentsh, .*only its shell.*; run agentctl add dropped' dropped
-    agentctl add dropped
+    run agentctl add dropped
+    assert_line 'Put dropped back in the group agentsh.'
     assert_equal "$(id -nG dropped)" 'dropped users agentsh'
     assert_lands dropped confined
 }

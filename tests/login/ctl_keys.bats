@@ -106,6 +106,9 @@ assert_key_refused() {
 }
 
 @test "remove loses nothing of a person's, and touches no home that is shared" {
+    agentctl add person
+    agentctl remove person --purge
+    userdel person
     make_account person
     agentctl add person
     agentctl remove person --purge

@@ -26,7 +26,7 @@
         stdin: "{{ agentsh_keys_text }}"
       register: agentsh_add
       when: not ansible_check_mode
-      changed_when: agentsh_needs_adding or 'Made the encrypted volume' in agentsh_add.stdout
+      changed_when: agentsh_needs_adding or agentsh_add.stdout is search('Made the encrypted volume|back in the group')
 
     - name: Say that the play would add or change the keys of {{ agentsh_name }}
       ansible.builtin.debug: {msg: "agentctl add {{ agentsh_name }}"}
