@@ -1,4 +1,4 @@
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr
 BUILD ?= build
 PAMDIR ?= $(shell pkg-config --variable=libdir pam | sed 's|^/usr/lib64|/lib64|')/security
