@@ -10,7 +10,7 @@ BUILD_PACKAGES := gcc make pkg-config scdoc libpam0g-dev libseccomp-dev libcrypt
 	libinih-dev libjson-c-dev libfuse3-dev libssl-dev libevent-dev e2fsprogs
 DEB_PACKAGES := build-essential debhelper lintian
 TEST_PACKAGES := libcmocka-dev clang libclang-rt-dev
-LINT_PACKAGES := clang clang-format clang-tidy shellcheck
+LINT_PACKAGES := clang clang-format clang-tidy python3 shellcheck
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wwrite-strings -Wvla -Wundef -Wimplicit-fallthrough -Wno-missing-field-initializers
@@ -182,7 +182,7 @@ $(BUILD)/bench/export-filter: $(BUILD)/obj/tests/bench/export-filter.o $(call ar
 faults: stage
 	tests/host/run env FAULT_STRIDE=1 bats --tap --timing /src/tests/login/faults.bats
 
-.PHONY: soak mutations
+.PHONY: soak mutations lint-mutations
 soak: stage
 	timeout 3600 tests/host/run python3 -Bu /src/tests/soak/main.py $(or $(LOGINS),5000) $(or $(SEED),1)
 
@@ -202,7 +202,10 @@ SCRIPTS = $(shell grep -rlE --exclude-dir=node_modules '^\#(!.*\b(sh|bash|bats)$
 	.ci config debian tests)
 
 lint: dev-deps
-	$(MAKE) --no-print-directory lint-c lint-shell lint-warnings
+	$(MAKE) --no-print-directory lint-mutations lint-c lint-shell lint-warnings
+
+lint-mutations:
+	tests/mutations/run --stale
 
 lint-c:
 	clang-format --dry-run --Werror $(FILES)

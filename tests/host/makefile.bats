@@ -24,3 +24,16 @@ plan_install() {
         assert_matches "$(basename "$part" .scd)"
     done
 }
+
+@test "lint fails on a mutation whose text or test has gone" {
+    mkdir -p tests/{login,mutations}
+    cp "$BATS_TEST_DIRNAME/../mutations/run" tests/mutations
+    printf '@%s\n' 'test "it holds" {' >tests/login/one.bats
+    echo 'protect();' >one.c
+    printf '%s\n' '[one]' 'file = "one.c"' 'old = "protect"' 'test = "one.bats: it holds"' >tests/mutations/one.toml
+    make -s lint-mutations
+    echo 'guard();' >one.c
+    refute --saying 'one: its text is in one.c 0 times' make -s lint-mutations
+    rm tests/login/one.bats
+    refute --saying 'has no test called "it holds"' make -s lint-mutations
+}
