@@ -73,10 +73,10 @@ int replace_environment(const struct login *login, struct error *error)
 
 /* The child has its copy. Other modules' close hooks run as root, and mustn't look to the agent's home for
  * code. */
-void forget_environment(void)
+int forget_environment(void)
 {
-    if (lent_to && scrub_pam(lent_to, "") == 0 && chdir("/") == 0)
-        lent_to = NULL;
+    pam_handle_t *pam = TAKE_POINTER(lent_to);
+    return pam && (scrub_pam(pam, "") < 0 || chdir("/") < 0) ? -1 : 0;
 }
 
 /* sshd's child forks again for each command of the connection. */

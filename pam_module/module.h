@@ -1,5 +1,7 @@
-/* The parts of pam_agentsh.so. It is a guest in sshd: nothing here exits the host program or handles a
- * signal. */
+/*
+ * The parts of pam_agentsh.so. It is a guest in sshd: nothing here handles a signal, and only a fork handler
+ * that can't keep a promise exits the host program.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -36,8 +38,11 @@ int restrict_login(const struct login *login, int terminal, struct error *error)
 /* environment.c */
 int replace_environment(const struct login *login, struct error *error);
 /* After a fork: for the parent, and for the child. */
-void forget_environment(void);
+int forget_environment(void);
 void keep_environment(void);
+
+/* refusal.c */
+void tell_refusal(const pam_handle_t *pam, const struct error *error);
 
 /* terminal.c */
 /* Before joining. Sets *own to a terminal that sudo has made for the command, if there is one. */
@@ -45,7 +50,7 @@ int terminal_prepare(const struct login *login, int *own, struct error *error);
 /* After joining. */
 int terminal_install(const struct login *login, struct error *error);
 /* After a fork. */
-void terminal_enter_parent(void);
+int terminal_enter_parent(void);
 void terminal_enter_child(void);
 void terminal_finish(void);
 

@@ -25,6 +25,9 @@ static int is_agent(struct login *login, struct error *error)
         return 0;
     login->account = user->pw_name;
     login->uid = user->pw_uid;
+    /* Whatever has become of its place in the group. */
+    if (equal(user->pw_shell, SHELL_PROGRAM))
+        return 1;
 
     const struct group *agents = pam_modutil_getgrnam(login->pam, AGENT_GROUP);
     if (!agents)
@@ -46,8 +49,11 @@ static void at_pam_end(pam_handle_t *pam, void *data, int status)
 static void in_parent(void)
 {
     const int saved = errno;
-    forget_environment();
-    terminal_enter_parent();
+    /* There is no one to return an error to. Its end is the session's. */
+    if (forget_environment() < 0 || terminal_enter_parent() < 0) {
+        dprintf(STDERR_FILENO, "agentsh: can't restrain the login program: %m\n");
+        _exit(EXIT_FAILURE);
+    }
     errno = saved;
 }
 
@@ -108,7 +114,7 @@ EXPORTED int pam_sm_open_session(pam_handle_t *pamh, int flags, int argc, const 
         return PAM_SUCCESS;
 
     pam_syslog(pamh, LOG_ERR, "refused %s: %s", pam_text(pamh, PAM_USER), error.text);
-    pam_error(pamh, "agentsh: %s", error.text);
+    tell_refusal(pamh, &error);
     /* Not PAM_SESSION_ERR, after which sudo runs the command anyway. */
     return PAM_PERM_DENIED;
 }

@@ -129,7 +129,7 @@ void terminal_enter_child(void)
  * With its own terminal, sudo hears the command's pid from inside the sandbox, and signals the process group
  * of that number on the host. The parent needs to signal no group but its own.
  */
-void terminal_enter_parent(void)
+int terminal_enter_parent(void)
 {
     struct sock_filter code[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -140,8 +140,9 @@ void terminal_enter_parent(void)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ESRCH),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
-    if (take_own_terminal() >= 0)
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ARRAY_SIZE(code), code});
+    if (take_own_terminal() < 0)
+        return 0;
+    return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ARRAY_SIZE(code), code});
 }
 
 /* Lets the relay print what is left and restore the terminal before the caller's prompt returns. */

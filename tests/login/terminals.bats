@@ -143,3 +143,19 @@ type_password() {
     assert_success
     assert_output ''
 }
+
+@test "sudo ends, rather than go on free to signal the host's process groups" {
+    # Only sudo's own parent loads a filter through prctl.
+    run on_terminal -- python3 -IS -c '
+import ctypes, os, struct
+steps = [(0x20, 0, 0, 0), (0x15, 0, 3, 157), (0x20, 0, 0, 16), (0x15, 0, 1, 22), (6, 0, 0, 0x5000c), (6, 0, 0, 0x7fff0000)]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+keeper = os.popen("runuser -u bot -- sh -c \"echo up; sleep 600\" </dev/null 2>&1")
+keeper.readline()
+assert ctypes.CDLL(None).prctl(22, ctypes.c_long(2), struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
+status = os.system("sudo -u bot sleep 5")
+os.system("agentctl stop bot")
+print("status", os.waitstatus_to_exitcode(status))'
+    assert_contains "agentsh: can't restrain the login program"
+    assert_contains 'status 1'
+}
