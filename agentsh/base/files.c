@@ -2,9 +2,9 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "base/walk.h"
 
 #include <fcntl.h>
-#include <limits.h>
 
 void bytes_free(struct bytes *bytes)
 {
@@ -67,44 +67,43 @@ int write_setting_at(int directory, const char *path, const char *text)
     return fd < 0 ? negative_errno() : write_all(fd, text, strlen(text));
 }
 
-/* Whoever can write a directory can swap or hide what is below it. A sticky one protects root's entries. */
-static int check_directories(const char *path, struct error *error)
+/* Whoever can write a directory can swap or hide what is in it. A sticky one protects root's entries. */
+static int require_roots_step(const struct walk_step *step, void *trail, struct error *error)
 {
-    AUTO_FREE char *directory = text_copy(path);
-    for (char *slash; (slash = strrchr(directory, '/')) && slash != directory;) {
-        struct stat status;
-        *slash = '\0';
-        if (stat(directory, &status) < 0) {
-            if (errno == ENOENT)
-                continue;
-            return fail_errno(error, "%s", directory);
-        }
-        if (status.st_uid != 0 || ((status.st_mode & 022) && !(status.st_mode & S_ISVTX)))
-            return fail(error, EPERM,
-                        "%s: a user other than root can write %s; run chown root and chmod go-w on it", path,
-                        directory);
-    }
-    return 0;
+    const bool is_top = ((const struct trail *)trail)->count == 1;
+    const bool shared = step->parent->st_mode & 022;
+    const bool protected = (step->parent->st_mode & S_ISVTX) && (!step->entry || step->entry->st_uid == 0);
+
+    if (is_top || (step->parent->st_uid == 0 && (!shared || protected)))
+        return 0;
+    AUTO_FREE char *directory = path_of_fd(step->directory);
+    const bool blame_entry = step->parent->st_uid == 0 && (step->parent->st_mode & S_ISVTX);
+    return fail(error, EPERM, "a user other than root can write %s%s%s; run chown root and chmod go-w on it",
+                directory ?: "a directory above it", blame_entry ? "/" : "", blame_entry ? step->name : "");
+}
+
+int walk_trusted(const char *path, struct error *error)
+{
+    CLEANUP(trail_free) struct trail trail = {0};
+    struct stat status;
+
+    const int fd = walk_path(path, require_roots_step, &trail, &trail, error);
+    if (fd == -ENOENT && lstat(path, &status) == 0)
+        return fail(error, ENOLINK, "%s: a symbolic link to nothing; mend or remove it", path);
+    if (fd == -EPERM)
+        return fail(error, EPERM, "%s: %s", path, error->text);
+    return fd < 0 ? fail_with(error, fd, "%s", path) : fd;
 }
 
 int open_trusted(const char *path, enum trust trust, struct error *error)
 {
-    const int flags = O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
-    char real[PATH_MAX];
     struct stat status;
 
-    int r = check_directories(path, error);
-    if (r < 0)
-        return r;
-    if (!realpath(path, real)) {
-        if (errno == ENOENT && lstat(path, &status) == 0)
-            return fail(error, ENOLINK, "%s: a symbolic link to nothing; mend or remove it", path);
-        return fail_errno(error, "%s", path);
-    }
-    if (!equal(path, real) && (r = check_directories(real, error)) < 0)
-        return r;
-
-    AUTO_CLOSE int fd = open(real, flags | O_NOFOLLOW);
+    AUTO_CLOSE int found = walk_trusted(path, error);
+    if (found < 0)
+        return found;
+    /* Only root could make the path lead elsewhere by now. */
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     if (fd < 0 || fstat(fd, &status) < 0)
         return fail_errno(error, "%s", path);
     if (!S_ISREG(status.st_mode))

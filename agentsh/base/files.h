@@ -31,6 +31,9 @@ enum trust {
     ROOT_READS,  /* and only root can read it */
 };
 
+/* Returns an O_PATH fd of the absolute `path`, or -EPERM unless only root can change where it leads. */
+int walk_trusted(const char *path, struct error *error);
+
 /* Returns an fd of the regular file at the absolute `path`. Never blocks on a FIFO. -ENOENT means absent. */
 int open_trusted(const char *path, enum trust trust, struct error *error);
 int read_trusted(const char *path, enum trust trust, size_t limit, struct bytes *out, struct error *error);

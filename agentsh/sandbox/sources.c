@@ -2,22 +2,15 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
+#include "base/walk.h"
 #include "policy/grants.h"
 
 #include <fcntl.h>
-#include <limits.h>
+#include <fts.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
-
-#define SYMLINKS_MAX 16
-
-/* A path as the inodes along it. Comparing these, not names, also sees through bind mounts. */
-struct trail {
-    struct stat *inodes;
-    size_t count;
-};
 
 enum guard_kind {
     NEVER,       /* no grant may hold it or lie in it */
@@ -32,11 +25,6 @@ struct guarded {
     struct trail above;
     struct stat self; /* zero if it doesn't exist */
 };
-
-static void trail_free(struct trail *trail)
-{
-    free(trail->inodes);
-}
 
 static bool trail_has(const struct trail *trail, const struct stat *inode)
 {
@@ -112,85 +100,44 @@ static int load_guards(struct source_checker *checker, bool writable, struct err
     return r;
 }
 
-static bool has_acl(int fd)
+static bool has_acl(const char *path)
 {
-    AUTO_FREE char *path = text_format("/proc/self/fd/%d", fd);
     return getxattr(path, "system.posix_acl_access", NULL, 0) >= 0 || (errno != ENODATA && errno != ENOTSUP);
 }
 
-/* Returns 1 if an agent could put something else in place of an entry of this directory. */
-static int agent_controls(struct source_checker *checker, int fd, const struct stat *directory,
-                          struct error *error)
+/* Returns 1 if an agent owns the file, or can write it by one of the mode bits in `writers`. */
+static int agent_can_change(struct source_checker *checker, const char *path, const struct stat *file,
+                            mode_t writers, struct error *error)
 {
-    /* In a sticky directory an agent could swap only its own entries, for others of its own. */
-    const mode_t writers = directory->st_mode & S_ISVTX ? 0 : directory->st_mode & (S_IWGRP | S_IWOTH);
-
-    if (directory->st_uid == 0 && !writers)
+    writers &= file->st_mode;
+    if (file->st_uid == 0 && !writers)
         return 0;
-    if ((writers & S_IWOTH) || (writers && has_acl(fd)))
+    if ((writers & S_IWOTH) || (writers && has_acl(path)))
         return 1;
 
     const int r = load_agents(checker, error);
     FOR_EACH_IN (agent, checker->agents, checker->agent_count)
-        if (agent->uid == directory->st_uid || (writers && account_in_group(agent, directory->st_gid)))
+        if (agent->uid == file->st_uid || (writers && account_in_group(agent, file->st_gid)))
             return 1;
     return r;
 }
 
-static int step_into(int *fd, const char *name, struct trail *trail)
+static int judge_step(const struct walk_step *step, void *checker, struct error *error)
 {
-    struct stat status;
-    const int next = openat(*fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    if (next < 0)
-        return negative_errno();
-    close_fd(fd);
-    *fd = next;
-    if (fstat(next, &status) < 0)
-        return negative_errno();
+    AUTO_FREE char *directory = text_format("/proc/self/fd/%d", step->directory);
+    /* In a sticky directory an agent could swap only its own entries, for others of its own. */
+    const mode_t writers = step->parent->st_mode & S_ISVTX ? 0 : S_IWGRP | S_IWOTH;
 
-    if (equal(name, "/") || equal(name, ".."))
-        trail->count = name[0] == '.' && trail->count > 2 ? trail->count - 2 : 0;
-    *APPEND(trail->inodes, trail->count) = status;
-    return 0;
-}
-
-/* Opens `path` from the directory *fd, one name at a time, and leaves the result in *fd. */
-static int walk(struct source_checker *checker, int *fd, const char *path, struct trail *trail, int *links,
-                struct error *error)
-{
-    AUTO_FREE char *copy = text_copy(path);
-    int r = path[0] == '/' || !trail->count ? step_into(fd, "/", trail) : 0;
-
-    for (char *rest = copy, *name; r == 0 && (name = strsep(&rest, "/"));) {
-        if (!*name || equal(name, "."))
-            continue;
-        if ((r = agent_controls(checker, *fd, &trail->inodes[trail->count - 1], error)) != 0)
-            return r < 0 ? r
-                         : fail(error, EPERM,
-                                "an agent can write the directory that holds \"%s\", and could swap it; "
-                                "grant that directory instead, or take away the agent's right to write it",
-                                name);
-
-        AUTO_CLOSE int parent = fcntl(*fd, F_DUPFD_CLOEXEC, 0);
-        if (parent < 0 || (r = step_into(fd, name, trail)) < 0)
-            return fail_errno(error, "\"%s\"", name);
-        if (!S_ISLNK(trail->inodes[trail->count - 1].st_mode))
-            continue;
-
-        char link[PATH_MAX] = "";
-        if (trail->inodes[--trail->count].st_uid != 0)
-            return fail(error, EPERM, "\"%s\" is a symbolic link that root doesn't own; grant the real path",
-                        name);
-        if (++*links > SYMLINKS_MAX)
-            return fail(error, ELOOP, "too many symbolic links");
-        if (readlinkat(*fd, "", link, sizeof(link) - 1) < 0)
-            return fail_errno(error, "\"%s\"", name);
-        close_fd(fd);
-        *fd = take_fd(&parent);
-        if ((r = walk(checker, fd, link, trail, links, error)) < 0)
-            return r;
-    }
-    return r < 0 ? fail_with(error, r, "/") : 0;
+    const int r = agent_can_change(checker, directory, step->parent, writers, error);
+    if (r > 0)
+        return fail(error, EPERM,
+                    "an agent can write the directory that holds \"%s\", and could swap it; "
+                    "grant that directory instead, or take away the agent's right to write it",
+                    step->name);
+    if (r == 0 && step->entry && S_ISLNK(step->entry->st_mode) && step->entry->st_uid != 0)
+        return fail(error, EPERM, "\"%s\" is a symbolic link that root doesn't own; grant the real path",
+                    step->name);
+    return r;
 }
 
 static int check_overlaps(const struct source_checker *checker, const struct trail *trail, bool writable,
@@ -225,12 +172,9 @@ static int load_mount_points(struct source_checker *checker, struct error *error
 }
 
 /* A grant brings the mounts below it, and one of those may be a second name for something guarded. */
-static int check_submounts(struct source_checker *checker, int fd, bool writable, struct error *error)
+static int check_submounts(struct source_checker *checker, const char *source, bool writable,
+                           struct error *error)
 {
-    AUTO_FREE char *handle = text_format("/proc/self/fd/%d", fd);
-    AUTO_FREE char *source = realpath(handle, NULL);
-    if (!source)
-        return fail_errno(error, "can't find its real path");
     int r = checker->mounts.count ? 0 : load_mount_points(checker, error);
     if (r < 0)
         return r;
@@ -265,28 +209,82 @@ static int check_kind(int fd, const struct stat *source, const struct step *step
     return 0;
 }
 
-int source_open(struct source_checker *checker, const struct step *step, struct error *error)
+/* The search stops at the first thing that an agent can change, so it never goes below one. */
+static int check_no_agent_files(struct source_checker *checker, char *source, const char *target,
+                                struct error *error)
+{
+    FTS *tree = must(fts_open((char *[]){source, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL));
+    int r = 0;
+
+    for (const FTSENT *entry; r == 0 && (errno = 0, entry = fts_read(tree));) {
+        const bool has_contents = entry->fts_info == FTS_D || entry->fts_info == FTS_F;
+        if (entry->fts_errno && entry->fts_errno != ENOENT)
+            r = fail_with(error, -entry->fts_errno, "%s", entry->fts_path);
+        else if (!entry->fts_errno)
+            r = agent_can_change(checker, entry->fts_path, entry->fts_statp,
+                                 has_contents ? S_IWGRP | S_IWOTH : 0, error);
+        if (r > 0)
+            r = fail(error, EPERM,
+                     "an agent can change %s, so it can't appear in %s, which the login program uses as "
+                     "root; choose another path inside",
+                     entry->fts_path, target);
+    }
+    if (r == 0 && errno)
+        r = fail_errno(error, "can't search it");
+    fts_close(tree);
+    return r;
+}
+
+static int check_contents(struct source_checker *checker, int fd, const struct step *step,
+                          struct error *error)
+{
+    AUTO_FREE char *source = path_of_fd(fd);
+    if (!source)
+        return fail_errno(error, "can't find its real path");
+
+    const int r = check_submounts(checker, source, step->flags & MAY_WRITE, error);
+    /* glibc looks for nscd in /var/run. No write grant reaches the host's own system directories. */
+    if (r < 0 || !(path_is_system(step->target) || path_within(step->target, "/var/run")) ||
+        path_is_system(source))
+        return r;
+    return check_no_agent_files(checker, source, step->target, error);
+}
+
+static int open_checked(struct source_checker *checker, const struct step *step, struct error *error)
 {
     CLEANUP(trail_free) struct trail trail = {0};
     const bool writable = step->flags & MAY_WRITE;
     /* Every login lends these, and mustn't pay for reading the mount table. */
     const bool is_host_system =
         !step->origin || (path_within(step->source, "/etc") && equal(step->source, step->target));
-    AUTO_CLOSE int fd = -1;
-    int links = 0, r;
 
-    if ((r = load_guards(checker, writable, error)) >= 0 &&
-        (r = walk(checker, &fd, step->source, &trail, &links, error)) == -ENOENT) {
+    int r = load_guards(checker, writable, error);
+    if (r < 0)
+        return r;
+    AUTO_CLOSE int fd = walk_path(step->source, judge_step, checker, &trail, error);
+    if (fd == -ENOENT) {
         /* -ENOENT invites making it, so a forbidden place is named as such. */
         *APPEND(trail.inodes, trail.count) = (struct stat){.st_ino = (ino_t)-1};
-        r = check_overlaps(checker, &trail, writable, error) ?: r;
+        return check_overlaps(checker, &trail, writable, error) ?: fd;
     }
-    if (r < 0 || (r = check_overlaps(checker, &trail, writable, error)) < 0 ||
-        (r = check_kind(fd, &trail.inodes[trail.count - 1], step, error)) < 0 ||
-        (!is_host_system && (r = check_submounts(checker, fd, writable, error)) < 0))
-        return fail(error, -r, "%s%scan't grant %s: %s", step->origin ?: "", step->origin ? ": " : "",
-                    step->source, error->text);
-    return take_fd(&fd);
+    if (fd < 0)
+        return fd;
+
+    r = check_overlaps(checker, &trail, writable, error);
+    if (r == 0)
+        r = check_kind(fd, &trail.inodes[trail.count - 1], step, error);
+    if (r == 0 && !is_host_system)
+        r = check_contents(checker, fd, step, error);
+    return r < 0 ? r : take_fd(&fd);
+}
+
+int source_open(struct source_checker *checker, const struct step *step, struct error *error)
+{
+    const int fd = open_checked(checker, step, error);
+    if (fd < 0)
+        error_set(error, 0, "%s%scan't grant %s: %s", step->origin ?: "", step->origin ? ": " : "",
+                  step->source, error->text);
+    return fd;
 }
 
 void source_checker_free(struct source_checker *checker)
