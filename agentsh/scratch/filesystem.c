@@ -2,6 +2,7 @@
 
 #include "base/deadline.h"
 #include "base/process.h"
+#include "scratch/tool.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -95,13 +96,15 @@ static int await_tool(pid_t pid, const char *name, int64_t patience, struct erro
         return fail_with(error, status, "%s did not finish", name);
     if (!WIFEXITED(status))
         return fail(error, EINTR, "%s was killed by signal %d", name, WTERMSIG(status));
+    if (WEXITSTATUS(status) == TOOL_NOT_RUN)
+        return fail(error, ENOEXEC, "can't run %s", name);
     return WEXITSTATUS(status);
 }
 
-static int run_tool(const char *const argv[], int output, int64_t patience, struct error *error)
+static int run_for_administrator(const char *const argv[], const struct device *device, struct error *error)
 {
-    const pid_t pid = spawn(argv, (const int[]){-1, output, output}, 3, error);
-    return pid < 0 ? pid : await_tool(pid, argv[0], patience, error);
+    const pid_t pid = tool_start(argv, &device->block, STDERR_FILENO, false, error);
+    return pid < 0 ? pid : await_tool(pid, argv[0], REPAIR_PATIENCE_MS, error);
 }
 
 static int mount_detached(const struct device *device, bool has_journal)
@@ -182,7 +185,8 @@ int filesystem_create(const struct device *device, const struct volume_spec *spe
     char said[256] = "";
 
     AUTO_CLOSE int output = memfd_create("mke2fs", MFD_CLOEXEC);
-    const int status = run_tool(argv, output, MKFS_PATIENCE_MS, error);
+    const pid_t pid = spawn(argv, (const int[]){-1, output, output}, 3, error);
+    const int status = pid < 0 ? pid : await_tool(pid, MKFS, MKFS_PATIENCE_MS, error);
     if (status < 0)
         return status;
     if (status > 0) {
@@ -198,8 +202,8 @@ static int check_for_login(const struct device *device, struct error *error)
 {
     const struct image *image = device->image;
 
-    const pid_t pid = spawn((const char *const[]){FSCK, "-p", device->block.path, NULL},
-                            (const int[]){-1, -1, -1}, 3, error);
+    const pid_t pid =
+        tool_start((const char *const[]){FSCK, "-p", TOOL_DEVICE, NULL}, &device->block, -1, true, error);
     AUTO_CLOSE int pidfd = pid < 0 ? -1 : pidfd_open(pid, 0);
     if (pidfd >= 0 && wait_readable(pidfd, now_ms() + LOGIN_CHECK_MS) == -ETIMEDOUT)
         return fail(error, EINPROGRESS, "the filesystem in %s is being checked; log in again later",
@@ -230,15 +234,14 @@ int filesystem_check(const struct device *device, const struct volume_spec *spec
                      struct error *error)
 {
     const char *progress = isatty(STDERR_FILENO) ? "-C0" : "-f";
-    const char *const argv[] = {FSCK, "-f", progress, repair_anything ? "-y" : "-p", device->block.path,
-                                NULL};
+    const char *const argv[] = {FSCK, "-f", progress, repair_anything ? "-y" : "-p", TOOL_DEVICE, NULL};
     struct superblock superblock;
 
     /* e2fsck can fall back on a spare superblock. */
     int r = read_superblock(device, &superblock, error);
     if (r < 0 && !(r == -EMEDIUMTYPE && repair_anything))
         return r;
-    if ((r = run_tool(argv, STDERR_FILENO, REPAIR_PATIENCE_MS, error)) < 0)
+    if ((r = run_for_administrator(argv, device, error)) < 0)
         return r;
     if (r > FSCK_CORRECTED && repair_anything)
         return fail(error, EUCLEAN, "e2fsck can't repair %s; restore it from a snapshot or a backup",
@@ -257,7 +260,7 @@ int filesystem_check(const struct device *device, const struct volume_spec *spec
 int filesystem_grow(const struct device *device, struct error *error)
 {
     /* -f: the caller has just checked it, which resize2fs can't tell once it has been mounted since. */
-    const int r = run_tool((const char *const[]){RESIZE, "-fp", device->block.path, NULL}, STDERR_FILENO,
-                           REPAIR_PATIENCE_MS, error);
+    const int r =
+        run_for_administrator((const char *const[]){RESIZE, "-fp", TOOL_DEVICE, NULL}, device, error);
     return r > 0 ? fail(error, EIO, RESIZE " failed with status %d", r) : r;
 }

@@ -159,7 +159,7 @@ refuses_untouched() {
 @test "a check that outlasts the login goes on, and a later login finds it done" {
     as_bot 'echo precious >file'
     with_plaintext debugfs -w -R 'set_super_value state 3'
-    mkfifo /var/tmp/go-on
+    mkfifo -m 666 /var/tmp/go-on /var/tmp/checked
     cp /sbin/e2fsck /var/tmp/e2fsck
     printf '%s\n' '#!/bin/sh' 'exec 3<"$2"; read -r _ </var/tmp/go-on' \
         '/var/tmp/e2fsck "$@"; echo $? >/var/tmp/checked' | install /dev/stdin /var/tmp/slow-e2fsck
@@ -168,7 +168,7 @@ refuses_untouched() {
     umount --lazy /sbin/e2fsck
     assert_login_refused 'is being checked'
     timeout 10 sh -c 'echo >/var/tmp/go-on'
-    wait_until grep -qx '[01]' /var/tmp/checked
+    timeout 120 grep -qx '[01]' /var/tmp/checked
     assert_equal "$(as_bot 'find . -user root; cat file')" precious
 }
 
