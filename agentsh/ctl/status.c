@@ -7,8 +7,10 @@
 #include "policy/plan.h"
 #include "scratch/places.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <pwd.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 static void copy_member(json_object *to, json_object *from, const char *key)
@@ -16,6 +18,13 @@ static void copy_member(json_object *to, json_object *from, const char *key)
     json_object *value = json_object_object_get(from, key);
     if (value)
         json_put(to, key, json_object_get(value));
+}
+
+/* The keeper stops answering before its volume has closed, and a killed one leaves it to close by itself. */
+static bool image_is_in_use(const char *name)
+{
+    AUTO_CLOSE int image = open(image_path(name).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return image >= 0 && flock(image, LOCK_SH | LOCK_NB) < 0;
 }
 
 /* `plan` is NULL if the policy is broken, and `open` if the keeper holds no volume. */
@@ -35,7 +44,7 @@ static json_object *describe_volume(const char *name, const struct plan *plan, j
     if (!open && !(plan ? plan->scratch.type == SCRATCH_LUKS : exists))
         return volume;
     json_put_text(volume, "state",
-                  open                                        ? "unlocked"
+                  open || image_is_in_use(name)               ? "unlocked"
                   : exists                                    ? "locked"
                   : access(marker_path(name).text, F_OK) == 0 ? "new"
                                                               : "missing");
@@ -116,13 +125,28 @@ static void add_session_row(struct strings *cells, json_object *agent, json_obje
     strings_addf(cells, "%" PRIu64 ":%02" PRIu64 ":%02" PRIu64, seconds / 3600, seconds / 60 % 60,
                  seconds % 60);
     strings_add(cells, member_text(session, *member_text(session, "remote_host") ? "remote_host" : "user"));
+    /* A keeper of the last release doesn't say. */
+    json_object *outdated = json_object_object_get(session, "outdated");
+    strings_add(cells, !outdated ? "" : json_object_get_boolean(outdated) ? "older" : "current");
+}
+
+static void print_how_to_end_outdated(json_object *agent)
+{
+    size_t count = 0;
+    FOR_EACH_ITEM (session, json_object_object_get(agent, "sessions"))
+        count += (size_t)json_object_get_boolean(json_object_object_get(session, "outdated"));
+    if (count)
+        printf("\n%zu of %s's sessions run%s under an older policy, as does each new command of an ssh\n"
+               "connection among them. End one with kill PID, or all with agentctl stop %s.\n",
+               count, member_text(agent, "account"), count == 1 ? "s" : "", member_text(agent, "account"));
 }
 
 static void print_tables(json_object *agents)
 {
     static const char *const agent_titles[] = {"ACCOUNT", "STATE",  "SESSIONS", "PROCESSES", "MEMORY",
                                                "SCRATCH", "VOLUME", "BACKEND",  "USED"};
-    static const char *const session_titles[] = {"SESSION", "ACCOUNT", "SERVICE", "PID", "TIME", "FROM"};
+    static const char *const session_titles[] = {"SESSION", "ACCOUNT", "SERVICE", "PID",
+                                                 "TIME",    "FROM",    "POLICY"};
     CLEANUP(strings_free) struct strings agent_cells = {0};
     CLEANUP(strings_free) struct strings session_cells = {0};
 
@@ -141,6 +165,8 @@ static void print_tables(json_object *agents)
         putchar('\n');
         print_columns(&session_cells, ARRAY_SIZE(session_titles));
     }
+    FOR_EACH_ITEM (agent, agents)
+        print_how_to_end_outdated(agent);
 }
 
 /* Sessions can outlive the account's place in the group, so an account with a keeper counts too. */

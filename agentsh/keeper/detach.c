@@ -40,6 +40,35 @@ static int reset_limits(struct error *error)
     return 0;
 }
 
+static bool differs_from_init(const char *label)
+{
+    uint64_t ours = 0, theirs = 0;
+    return peek_status(getpid(), label, 0, 16, &ours) < 0 ||
+           (peek_status(1, label, 0, 16, &theirs) == 0 && ours != theirs);
+}
+
+/* A filter can't be taken off, nor a capability regained. Only systemd can start a keeper without them. */
+static int shed_restrictions(struct error *error)
+{
+    const bool filtered = differs_from_init("Seccomp_filters");
+    const bool from_systemd = getenv("INVOCATION_ID"); /* the module passes no variables */
+
+    if (from_systemd || (!filtered && !differs_from_init("CapBnd")))
+        return 0;
+    if (access("/run/systemd/system", F_OK) < 0)
+        return filtered ? fail(error, EPERM,
+                               "the caller has a seccomp filter, which the keeper of %s would keep for every "
+                               "later login; log in without it, or while another login is open",
+                               keeper.name)
+                        : 0;
+
+    AUTO_FREE char *script = text_format("exec " KEEPER_PROGRAM " %s 3<&0", keeper.name);
+    if (dup2(FIRST_CONNECTION, STDIN_FILENO) >= 0)
+        execl("/usr/bin/systemd-run", "systemd-run", "--quiet", "--collect", "--pipe", "--slice=agentsh",
+              "/bin/sh", "-c", script, NULL);
+    return fail_errno(error, "can't run systemd-run");
+}
+
 /* A service's private /tmp or network isn't the host that the policy speaks of. In a chroot, PID 1's isn't
  * ours. */
 static int join_host(struct error *error)
@@ -47,6 +76,10 @@ static int join_host(struct error *error)
     struct stat ours, theirs;
     if (stat("/proc/1/root" RUN_DIR, &theirs) < 0 || stat(RUN_DIR, &ours) < 0 || !same_inode(&ours, &theirs))
         return 0;
+
+    const int r = shed_restrictions(error);
+    if (r < 0)
+        return r;
 
     AUTO_CLOSE int init = pidfd_open(1, 0);
     if (init < 0 || setns(init, CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0)

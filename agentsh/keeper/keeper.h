@@ -105,12 +105,20 @@ int watchdog_start(struct error *error);
 void watchdog_feed(void);
 
 /* detach.c */
+#define FIRST_CONNECTION 3
 int detach_from_login(struct error *error);
 
 /* setup.c */
 /* Reads the policy afresh, and points keeper.setup at the result. */
 int setup_refresh(struct error *error);
+/* What a login would get now, for the caller to free. NULL if it would be refused. */
+char *setup_present_fingerprint(void);
 void setup_release(struct setup *setup);
+
+/* reserve.c */
+/* Before a login to a shared sandbox: sees that there is room for it. Returns how many processes it lent. */
+uint64_t reserve_make_room(void);
+void reserve_take_back(void);
 
 /* volume.c */
 /* Sets *out to the volume that the setup calls for, if any, opening it unless only a client can. */
@@ -132,6 +140,8 @@ int sandbox_acquire(struct sandbox **out, struct error *error);
 void sandbox_build_spare(void);
 void sandbox_release(struct sandbox *sandbox);
 void sandbox_end(struct sandbox *sandbox, const char *reason);
+/* The same, and its memory is free on return. */
+void sandbox_end_and_wait(struct sandbox *sandbox, const char *reason);
 void sandbox_on_child_exit(pid_t pid);
 
 /* proxy.c */

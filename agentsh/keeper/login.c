@@ -54,7 +54,7 @@ static int check_forks(pid_t pid, struct error *error)
     return 0;
 }
 
-static void undo_inheritance(pid_t pid)
+static int undo_inheritance(pid_t pid, struct error *error)
 {
     AUTO_FREE char *directory = text_format("/proc/%d", pid);
     AUTO_CLOSE int process = open(directory, O_PATH | O_CLOEXEC);
@@ -62,12 +62,17 @@ static void undo_inheritance(pid_t pid)
     CLEANUP(bytes_free) struct bytes pattern = {0};
 
     /* An immunity to the OOM killer would turn the memory limit into a hang. */
-    if (read_file_at(process, "oom_score_adj", 16, &score) == 0 && score.data[0] == '-')
-        write_setting_at(process, "oom_score_adj", "0");
+    int r = read_file_at(process, "oom_score_adj", 16, &score);
+    if (r == 0 && score.data[0] == '-')
+        r = write_setting_at(process, "oom_score_adj", "0");
+    if (r < 0)
+        return fail_with(error, r, "can't take away the login's immunity to the OOM killer");
+
     /* A crash handler would store the process's memory on the host, unencrypted. */
-    if (read_file_at(AT_FDCWD, "/proc/sys/kernel/core_pattern", 4096, &pattern) == 0 &&
-        strchr("|@", pattern.data[0]))
-        write_setting_at(process, "coredump_filter", "0");
+    r = read_file_at(AT_FDCWD, "/proc/sys/kernel/core_pattern", 4096, &pattern);
+    if (r == 0 && strchr("|@", pattern.data[0]))
+        r = write_setting_at(process, "coredump_filter", "0");
+    return r < 0 && r != -ENOENT ? fail_with(error, r, "can't keep the agent's memory out of core dumps") : 0;
 }
 
 static int identify(int socket, struct session *session, struct error *error)
@@ -82,8 +87,8 @@ static int identify(int socket, struct session *session, struct error *error)
     snprintf(session->id, sizeof(session->id), "%016" PRIx64, id);
     session->pid = peer.pid;
     session->started_ms = now_ms();
-    undo_inheritance(peer.pid);
-    return check_forks(peer.pid, error);
+    const int r = check_forks(peer.pid, error);
+    return r < 0 ? r : undo_inheritance(peer.pid, error);
 }
 
 static int check_room(struct error *error)
@@ -107,9 +112,10 @@ static int check_room(struct error *error)
                     limit, key, key);
 
     /* The login program would only say that it can't fork. */
+    const uint64_t lent = reserve_make_room();
     if (keeper.session_count || keeper.shared) {
         cgroup_read_usage(&keeper.cgroup, &counts);
-        if (counts.processes + 2 > plan->limits.processes)
+        if (counts.processes + 2 > plan->limits.processes + lent)
             return fail(error, EAGAIN,
                         "%s has reached its limit of %" PRIu64 " processes ([limits] processes)", keeper.name,
                         plan->limits.processes);

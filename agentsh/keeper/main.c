@@ -1,6 +1,7 @@
 /* Starting, taking requests, and leaving. The module runs `keeper ACCOUNT`, with its connection as fd 3. */
 #include "base/deadline.h"
 #include "keeper/keeper.h"
+#include "sandbox/mount_points.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -9,7 +10,6 @@
 #include <sys/wait.h>
 #include <syslog.h>
 
-#define FIRST_CONNECTION 3
 #define PREDECESSOR_MS 25000
 #define REQUEST_MS 10000
 #define TICK_MS 1000
@@ -143,6 +143,7 @@ static void on_tick(int fd, short what, void *data)
     volume_resume_servers();
     sessions_check_programs();
     limits_check();
+    reserve_take_back();
     audit_report_dropped();
     timer_set(tick_timer, TICK_MS);
 }
@@ -223,6 +224,7 @@ int main(int argc, char **argv)
 
     volume_forget();
     cgroup_remove(&keeper.cgroup);
+    mount_points_sweep();
     audit_report_dropped();
     return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -33,6 +33,12 @@ void sandbox_end(struct sandbox *sandbox, const char *reason)
             session_end(session, reason);
 }
 
+void sandbox_end_and_wait(struct sandbox *sandbox, const char *reason)
+{
+    sandbox_end(sandbox, reason);
+    wait_readable(sandbox->init.pidfd, now_ms() + BUILD_MS);
+}
+
 /* A login program holds the mounts even after init has gone. */
 static void free_if_unused(struct sandbox *sandbox)
 {

@@ -16,7 +16,14 @@ static void release_pointer(struct setup **setup)
     setup_release(*setup);
 }
 
-/* Everything that a sandbox is made from, the host's files aside. */
+static void add_source(struct strings *parts, const char *path)
+{
+    struct stat source = {0};
+    if (path && stat(path, &source) == 0)
+        strings_addf(parts, "%jx:%jx", (uintmax_t)source.st_dev, (uintmax_t)source.st_ino);
+}
+
+/* Everything that a sandbox is made from, the host's system files aside. */
 static char *fingerprint(const struct setup *setup, const struct bytes *profile)
 {
     CLEANUP(strings_free) struct strings parts = {0};
@@ -26,6 +33,9 @@ static char *fingerprint(const struct setup *setup, const struct bytes *profile)
     strings_addf(&parts, "%u:%u:%s:%s", account->uid, account->gid, account->gecos, account->home);
     FOR_EACH_IN (group, account->groups, account->group_count)
         strings_addf(&parts, "%u", *group);
+    FOR_EACH_IN (grant, setup->plan.filesystem.grants, setup->plan.filesystem.grant_count)
+        add_source(&parts, grant->source);
+    add_source(&parts, setup->plan.scratch.path);
     strings_addf(&parts, "%s\n%zu:%s", settings, profile->size, profile->data ?: "");
     return strings_join(&parts, "\n");
 }
@@ -39,21 +49,43 @@ static int check_not_removed(struct error *error)
     return errno == ENOENT ? 0 : fail_errno(error, "%s", marker);
 }
 
-int setup_refresh(struct error *error)
+/* All but the filter. */
+static int read_setup(struct setup **out, struct bytes *profile, struct error *error)
 {
     /* Not calloc: most logins never touch the filter's pages. */
-    CLEANUP(release_pointer) struct setup *setup = must(malloc(sizeof(*setup)));
-    CLEANUP(bytes_free) struct bytes profile = {0};
-    int r;
-
+    struct setup *setup = *out = must(malloc(sizeof(*setup)));
     memset(setup, 0, offsetof(struct setup, filter));
     setup->references = 1;
-    if ((r = check_not_removed(error)) < 0 || (r = account_load(keeper.name, &setup->account, error)) < 0 ||
-        (r = policy_load(keeper.name, &setup->plan, error)) < 0 ||
-        (r = profile_read(&setup->plan, &profile, error)) < 0)
-        return r;
 
-    setup->fingerprint = fingerprint(setup, &profile);
+    int r = check_not_removed(error);
+    if (r == 0)
+        r = account_load(keeper.name, &setup->account, error);
+    if (r == 0)
+        r = policy_load(keeper.name, &setup->plan, error);
+    if (r == 0)
+        r = profile_read(&setup->plan, profile, error);
+    if (r == 0)
+        setup->fingerprint = fingerprint(setup, profile);
+    return r;
+}
+
+char *setup_present_fingerprint(void)
+{
+    CLEANUP(release_pointer) struct setup *setup = NULL;
+    CLEANUP(bytes_free) struct bytes profile = {0};
+    struct error ignored;
+
+    return read_setup(&setup, &profile, &ignored) < 0 ? NULL : TAKE_POINTER(setup->fingerprint);
+}
+
+int setup_refresh(struct error *error)
+{
+    CLEANUP(release_pointer) struct setup *setup = NULL;
+    CLEANUP(bytes_free) struct bytes profile = {0};
+
+    int r = read_setup(&setup, &profile, error);
+    if (r < 0)
+        return r;
     if (keeper.setup && equal(keeper.setup->fingerprint, setup->fingerprint))
         return 0;
 
@@ -61,6 +93,9 @@ int setup_refresh(struct error *error)
     if ((r = filter_compile_cached(cache, setup->fingerprint, &setup->plan, &profile, &setup->filter,
                                    error)) < 0)
         return r;
+    /* Its files may not fit into the new limits. */
+    if (keeper.shared && !keeper.shared->logins)
+        sandbox_end_and_wait(keeper.shared, "policy changed");
     if ((r = cgroup_set_limits(&keeper.cgroup, &setup->plan, error)) < 0) {
         /* Some limits may have changed, so the next login must set them again whatever its policy. */
         if (keeper.setup)

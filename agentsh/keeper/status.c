@@ -38,6 +38,7 @@ void status_send(int socket)
         if (sandbox->init.pid)
             json_push(inits, json_object_new_int(sandbox->init.pid));
 
+    AUTO_FREE char *present = setup_present_fingerprint();
     json_object *sessions = json_put(status, "sessions", json_object_new_array());
     LIST_FOREACH (session, &keeper.sessions, link) {
         json_object *entry = json_push(sessions, json_object_new_object());
@@ -47,6 +48,8 @@ void status_send(int socket)
         json_put_text(entry, "remote_host", session->request.remote_host);
         json_put(entry, "pid", json_object_new_int(session->pid));
         json_put(entry, "seconds", json_object_new_int64((now_ms() - session->started_ms) / 1000));
+        json_put(entry, "outdated",
+                 json_object_new_boolean(!present || !equal(present, session->sandbox->setup->fingerprint)));
     }
 
     /* In a file, as it may be too long for one message. */

@@ -152,8 +152,14 @@ int volume_unlock(const struct setup *setup, int key, struct error *error)
     if (stat(stamp, &status) == 0 && labs(time(NULL) - status.st_mtime) <= WRONG_KEY_PAUSE_S)
         return fail(error, EAGAIN, "too soon after a wrong key; wait %d seconds", WRONG_KEY_PAUSE_S + 1);
 
+    /* Written first, so that no attempt goes uncounted. */
+    AUTO_CLOSE int attempt = open(stamp, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (attempt < 0)
+        return fail_errno(error, "%s", stamp);
     const int r = open_volume(setup, key, &keeper.volume, error);
-    if (r < 0)
-        close(open(stamp, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+    if (r == 0)
+        unlink(stamp);
+    else
+        futimens(attempt, NULL);
     return r;
 }

@@ -25,5 +25,6 @@ int watchdog_start(struct error *error)
 void watchdog_feed(void)
 {
     FOR_EACH (entry, alarms)
-        timer_settime(entry->timer, 0, &(struct itimerspec){.it_value.tv_sec = entry->seconds}, NULL);
+        if (timer_settime(entry->timer, 0, &(struct itimerspec){.it_value.tv_sec = entry->seconds}, NULL) < 0)
+            abort();
 }

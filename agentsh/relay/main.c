@@ -201,7 +201,8 @@ static int prepare(struct relay *relay, struct error *error)
 {
     sigset_t all;
     sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
+    if (sigprocmask(SIG_SETMASK, &all, NULL) < 0)
+        return fail_errno(error, "the terminal relay can't start");
     prctl(PR_SET_NAME, "agentsh-relay");
 
     /* Job control guards only a controlling terminal. On another, we could read behind its owner's back. */

@@ -135,7 +135,7 @@ static uint64_t read_count(const char *directory, const char *file, const char *
     CLEANUP(bytes_free) struct bytes text = {0};
     AUTO_FREE char *path = text_format("%s/%s", directory ?: "", file);
     const char *found =
-        directory && read_file_at(AT_FDCWD, path, 4096, &text) == 0 ? strstr(text.data, label) : NULL;
+        directory && read_file_at(AT_FDCWD, path, 65536, &text) == 0 ? strstr(text.data, label) : NULL;
     return found ? strtoull(found + strlen(label), NULL, 10) : 0;
 }
 
@@ -151,6 +151,12 @@ void cgroup_read_usage(const struct cgroup *cgroup, struct cgroup_counts *out)
     out->memory = read_count(cgroup->directories[CONTROL_MEMORY],
                              cgroup->unified ? "memory.current" : "memory.usage_in_bytes", "");
     out->processes = read_count(cgroup->directories[CONTROL_PIDS], "pids.current", "");
+}
+
+uint64_t cgroup_read_cache(const struct cgroup *cgroup)
+{
+    return read_count(cgroup->directories[CONTROL_MEMORY], "memory.stat", "\nactive_file ") +
+           read_count(cgroup->directories[CONTROL_MEMORY], "memory.stat", "\ninactive_file ");
 }
 
 void cgroup_remove(struct cgroup *cgroup)

@@ -28,4 +28,6 @@ int cgroup_open(const char *account, struct cgroup *out, struct error *error);
 int cgroup_set_limits(const struct cgroup *cgroup, const struct plan *plan, struct error *error);
 void cgroup_read_strikes(const struct cgroup *cgroup, struct cgroup_counts *out);
 void cgroup_read_usage(const struct cgroup *cgroup, struct cgroup_counts *out);
+/* How much of the memory in use is page cache, which the kernel can take back. */
+uint64_t cgroup_read_cache(const struct cgroup *cgroup);
 void cgroup_remove(struct cgroup *cgroup);

@@ -27,6 +27,8 @@ static int drop_capabilities(struct error *error)
 static int build(const struct plan *plan, const struct account *account, const struct layout *layout,
                  struct message *ready, struct error *error)
 {
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+        return fail_errno(error, "can't tie init to its keeper");
     int r = root_enter(layout, account, error);
     if (r < 0)
         return r;
@@ -50,7 +52,6 @@ __attribute__((noreturn)) static void run(const struct plan *plan, const struct 
     for (int number = 1; number < SIGRTMIN; number++)
         signal(number, number == SIGCHLD ? SIG_IGN : SIG_DFL); /* ignoring SIGCHLD is what reaps */
     prctl(PR_SET_NAME, "agentsh-init");
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
 
     if (build(plan, account, layout, &ready, &error) < 0) {
         message_send_text(channel, MESSAGE_REFUSED, error.text);

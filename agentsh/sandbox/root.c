@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
+#include "sandbox/mount_points.h"
 #include "sandbox/sources.h"
 
 #include <fcntl.h>
@@ -10,7 +11,8 @@
 #include <sys/syscall.h>
 
 struct builder {
-    int root;
+    int root, ledger;
+    const struct layout *layout;
     const struct account *account;
     struct source_checker checker;
 };
@@ -36,6 +38,9 @@ static int make_entry(const struct builder *builder, int parent, const char *nam
         setfsgid(builder->account->gid);
         setfsuid(builder->account->uid);
     }
+    /* setfsuid reports no failure, but the next call tells the present id. */
+    if (theirs && (uid_t)setfsuid(builder->account->uid) != builder->account->uid)
+        return -1;
     const int r = type == S_IFDIR ? mkdirat(parent, name, 0755) : mknodat(parent, name, S_IFREG | 0644, 0);
     if (theirs) {
         setfsuid(0);
@@ -98,6 +103,33 @@ static int clone_tree(int source, unsigned flags)
     return take_fd(&tree);
 }
 
+/* The write grant in which the step's mount point lies, or NULL. */
+static const struct step *host_directory_around(const struct layout *layout, const struct step *step)
+{
+    for (const struct step *outer = step; outer-- > layout->steps;)
+        if (path_within(step->target, outer->target))
+            return outer->kind == STEP_BIND && (outer->flags & MAY_WRITE) ? outer : NULL;
+    return NULL;
+}
+
+/* Makes each missing part of the target's path below `outer`, and notes it for deleting later. */
+static int claim_mount_point(const struct builder *builder, const struct step *outer, const char *target,
+                             mode_t type)
+{
+    const char *below = target + strlen(outer->target);
+    AUTO_FREE char *source = realpath(outer->source, NULL);
+    int r = source ? 0 : negative_errno();
+
+    for (const char *end = below; r == 0 && *end;) {
+        end = strchrnul(end + 1, '/');
+        AUTO_FREE char *host_path = text_format("%s%.*s", source, (int)(end - below), below);
+        AUTO_CLOSE int present = open_inside(builder, target, (size_t)(end - target), 0);
+        AUTO_CLOSE int point = open_inside(builder, target, (size_t)(end - target), *end ? S_IFDIR : type);
+        r = point < 0 ? point : mount_point_claim(builder->ledger, point, host_path, present == -ENOENT);
+    }
+    return r;
+}
+
 /* Takes over `mount`, which may be a negative errno. */
 static int attach(const struct builder *builder, int mount, const struct step *step)
 {
@@ -107,6 +139,11 @@ static int attach(const struct builder *builder, int mount, const struct step *s
         return owned < 0 ? owned : negative_errno();
 
     const mode_t type = step->kind == STEP_COVER ? 0 : S_ISDIR(status.st_mode) ? S_IFDIR : S_IFREG;
+    const struct step *outer = host_directory_around(builder->layout, step);
+    const int r = outer ? claim_mount_point(builder, outer, step->target, type) : 0;
+    if (r < 0)
+        return r;
+
     AUTO_CLOSE int target = open_inside(builder, step->target, strlen(step->target), type);
     if (target < 0)
         return target == -ENOENT && step->kind == STEP_COVER ? 0 : target;
@@ -182,13 +219,17 @@ int root_enter(const struct layout *layout, const struct account *account, struc
     if (root < 0)
         return fail_with(error, root, "can't make the sandbox's root");
 
+    AUTO_CLOSE int ledger = mount_points_open();
+    if (ledger < 0)
+        return fail_with(error, ledger, "can't keep track of mount points in " RUN_DIR);
+
     /*
      * Only an attached mount can take others. This directory is there, and no grant can need what it holds.
      */
     if (move_mount(root, "", AT_FDCWD, RUN_DIR, MOVE_MOUNT_F_EMPTY_PATH) < 0)
         return fail_errno(error, "can't mount the sandbox's root");
 
-    struct builder builder = {root, account, {account}};
+    struct builder builder = {root, ledger, layout, account, {account}};
     int r = 0;
     for (size_t i = 0; i < layout->count && r == 0; i++)
         r = take_step(&builder, &layout->steps[i], error);

@@ -298,3 +298,10 @@ no_proxy_runs() {
     run nsenter --net --target "$(pgrep -u bot -x cat)" curl -sS -x 127.0.0.1:3128 http://inside
     assert_output 'served by 192.0.2.10'
 }
+
+@test "a flood of allowed requests crowds no refusal out of the log" {
+    allow 'www.site.test:80'
+    inside 'curl -so /dev/null "http://www.site.test/?[1-4500]"; curl -so /dev/null "http://refused[1-20].site.test/"'
+    assert_equal "$(grep -c '"host":"refused[0-9]*.site.test"' /var/log/agentsh/audit.jsonl)" 20
+    wait_until grep -q '"kind":"connections"' /var/log/agentsh/audit.jsonl
+}
