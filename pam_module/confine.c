@@ -60,7 +60,7 @@ static void allow_reopening(int fd, int ruleset)
         return;
     /* Only a holder of the pipe can name it. Not chown, with which the agent could open its other end. */
     if (where.f_type == PIPEFS_MAGIC)
-        fchmod(fd, (status.st_mode & 0777) | (reads ? 0044 : 0) | (writes ? 0022 : 0));
+        (void)fchmod(fd, (status.st_mode & 0777) | (reads ? 0044 : 0) | (writes ? 0022 : 0));
     else if (ruleset >= 0 && reads)
         landlock_allow(ruleset, fd, LANDLOCK_ACCESS_FS_READ_FILE);
     if (ruleset >= 0 && writes && landlock_allow(ruleset, fd, LANDLOCK_ACCESS_FS_WRITE_FILE) == 0)

@@ -27,10 +27,10 @@ static int reset_limits(struct error *error)
     for (__rlimit_resource_t resource = 0; resource < RLIMIT_NLIMITS; resource++) {
         /* Raising a hard limit takes CAP_SYS_RESOURCE, which root may lack. */
         if (prlimit(1, resource, NULL, &limit) == 0)
-            setrlimit(resource, &limit);
+            (void)setrlimit(resource, &limit);
         if (resource != RLIMIT_STACK && getrlimit(resource, &limit) == 0)
-            setrlimit(resource,
-                      &(struct rlimit){resource == RLIMIT_CORE ? 0 : limit.rlim_max, limit.rlim_max});
+            (void)setrlimit(resource,
+                            &(struct rlimit){resource == RLIMIT_CORE ? 0 : limit.rlim_max, limit.rlim_max});
     }
     FOR_EACH (need, needs)
         if (getrlimit(need->resource, &limit) < 0 || limit.rlim_cur < need->least)
@@ -106,14 +106,14 @@ int detach_from_login(struct error *error)
         return fail_errno(error, "can't make " RUN_DIR);
 
     /* These affect only speed and bookkeeping, so a host may refuse them. */
-    prctl(PR_SET_NAME, "agentsh-keeper");
+    (void)prctl(PR_SET_NAME, "agentsh-keeper");
     personality(PER_LINUX);
     setpriority(PRIO_PROCESS, 0, 0);
     sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
     cpu_set_t processors;
     if (sched_getaffinity(1, sizeof(processors), &processors) == 0)
         sched_setaffinity(0, sizeof(processors), &processors);
-    write_setting_at(AT_FDCWD, "/proc/self/oom_score_adj", "0");
+    (void)write_setting_at(AT_FDCWD, "/proc/self/oom_score_adj", "0");
 
     const int r = reset_limits(error);
     return r < 0 ? r : join_host(error);

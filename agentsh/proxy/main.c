@@ -57,7 +57,7 @@ static int serve(int argc, char **argv, struct error *error)
     const struct strings rules = {argv + ARGUMENT_RULES, (size_t)(argc - ARGUMENT_RULES)};
     int fd = KEEPER_CHANNEL + 1;
 
-    prctl(PR_SET_NAME, "agentsh-proxy");
+    (void)prctl(PR_SET_NAME, "agentsh-proxy");
     signal(SIGPIPE, SIG_IGN);
     for (long left = strtol(argv[ARGUMENT_JOINS], NULL, 10); left > 0; left--, fd++)
         if (write(fd, "0", 1) != 1 || close(fd) < 0)

@@ -203,7 +203,7 @@ static int prepare(struct relay *relay, struct error *error)
     sigfillset(&all);
     if (sigprocmask(SIG_SETMASK, &all, NULL) < 0)
         return fail_errno(error, "the terminal relay can't start");
-    prctl(PR_SET_NAME, "agentsh-relay");
+    (void)prctl(PR_SET_NAME, "agentsh-relay");
 
     /* Job control guards only a controlling terminal. On another, we could read behind its owner's back. */
     relay->input = isatty(STDIN_FILENO) && tcgetpgrp(STDIN_FILENO) >= 0 ? STDIN_FILENO : -1;

@@ -51,7 +51,7 @@ __attribute__((noreturn)) static void run(const struct plan *plan, const struct 
     close_other_fds(&channel, 1);
     for (int number = 1; number < SIGRTMIN; number++)
         signal(number, number == SIGCHLD ? SIG_IGN : SIG_DFL); /* ignoring SIGCHLD is what reaps */
-    prctl(PR_SET_NAME, "agentsh-init");
+    (void)prctl(PR_SET_NAME, "agentsh-init");
 
     if (build(plan, account, layout, &ready, &error) < 0) {
         message_send_text(channel, MESSAGE_REFUSED, error.text);

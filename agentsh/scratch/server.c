@@ -131,8 +131,8 @@ static int detach(int image, int fuse, int report, struct error *error)
     close_other_fds((const int[]){image, fuse, report}, 3);
 
     /* These help when memory is short, but need CAP_SYS_RESOURCE, which root lacks in many containers. */
-    prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);
-    write_setting_at(AT_FDCWD, "/proc/self/oom_score_adj", "-1000");
+    (void)prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);
+    (void)write_setting_at(AT_FDCWD, "/proc/self/oom_score_adj", "-1000");
     return 0;
 }
 

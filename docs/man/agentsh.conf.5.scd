@@ -13,8 +13,9 @@ _/etc/security/agentsh/accounts/NAME.conf_
 # DESCRIPTION
 
 The three files are read in that order at every login, so an edit needs no
-reload. The last two are optional. Only root may be able to write them, or the
-directories above them. Any fault refuses the login, and names the file, the
+reload. The last two are optional. Only root may be able to write them, the
+directories above them, or those that a link on the way leads through. The same
+goes for a secret, a profile and a key command. Any fault refuses the login, and names the file, the
 line and the cause. *agentctl check* finds faults beforehand, and *agentctl
 explain* shows the result. Examples are in _/usr/share/agentsh/examples_.
 
@@ -51,7 +52,7 @@ inside a grant too.
 	to a socket or writing to a FIFO.
 
 *write* = _HOST_[:_INSIDE_][*:noexec*]
-	The same, writable. A list.
+	The same, writable. A list. See SETUID FILES for what this costs.
 
 *tmpfs* = _INSIDE_[*:size=*_SIZE_][*:noexec*]
 	An empty directory in memory, by default of the size of *[limits] tmp*. A
@@ -76,16 +77,37 @@ something deeper inside a guarded directory isn't recognised. Unsafe means that:
   account's home on the host, the host's _/proc_, or is a device;
 - it is writable and overlaps the policy, any agent's home on the host, or the
   host's _/etc_, _/usr_, _/run_, _/boot_ or _/var/spool/cron_;
-- it would appear in _/usr_, _/etc_ or _/run_ inside, unless it is read-only and
-  only root can change it, or it would be writable and overlap _/var/log_,
-  _/var/run_ or _/var/mail_ inside: the login program uses those as root.
+- it would appear in _/usr_, _/etc_ or _/run_ inside, unless it is read-only,
+  root's or a socket, and holds nothing that any agent owns or can write; or it
+  would be writable and overlap _/var/log_, _/var/run_ or _/var/mail_ inside: the
+  login program uses those as root. Each new sandbox searches such a grant, so a
+  large tree is quicker under _/opt_.
+
+A grant that lies inside a *write* grant needs a mount point on the host. One that
+agentsh has to make is deleted, if it is still empty, once no account that uses
+it has a sandbox or an unlocked volume.
+
+## SETUID FILES
+
+The host may honour a setuid bit that the sandbox ignores. So an account with a
+*write* grant, or with *type = directory*, can't set the setuid or setgid bit on
+anything, anywhere. Other accounts are not affected. The cost:
+
+- *chmod*(2), *open*(2), *mknod*(2) and their variants fail with EPERM for such a
+  mode. A filter can't tell a directory from a file, so this stops *chmod g+s*,
+  *git init --shared*, and *chmod* or *cp -a* on a directory that has the bit
+  already. New files still inherit a setgid directory's group.
+- *openat2*(2), whose mode a filter can't see, gives ENOSYS. Programs then use
+  *openat*.
+
+*nested = yes*, and a filter that allows io_uring, are ways round this.
 
 # [scratch]
 
 *type* = *luks* | *ephemeral* | *tmpfs* | *directory*
 	What _/workspace_ is. *luks*, the default, is an encrypted volume that lasts.
-	*ephemeral* is a fresh encrypted volume for each sandbox, and *tmpfs* fresh
-	memory. *directory* is the host directory *path*, unencrypted.
+	*ephemeral* is a fresh encrypted volume for each sandbox, up to *[limits]
+	volumes*, and *tmpfs* fresh memory. *directory* is the host directory *path*, unencrypted.
 
 *size* = _SIZE_
 	4G by default. For *luks* it applies when the volume is made; see *agentctl
@@ -130,8 +152,10 @@ something deeper inside a guarded directory isn't recognised. Unsafe means that:
 
 The first of these that covers a call decides: *kill*, *deny*, the guard,
 *allow*, the profile. The guard refuses terminal injection (TIOCSTI, TIOCLINUX)
-and, unless *nested* is on, mounts and namespaces. *clone3*, and any call newer
-than the filter, gives ENOSYS, so that programs fall back to an older one.
+and, unless *nested* is on, mounts and namespaces; see also SETUID FILES.
+*clone3*, and any call newer than all that the profile names, gives ENOSYS, so
+that programs fall back to an older one. A 32-bit program is killed, and told
+why, unless the profile admits its ABI.
 
 *profile* = *default* | _FILE_
 	The default is an allow-list for ordinary work, on the native ABI only. _FILE_
@@ -217,7 +241,7 @@ error. They work on cgroup v2 and v1; a finite limit whose controller the host
 lacks refuses the login.
 
 *memory* = _SIZE_
-	4G by default, with no swap beyond it. Files in a tmpfs count.
+	4G by default, with no swap beyond it where the kernel accounts for swap. Files in a tmpfs count.
 
 *processes* = _COUNT_
 	1024 by default. Threads and the login programs count.
@@ -231,6 +255,11 @@ lacks refuses the login.
 *sessions* = _COUNT_
 	Logins at once; 256 by default.
 
+*volumes* = _COUNT_
+	With *type = ephemeral*, logins at once, since each takes up to *size* of the
+	host's disk and, without dm-crypt, a server of about 13 MB. 16 by default, or
+	*sessions* where a policy sets that. *agentctl explain* shows the total.
+
 *tmp* = _SIZE_
 	The size of each of a sandbox's _/tmp_, _/var/tmp_ and _/dev/shm_. 1G by
 	default.
@@ -240,8 +269,19 @@ lacks refuses the login.
 *linger* = _TIME_
 	With 0, the default, each login has its own sandbox, which ends with it. Above
 	0, the account's logins share one, which outlives the last by this long, or
-	until *agentctl stop*. After any change to the policy, the next login gets a
-	new sandbox, and the old one ends with the last login that is in it.
+	until *agentctl stop*. After any change to the policy, or once a grant's source
+	has been replaced, the next login gets a new sandbox, and the old one ends with
+	the last login that is in it. Mounts below a source stay as they were when the
+	sandbox was made.
+
+What lingers can use up the account's limits. So that the agent can clean up, the
+next login is then lent 32M of memory or 8 processes, until there is room without
+them. If the agent uses those up as well and logs out, the next login ends the
+sandbox, with its processes and its files in memory, and gets a new one.
+
+An open login keeps the policy and the secrets that it began with, and an ssh
+*ControlMaster* is one login for as long as it lives. *agentctl status* marks
+those whose policy has changed.
 
 # SEE ALSO
 

@@ -7,17 +7,18 @@ pam_agentsh - put an agent account's sessions in a sandbox
 # SYNOPSIS
 
 ```
-session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup agentsh
+session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup agentsh shell != /usr/bin/agentsh
 session [success=1 default=reset]  pam_agentsh.so
-session requisite                  pam_debug.so open_session=perm_denied
+session [default=die]              pam_permit.so
 ```
 
 # DESCRIPTION
 
-When a member of the group *agentsh* opens a session, the module moves the login
-program into that account's sandbox, as *agentsh.conf*(5) describes it. All that
-the login then runs, forwards or serves is inside. The module takes no arguments,
-and never confines uid 0.
+An agent is an account that is in the group *agentsh*, or whose shell is
+*agentsh*(1): either is enough. When one opens a session, the module moves the
+login program into that account's sandbox, as *agentsh.conf*(5) describes it. All
+that the login then runs, forwards or serves is inside. The module takes no
+arguments, and never confines uid 0.
 
 *agentctl enable* puts the three lines last in each service. The first skips the
 module for everyone else, so a missing module or a broken policy stops only
@@ -26,8 +27,14 @@ discards an earlier module's failure, which would otherwise be the result that
 sudo sees, and ignores.
 
 If any step fails, or there is no answer in 30 seconds, the session is refused
-with PAM_PERM_DENIED. The user gets one line, and syslog and the audit log get it
-too. A directory on standard input, output or error also refuses the login.
+with PAM_PERM_DENIED. The caller gets one line on standard error, and syslog and
+the audit log get it too. A directory on standard input, output or error also
+refuses the login.
+
+A refused ssh connection ends within 5 seconds. Once a client has authenticated,
+sshd can show it text only in a command's output, so *ssh -N* just sees the
+connection close. *ssh* _NAME_@_HOST_ *true* gives the reason, as does *agentctl
+why*.
 
 # WAYS IN
 
@@ -113,6 +120,14 @@ Where the host pipes core dumps to a crash handler, an agent's dumps hold no
 memory, unless it changes its own _/proc/self/coredump_filter_. The handler still
 runs, outside the account's limits. A sandbox has at most 64 terminals, which
 count against *kernel.pty.max*.
+
+The first login starts the account's keeper, which can't take off a seccomp
+filter of that login's. Under systemd, the keeper then has systemd start it
+afresh. Elsewhere, a login program with more filters than PID 1 is refused unless
+the keeper is already running.
+
+With *[shell] commands* the keeper traces the login program, so *strace*(1)
+can't.
 
 A keeper that makes no progress for five minutes is killed, and its sessions end.
 Freezing it for that long, as *docker pause* does, counts; suspending the machine

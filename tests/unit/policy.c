@@ -97,6 +97,16 @@ static void a_later_file_replaces_values_and_adds_to_lists(void **state)
     assert_string_equal(plan_origin(&plan, "syscalls", "deny", "sync"), "site:4");
 }
 
+static void ephemeral_volumes_are_bounded_unless_sessions_were_chosen(void **state)
+{
+    AUTO_PLAN plain = plan_of(""), chosen = plan_of("[limits]\nsessions = 100");
+    AUTO_PLAN both = plan_of("[limits]\nsessions = 100\nvolumes = 3");
+    (void)state;
+    assert_int_equal(plain.limits.volumes, 16);
+    assert_int_equal(chosen.limits.volumes, 100);
+    assert_int_equal(both.limits.volumes, 3);
+}
+
 static void naming_a_command_replaces_the_star(void **state)
 {
     AUTO_PLAN open = plan_of("");
@@ -235,6 +245,7 @@ int main(void)
         cmocka_unit_test(numbers_take_every_common_spelling),
         cmocka_unit_test(yes_and_no_take_every_common_spelling),
         cmocka_unit_test(a_later_file_replaces_values_and_adds_to_lists),
+        cmocka_unit_test(ephemeral_volumes_are_bounded_unless_sessions_were_chosen),
         cmocka_unit_test(naming_a_command_replaces_the_star),
         cmocka_unit_test(values_keep_their_commas_and_quoted_comment_marks),
         cmocka_unit_test(a_quoted_value_keeps_its_blanks_and_inner_quotes),
