@@ -32,3 +32,17 @@ volume_key_of() {
     rm /home/linker/.ssh/authorized_keys
     agentctl add linker --ssh-key "$SSH_KEY.pub"
 }
+
+# ASan turns mlockall off.
+# bats test_tags=unsanitized
+@test "agentctl locks its memory before it reads a key" {
+    make_agent bot
+    mkfifo "$BATS_TEST_TMPDIR/key"
+    agentctl volume check bot --key - <"$BATS_TEST_TMPDIR/key" 3>&- &
+    local check=$!
+    exec {key}>"$BATS_TEST_TMPDIR/key"
+    wait_until grep -E '^VmLck:\s+[1-9]' "/proc/$check/status"
+    cat "$KEY" >&"$key"
+    exec {key}>&-
+    wait "$check"
+}
