@@ -22,7 +22,7 @@ teardown() {
     via ssh old 'echo kept >note'
     agentctl stop old
     usermod -l new old
-    assert_equal "$(via ssh new 'echo "${WHOSE-site}"')" site
+    assert_equal "$(via ssh new 'printenv WHOSE || echo site')" site
     doctor_finds fault name 'was renamed from old, .*/old.conf, .*/old.luks, .*/old.key.*; run usermod -l old new, or' new
     files=$(jq -r '.findings[] | select(.check == "name") | .message' <<<"$output" | grep -o '/[^ ,]*')
 
@@ -35,7 +35,7 @@ teardown() {
         mv "$file" "${file/old./new.}"
     done
     assert_healthy ''
-    assert_equal "$(via ssh new 'echo "$WHOSE"; cat note')" $'own\nkept'
+    assert_equal "$(via ssh new 'printenv WHOSE; cat note')" $'own\nkept'
 }
 
 @test "a renamed agent that had been removed is a fault" {
