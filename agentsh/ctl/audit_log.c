@@ -14,6 +14,7 @@
 #include <sys/inotify.h>
 
 #define UNPACK_MS 10000
+#define STRETCH_BYTES 16384
 
 static const struct packer {
     const char *suffix, *program;
@@ -85,15 +86,27 @@ static json_object *parse_record(json_tokener *parser, const char *line, size_t 
     return whole ? TAKE_POINTER(record) : NULL;
 }
 
+static json_tokener *parser_new(void)
+{
+    json_tokener *parser = must(json_tokener_new());
+    json_tokener_set_flags(parser, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+    return parser;
+}
+
+/* A line that looks whole, and never names the account, isn't worth parsing. */
+static bool is_anothers(const char *line, size_t length, const char *account)
+{
+    return length > 2 && line[0] == '{' && equal(line + length - 2, "}\n") && !strstr(line, account);
+}
+
 /* In a `growing` file, a last line without its end is left for the next reading. */
 static int read_lines(struct audit_file *file, FILE *stream, bool growing, const char *account,
                       audit_visitor *visit, void *data)
 {
-    json_tokener *parser = must(json_tokener_new());
+    json_tokener *parser = parser_new();
     AUTO_FREE char *line = NULL;
     size_t capacity = 0;
 
-    json_tokener_set_flags(parser, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
     clearerr(stream);
     for (ssize_t length; (length = getline(&line, &capacity, stream)) > 0;) {
         const bool ended = line[length - 1] == '\n';
@@ -101,6 +114,8 @@ static int read_lines(struct audit_file *file, FILE *stream, bool growing, const
             fseeko(stream, -length, SEEK_CUR);
             break;
         }
+        if (account && is_anothers(line, (size_t)length, account))
+            continue;
         AUTO_JSON json_object *record = parse_record(parser, line, (size_t)length - ended);
         if (!record)
             file->skipped += length > 1;
@@ -149,6 +164,86 @@ int audit_file_read(struct audit_file *file, const char *account, audit_visitor 
                  file->skipped == 1 ? "" : "s", file->path);
     file->skipped = 0;
     return r;
+}
+
+/* Goes to the start of a line some way before `end`, and returns that offset, or -1. */
+static off_t back_up(FILE *stream, off_t end)
+{
+    for (off_t step = STRETCH_BYTES; step < end; step *= 2) {
+        if (fseeko(stream, end - step, SEEK_SET) < 0)
+            return -1;
+        for (int c = 0; c != '\n' && c != EOF;)
+            c = getc(stream);
+        const off_t start = ftello(stream);
+        if (start < end)
+            return start;
+    }
+    return fseeko(stream, 0, SEEK_SET);
+}
+
+/* The records that a search backwards is for. Either field may be NULL. */
+struct sought {
+    const char *account, *since;
+};
+
+/* How many of them, up to `most`, lie from here to `end`. */
+static uint64_t count_sought(FILE *stream, off_t end, const struct sought *sought, uint64_t most)
+{
+    json_tokener *parser = parser_new();
+    AUTO_FREE char *line = NULL;
+    size_t capacity = 0;
+    uint64_t count = 0;
+
+    for (off_t at = ftello(stream); at < end && count < most;) {
+        const ssize_t length = getline(&line, &capacity, stream);
+        if (length <= 0 || line[length - 1] != '\n')
+            break;
+        at += length;
+        if (sought->account && !strstr(line, sought->account))
+            continue;
+        AUTO_JSON json_object *record = parse_record(parser, line, (size_t)length - 1);
+        count += record && (!sought->account || equal(member_text(record, "account"), sought->account)) &&
+                 (!sought->since || strcmp(member_text(record, "time"), sought->since) >= 0);
+    }
+    json_tokener_free(parser);
+    return count;
+}
+
+static int resume_at(struct audit_file *file, off_t start, struct error *error)
+{
+    if (start < 0 || fseeko(file->stream, start, SEEK_SET) < 0)
+        return fail_errno(error, "%s", file->path);
+    return 0;
+}
+
+int audit_file_skip_to_last(struct audit_file *file, const char *account, uint64_t count, struct error *error)
+{
+    off_t start = file->status.st_size;
+    uint64_t found = 0;
+
+    if (packer_of(file->path))
+        return 0;
+    do {
+        const off_t end = start;
+        start = back_up(file->stream, end);
+        found += count_sought(file->stream, end, &(struct sought){account}, count - found);
+    } while (start > 0 && found < count);
+    return resume_at(file, start, error);
+}
+
+/* Several keepers write at once, and clocks get set: so it takes a whole stretch of old records to stop. */
+int audit_file_skip_to_time(struct audit_file *file, const char *time, struct error *error)
+{
+    off_t start = file->status.st_size, end;
+
+    if (packer_of(file->path))
+        return 0;
+    do {
+        end = start;
+        start = back_up(file->stream, end);
+    } while (start > 0 && (end == file->status.st_size ||
+                           count_sought(file->stream, end, &(struct sought){.since = time}, 1)));
+    return resume_at(file, start, error);
 }
 
 /* A keeper may have opened the log just before it was rotated, so earlier files are read on until they go. */

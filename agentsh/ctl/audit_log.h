@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 
+#include <stdint.h>
 #include <sys/stat.h>
 
 /* Gets a record that has `time`, `event` and `account`, and must take a reference to keep it. */
@@ -28,6 +29,14 @@ void audit_files_free(struct audit_files *files);
 /* Visits the records, of `account` unless that is NULL. Warns on standard error of lines that it skips. */
 int audit_file_read(struct audit_file *file, const char *account, audit_visitor *visit, void *data,
                     struct error *error);
+
+/*
+ * These move the next reading of a plain file as near its end as they can: to before its last `count` records
+ * of `account`, or to before those from `time` on. Some earlier records remain. A packed file is read whole.
+ */
+int audit_file_skip_to_last(struct audit_file *file, const char *account, uint64_t count,
+                            struct error *error);
+int audit_file_skip_to_time(struct audit_file *file, const char *time, struct error *error);
 
 /* Visits each further record as it is written, across rotations. Returns only when that or stdout fails. */
 int audit_follow(struct audit_files *files, const char *account, audit_visitor *visit, void *data,

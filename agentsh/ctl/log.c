@@ -72,7 +72,12 @@ static int print_tail(struct audit_files *files, size_t count, uint64_t wanted, 
     AUTO_JSON json_object *ring = must(json_object_new_array());
     struct tail tail = {ring, wanted};
 
-    int r = count ? audit_file_read(&files->files[count - 1], listing->name, keep_record, &tail, error) : 0;
+    if (!count)
+        return 0;
+    struct audit_file *file = &files->files[count - 1];
+    int r = audit_file_skip_to_last(file, listing->name, wanted, error);
+    if (r == 0)
+        r = audit_file_read(file, listing->name, keep_record, &tail, error);
     const size_t kept = item_count(ring);
     if (r == 0 && count > 1 && kept < wanted)
         r = print_tail(files, count - 1, wanted - kept, listing, error);

@@ -126,9 +126,13 @@ static int inquire(struct inquiry *inquiry, struct error *error)
 
     gmtime_r(&inquiry->since, &parts);
     strftime(inquiry->since_text, sizeof(inquiry->since_text), "%FT%T.000Z", &parts);
-    FOR_EACH_IN (file, files.files, files.count)
-        if (r == 0 && file->status.st_mtime >= inquiry->since)
+    FOR_EACH_IN (file, files.files, files.count) {
+        if (r < 0 || file->status.st_mtime < inquiry->since)
+            continue;
+        r = audit_file_skip_to_time(file, inquiry->since_text, error);
+        if (r == 0)
             r = audit_file_read(file, inquiry->name, count_record, inquiry, error);
+    }
     return r;
 }
 
