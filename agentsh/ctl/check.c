@@ -7,44 +7,26 @@
 #include "ctl/agents.h"
 #include "ctl/cli.h"
 #include "ctl/commands.h"
+#include "ctl/display.h"
+#include "ctl/policy_names.h"
 #include "policy/network.h"
 #include "sandbox/environment.h"
 #include "sandbox/landlock.h"
 #include "sandbox/sources.h"
 
 #include <fcntl.h>
-#include <fts.h>
-#include <glob.h>
 
-#define ENTRIES_SEARCHED 200000
 #define STAND_IN_NAME "agent"
 
-static int load_account(const char *name, struct account *out, struct error *error)
+static int load_account(const char *name, struct checked_policy *checked, struct error *error)
 {
-    const int r = account_load(name, out, error);
+    const int r = account_load(name, &checked->account, error);
+    checked->account_exists = r == 0;
     if (r != -ESRCH)
         return r;
-    *out = (struct account){text_copy(name), text_copy(""), text_format("/home/%s", name), 65534, 65534};
+    checked->account =
+        (struct account){text_copy(name), text_copy(""), text_format("/home/%s", name), 65534, 65534};
     return 0;
-}
-
-static void warn_of_sockets(const struct step *step, struct strings *warnings)
-{
-    FTS *tree =
-        must(fts_open((char *[]){step->source, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL));
-    const FTSENT *entry;
-    size_t count = 0;
-
-    while ((entry = fts_read(tree)) && ++count < ENTRIES_SEARCHED &&
-           !(entry->fts_info == FTS_DEFAULT && S_ISSOCK(entry->fts_statp->st_mode)))
-        continue;
-    if (entry && count < ENTRIES_SEARCHED)
-        strings_addf(warnings, "%s: %s is a socket, which the agent can connect to even if it is read-only",
-                     step->origin, entry->fts_path);
-    else if (entry)
-        strings_addf(warnings, "%s: only the first %d entries of %s were searched for sockets", step->origin,
-                     ENTRIES_SEARCHED, step->source);
-    fts_close(tree);
 }
 
 /* agentctl add makes it, so its absence is a fault only once the policy is in force. */
@@ -56,32 +38,27 @@ static int report_missing_workspace(struct checked_policy *checked, const struct
     if (in_force < 0)
         return in_force;
 
-    const int r = fail(error, ENOENT, "%s: %s doesn't exist; agentctl add %s makes it", step->origin,
-                       step->source, name);
+    AUTO_FREE char *cure = text_format("agentctl add %s makes it", name);
     if (in_force)
-        return r;
-    strings_add(&checked->warnings, error->text);
+        return fail(error, ENOENT, "%s: %s doesn't exist; %s", step->origin, step->source, cure);
+    findings_add(&checked->findings, CONCERN_WARNING, cure, "%s: %s doesn't exist", step->origin,
+                 step->source);
     return 0;
 }
 
 static int check_sources(struct checked_policy *checked, bool is_draft, struct error *error)
 {
     CLEANUP(source_checker_free) struct source_checker checker = {&checked->account};
-    CLEANUP(layout_free) struct layout layout;
 
-    layout_plan(&checked->plan, &checked->account, NULL, &layout);
-    FOR_EACH_IN (step, layout.steps, layout.count) {
+    FOR_EACH_IN (step, checked->layout.steps, checked->layout.count) {
         if (step->kind != STEP_BIND)
             continue;
         AUTO_CLOSE int source = source_open(&checker, step, error);
-        const bool is_workspace = equal(step->target, WORKSPACE);
-        const int r = source == -ENOENT && is_workspace
+        const int r = source == -ENOENT && equal(step->target, WORKSPACE)
                           ? report_missing_workspace(checked, step, is_draft, error)
                           : source;
         if (r < 0)
             return r;
-        if (step->origin && !is_workspace)
-            warn_of_sockets(step, &checked->warnings);
     }
     return 0;
 }
@@ -104,18 +81,26 @@ static int check_programs(struct checked_policy *checked, struct error *error)
     FOR_EACH_IN (text, plan->shell.commands.items, plan->shell.commands.count) {
         CLEANUP(strings_free) struct strings rule = {0};
         if (!equal(*text, "*") && words_split(*text, &rule, error) == 0 && is_missing(rule.items[0]))
-            strings_addf(&checked->warnings, "%s: %s isn't installed in " SYSTEM_PATH,
+            findings_add(&checked->findings, CONCERN_WARNING, "install it, or mend the name",
+                         "%s: %s isn't installed in " SYSTEM_PATH,
                          plan_origin(plan, "shell", "commands", *text), rule.items[0]);
     }
+    return 0;
+}
+
+static int check_command_for_key(struct checked_policy *checked, struct error *error)
+{
+    const struct plan *plan = &checked->plan;
+    CLEANUP(strings_free) struct strings words = {0};
 
     if (plan->scratch.type != SCRATCH_LUKS || plan->scratch.key != KEY_COMMAND)
         return 0;
-    CLEANUP(strings_free) struct strings words = {0};
     AUTO_CLOSE int program =
         words_split(plan->scratch.command, &words, error) ?: open_trusted(words.items[0], ROOT_WRITES, error);
-    return program < 0
-               ? fail(error, -program, "%s: %s", plan_origin(plan, "scratch", "command", NULL), error->text)
-               : 0;
+    if (program < 0)
+        return fail(error, -program, "%s: %s", plan_origin(plan, "scratch", "command", NULL), error->text);
+    check_key_paths(checked, &words);
+    return 0;
 }
 
 static int check_landlock(struct checked_policy *checked, struct error *error)
@@ -128,13 +113,16 @@ static int check_landlock(struct checked_policy *checked, struct error *error)
     if (plan->filesystem.landlock == LANDLOCK_REQUIRED)
         return fail(error, ENOTSUP, "%s: landlock = required, but this kernel lacks Landlock ABI %d", origin,
                     LANDLOCK_ABI_NEEDED);
-    strings_addf(&checked->warnings, "%s: this kernel lacks Landlock ABI %d, so the sandbox goes without",
-                 origin, LANDLOCK_ABI_NEEDED);
+    findings_add(&checked->findings, CONCERN_WARNING,
+                 "use Linux 5.19 or later with landlock in lsm=, or set landlock = off",
+                 "%s: this kernel lacks Landlock ABI %d, so the sandbox goes without", origin,
+                 LANDLOCK_ABI_NEEDED);
     return 0;
 }
 
-static int check_ports(const struct plan *plan, struct error *error)
+static int check_ports(struct checked_policy *checked, struct error *error)
 {
+    const struct plan *plan = &checked->plan;
     uint16_t ports[EXPOSED_PORTS_MAX];
 
     const int r =
@@ -159,62 +147,137 @@ static void warn_of_idle_keys(struct checked_policy *checked)
     FOR_EACH (key, keys) {
         const char *origin = plan_origin(plan, key->section, key->key, NULL);
         if (key->idle && origin)
-            strings_addf(&checked->warnings, "%s: %s has no effect without %s", origin, key->key, key->needs);
+            findings_add(&checked->findings, CONCERN_WARNING, "add that, or take the line out",
+                         "%s: %s has no effect without %s", origin, key->key, key->needs);
     }
+}
+
+static void warn_of_mcp(struct checked_policy *checked)
+{
+    if (plan_limits_commands(&checked->plan) &&
+        starts_with(plan_origin(&checked->plan, "shell", "mcp", NULL), DEFAULT_POLICY))
+        findings_add(&checked->findings, CONCERN_WARNING, "say [shell] mcp = no, or yes",
+                     "%s: commands doesn't stop agentsh --mcp from writing files", checked->account.name);
+}
+
+static int check_environment(struct checked_policy *checked, struct error *error)
+{
+    static char environment[GRANT_ENVIRONMENT_MAX];
+
+    const int r = environment_pack(&checked->plan, &checked->account, environment, error);
+    explicit_bzero(environment, sizeof(environment));
+    return r < 0 ? r : 0;
+}
+
+/* The plan, the filter and the layout, as a login would make them. */
+static int resolve(const char *name, const char *file, struct checked_policy *out, struct error *error)
+{
+    CLEANUP(bytes_free) struct bytes profile = {0};
+    AUTO_FREE struct filter *filter = must(malloc(sizeof(*filter)));
+
+    int r = load_account(name, out, error);
+    if (r < 0)
+        return r;
+
+    r = policy_load_file(name, file, &out->plan, error);
+    if (r < 0)
+        return r;
+
+    r = profile_read(&out->plan, &profile, error);
+    if (r < 0)
+        return r;
+
+    r = filter_compile(&out->plan, &profile, filter, error);
+    if (r < 0)
+        return r;
+
+    out->filter = TAKE_POINTER(filter);
+    layout_plan(&out->plan, &out->account, NULL, &out->layout);
+    return 0;
 }
 
 int policy_check(const char *name, const char *file, struct checked_policy *out, struct error *error)
 {
-    static char environment[GRANT_ENVIRONMENT_MAX];
-    CLEANUP(bytes_free) struct bytes profile = {0};
-    AUTO_FREE struct filter *filter = must(malloc(sizeof(*filter)));
-    int r;
+    static int (*const checks[])(struct checked_policy *, struct error *) = {
+        check_targets, check_programs,    check_command_for_key, check_landlock,
+        check_ports,   check_login_calls, check_environment};
 
     *out = (struct checked_policy){0};
-    if ((r = load_account(name, &out->account, error)) < 0 ||
-        (r = policy_load_file(name, file, &out->plan, error)) < 0 ||
-        (r = profile_read(&out->plan, &profile, error)) < 0 ||
-        (r = filter_compile(&out->plan, &profile, filter, error)) < 0)
+    int r = resolve(name, file, out, error);
+    if (r < 0)
         return r;
-    out->filter = TAKE_POINTER(filter);
 
+    if (!file)
+        find_misnamed_policies(name, &out->findings);
+    check_groups(out);
     warn_of_idle_keys(out);
-    if (plan_limits_commands(&out->plan) &&
-        starts_with(plan_origin(&out->plan, "shell", "mcp", NULL), DEFAULT_POLICY))
-        strings_addf(
-            &out->warnings,
-            "%s: commands doesn't stop agentsh --mcp from writing files; say [shell] mcp = no, or yes", name);
-    if ((r = check_sources(out, file != NULL, error)) < 0 || (r = check_programs(out, error)) < 0 ||
-        (r = check_landlock(out, error)) < 0 || (r = check_ports(&out->plan, error)) < 0)
+    warn_of_mcp(out);
+
+    r = check_sources(out, file != NULL, error);
+    if (r < 0)
         return r;
-    r = environment_pack(&out->plan, &out->account, environment, error);
-    explicit_bzero(environment, sizeof(environment));
-    return r < 0 ? r : 0;
+    check_grants(out);
+
+    for (size_t i = 0; i < ARRAY_SIZE(checks) && r == 0; i++)
+        r = checks[i](out, error);
+    return r;
 }
 
 void checked_policy_free(struct checked_policy *checked)
 {
     account_free(&checked->account);
+    layout_free(&checked->layout);
     plan_free(&checked->plan);
     free(checked->filter);
-    strings_free(&checked->warnings);
+    findings_free(&checked->findings);
+}
+
+static void print_findings(const struct findings *findings)
+{
+    FOR_EACH_IN (finding, findings->items, findings->count) {
+        AUTO_FREE char *message = printable(finding->message);
+        complain("warning: %s; %s", message, finding->cure);
+    }
+}
+
+static void print_unused(const char *name, const struct strings *agents)
+{
+    AUTO_FREE char *advice = advice_for_unused_policy(name, agents);
+    printf("%s: unused, as there is no such agent; %s\n", name, advice);
+}
+
+/* Only a policy with nothing amiss gets a bare "ok". */
+static void print_verdict(const char *label, const struct findings *findings)
+{
+    const size_t dangers = findings_count(findings, CONCERN_DANGER);
+
+    if (dangers) {
+        printf("%s: logs in, but is unsafe: doctor counts %zu of these warnings as %s\n", label, dangers,
+               dangers == 1 ? "a fault" : "faults");
+    } else if (findings->count) {
+        printf("%s: ok, with %zu warning%s\n", label, findings->count, findings->count == 1 ? "" : "s");
+    } else {
+        printf("%s: ok\n", label);
+    }
 }
 
 static bool report(const char *label, const char *name, const char *file)
 {
     CLEANUP(checked_policy_free) struct checked_policy checked;
+    CLEANUP(strings_free) struct strings agents = {0};
     struct error error;
-    const int r = policy_check(name, file, &checked, &error);
 
-    FOR_EACH_IN (warning, checked.warnings.items, checked.warnings.count) {
-        struct error printable; /* an agent may have named the socket */
-        error_set(&printable, 0, "%s", *warning);
-        complain("warning: %s", printable.text);
-    }
+    int r = policy_check(name, file, &checked, &error);
+    const bool unused = r == 0 && !file && agent_listed(name, &error) == 0;
+    if (unused)
+        r = agent_names(&agents, &error);
+    print_findings(&checked.findings);
     if (r < 0)
         complain("%s", error.text);
+    else if (unused)
+        print_unused(name, &agents);
     else
-        printf("%s: ok\n", label);
+        print_verdict(label, &checked.findings);
     return r == 0;
 }
 
@@ -234,18 +297,15 @@ static char *name_of_file(const char *file)
 static int check_all(void)
 {
     CLEANUP(strings_free) struct strings names = {0};
-    CLEANUP(globfree) glob_t files = {0};
+    CLEANUP(findings_free) struct findings strays = {0};
     struct error error;
 
     const int r = agent_names(&names, &error);
     if (r < 0)
         return exit_status(r, &error);
-    if (glob(ACCOUNTS_DIR "/*.conf", 0, NULL, &files) == 0)
-        FOR_EACH_IN (file, files.gl_pathv, files.gl_pathc) {
-            AUTO_FREE char *name = name_of_file(*file);
-            if (!strings_contain(&names, name))
-                strings_add(&names, name);
-        }
+    find_stray_files(&names, &strays);
+    print_findings(&strays);
+    add_policy_names(&names);
 
     bool sound = names.count || report(SITE_POLICY, STAND_IN_NAME, "/dev/null");
     FOR_EACH_IN (name, names.items, names.count)

@@ -2,14 +2,18 @@
 #pragma once
 
 #include "base/account.h"
+#include "ctl/findings.h"
 #include "policy/plan.h"
+#include "sandbox/layout.h"
 #include "syscalls/filter.h"
 
 struct checked_policy {
     struct account account;
+    bool account_exists; /* if not, `account` stands in for it, with no rights of its own */
     struct plan plan;
+    struct layout layout;
     struct filter *filter;
-    struct strings warnings;
+    struct findings findings;
 };
 
 /*
@@ -22,3 +26,15 @@ void checked_policy_free(struct checked_policy *checked);
 /* Requires root, and that `name` has an account or a policy file, so that a typo doesn't pass as the
  * defaults. */
 int require_policy_subject(const char *name, struct error *error);
+
+/* The parts of policy_check(), each in the file of its name. Those that can't fail only add findings. */
+
+/* Whether each mount has a place to go. */
+int check_targets(struct checked_policy *checked, struct error *error);
+/* Whether the filter lets a login finish. */
+int check_login_calls(struct checked_policy *checked, struct error *error);
+/* What each grant hands over, and whether the account can use it. */
+void check_grants(struct checked_policy *checked);
+void check_groups(struct checked_policy *checked);
+/* Whether only root can change what the key command runs and reads. `words` is that command. */
+void check_key_paths(struct checked_policy *checked, const struct strings *words);

@@ -66,14 +66,9 @@ void examine_policy(struct doctor *doctor)
     if (agent->policy_error.text[0])
         report_error(doctor, LEVEL_FAULT, &agent->policy_error,
                      "mend the policy, and try it with agentctl check");
-    FOR_EACH_IN (warning, agent->policy.warnings.items, agent->policy.warnings.count) {
-        struct error error;
-        error_set(&error, 0, "%s", *warning);
-        report_error(doctor, LEVEL_WARNING, &error,
-                     strstr(*warning, "lacks Landlock")
-                         ? "use Linux 5.19 or later with landlock in lsm=, or set landlock = off"
-                         : "change that line, unless it is what you mean");
-    }
+    FOR_EACH_IN (finding, agent->policy.findings.items, agent->policy.findings.count)
+        report(doctor, finding->concern == CONCERN_DANGER ? LEVEL_FAULT : LEVEL_WARNING, "%s; %s",
+               finding->message, finding->cure);
     if (agent->policy.filter && agent->policy.plan.syscalls.nested)
         report(doctor, LEVEL_WARNING,
                "%s: with nested = yes the sandbox goes without Landlock; take it out unless needed",

@@ -6,10 +6,13 @@
 #include "ctl/cli.h"
 #include "ctl/commands.h"
 #include "ctl/display.h"
+#include "ctl/filter_query.h"
 #include "policy/keys.h"
+#include "policy/values.h"
 #include "sandbox/layout.h"
 
 #include <seccomp.h>
+#include <sys/param.h>
 
 #define WIDTH 100
 #define VOLUME_STAND_IN "VOLUME"
@@ -19,68 +22,13 @@ struct refusals {
     struct strings denied, killed, exempt;
 };
 
-/* Follows every path that the call could take through the filter, as its arguments may be anything. */
-static bool may_allow(const struct filter *filter, int number)
-{
-    enum {
-        UNREACHED,
-        KNOWN,
-        ANYTHING
-    };
-    struct state {
-        int kind;
-        uint32_t value;
-    };
-    AUTO_FREE struct state *states = must(calloc(filter->length + 1, sizeof(*states)));
-    states[filter->policy_start].kind = ANYTHING;
-
-    for (uint32_t at = filter->policy_start; at < filter->length; at++) {
-        const struct sock_filter *step = &filter->code[at];
-        struct state now = states[at];
-        uint32_t next[2] = {0, 0};
-
-        if (now.kind == UNREACHED)
-            continue;
-        if (BPF_CLASS(step->code) == BPF_RET) {
-            if (step->k == SECCOMP_RET_ALLOW || step->k == SECCOMP_RET_LOG)
-                return true;
-            continue;
-        }
-        if (BPF_CLASS(step->code) == BPF_LD)
-            now = step->k == offsetof(struct seccomp_data, nr) ? (struct state){KNOWN, (uint32_t)number}
-                  : step->k == offsetof(struct seccomp_data, arch)
-                      ? (struct state){KNOWN, seccomp_arch_native()}
-                      : (struct state){ANYTHING};
-        else if (BPF_CLASS(step->code) == BPF_ALU)
-            now.value &= step->k;
-        else if (BPF_OP(step->code) == BPF_JA)
-            next[0] = next[1] = step->k;
-        else {
-            const bool taken = BPF_OP(step->code) == BPF_JEQ   ? now.value == step->k
-                               : BPF_OP(step->code) == BPF_JGT ? now.value > step->k
-                                                               : now.value >= step->k;
-            next[0] = now.kind == ANYTHING || taken ? step->jt : step->jf;
-            next[1] = now.kind == ANYTHING ? step->jf : next[0];
-        }
-        FOR_EACH (skip, next) {
-            struct state *later = &states[at + 1 + *skip];
-            const bool agrees =
-                later->kind == UNREACHED || (later->kind == now.kind && later->value == now.value);
-            *later = agrees ? now : (struct state){ANYTHING};
-        }
-    }
-    return false;
-}
-
 static void list_refusals(const struct filter *filter, struct refusals *out)
 {
     for (int number = 0; number < 1024; number++) {
         AUTO_FREE char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
-        if (!name || may_allow(filter, number))
+        if (!name || filter_may_allow(filter, name))
             continue;
-        const uint32_t action = filter_verdict(filter, &(struct seccomp_data){number, seccomp_arch_native()});
-        strings_add((action & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ERRNO ? &out->denied : &out->killed,
-                    name);
+        strings_add(filter_kills(filter, name) ? &out->killed : &out->denied, name);
         if (login_program_may(name, true))
             strings_add(&out->exempt, name);
     }
@@ -147,6 +95,39 @@ static void print_settings(const struct plan *plan)
         }
 }
 
+/* Each sandbox has a volume of its own, and with linger all logins share one. May be UNLIMITED. */
+static uint64_t ephemeral_volumes(const struct plan *plan)
+{
+    return plan->session.linger ? 1 : MIN(plan->limits.volumes, plan->limits.sessions);
+}
+
+static uint64_t ephemeral_bytes(const struct plan *plan)
+{
+    uint64_t total;
+    return __builtin_mul_overflow(ephemeral_volumes(plan), plan->scratch.size, &total) ? UNLIMITED : total;
+}
+
+static void print_ephemeral_total(const struct plan *plan)
+{
+    AUTO_FREE char *size = format_size(plan->scratch.size);
+    AUTO_FREE char *total = format_size(ephemeral_bytes(plan));
+    const uint64_t count = ephemeral_volumes(plan);
+
+    if (ephemeral_bytes(plan) == UNLIMITED)
+        printf("  Any number of volumes of %s may exist at once, and fill the host's disk.\n", size);
+    else
+        printf("  Up to %ju volume%s of %s may exist at once, so at most %s of the host's disk.\n",
+               (uintmax_t)count, count == 1 ? "" : "s", size, total);
+}
+
+/* What has no bound is null. */
+static void put_bound(json_object *object, const char *key, uint64_t bound)
+{
+    if (json_object_object_add(object, key, bound == UNLIMITED ? NULL : must(json_object_new_uint64(bound))) <
+        0)
+        abort();
+}
+
 static void print_for_people(const struct plan *plan, const struct layout *layout,
                              const struct refusals *refusals)
 {
@@ -161,7 +142,9 @@ static void print_for_people(const struct plan *plan, const struct layout *layou
         puts("  The network's allow list is empty, so nothing can be reached.");
     if (plan->scratch.type == SCRATCH_LUKS)
         printf("  The volume locks %ju s after the last sandbox ends.\n", (uintmax_t)plan->scratch.hold);
-    puts(plan_limits_exec(plan) ? "  agentsh splits commands itself, and the keeper rules on every exec."
+    if (plan->scratch.type == SCRATCH_EPHEMERAL)
+        print_ephemeral_total(plan);
+    puts(plan_limits_exec(plan) ? "  agentsh splits commands itself, and the keeper rules on what starts."
                                 : "  Any command may run, through the account's shell.");
 
     puts("\nThe root, in the order it is built (all nosuid)");
@@ -178,6 +161,8 @@ static void print_for_people(const struct plan *plan, const struct layout *layou
                 &refusals->exempt);
     printf("  refused under any profile: ioctl TIOCSTI and TIOCLINUX%s\n",
            plan->syscalls.nested ? "" : "; new namespaces");
+    if (plan_writes_host(plan))
+        puts("  refused, since the account writes to the host: setuid and setgid modes");
 }
 
 static void print_for_programs(const char *name, const struct plan *plan, const struct layout *layout,
@@ -210,6 +195,13 @@ static void print_for_programs(const char *name, const struct plan *plan, const 
     json_put_list(syscalls, "killed", &refusals->killed);
     json_put_list(syscalls, "refused", &refusals->denied);
     json_put_list(syscalls, "login_program_exempt", &refusals->exempt);
+
+    if (plan->scratch.type == SCRATCH_EPHEMERAL) {
+        json_object *ephemeral = json_put(top, "ephemeral", json_object_new_object());
+        put_bound(ephemeral, "volumes", ephemeral_volumes(plan));
+        put_bound(ephemeral, "size", plan->scratch.size);
+        put_bound(ephemeral, "total", ephemeral_bytes(plan));
+    }
 
     print_json(top);
 }

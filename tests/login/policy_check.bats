@@ -2,6 +2,7 @@
 # Bad policy files, agentctl check and explain, and the shipped examples.
 load helpers
 load policy
+load doctor
 
 OWN=/etc/security/agentsh/accounts/bot.conf
 EXAMPLES=/usr/share/agentsh/examples
@@ -139,6 +140,154 @@ make_example_agent() {
     assert_contains 'bot.conf:5: /srv/lent/deep/api.sock is a socket'
 }
 
+# assert_no_place REASON LINE...: both the login and check fail on the last of these grants.
+assert_no_place() {
+    policy '[filesystem]' "${@:2}"
+    assert_policy_refused "bot.conf:$(($# + 3)): can't set up"
+    assert_contains "$1"
+}
+
+@test "check fails a mount that has no place to go, as the login does" {
+    mkdir -p /srv/tree/directory
+    touch /srv/tree/file /srv/single
+    ln -s directory /srv/tree/link
+    assert_no_place 'is a file there' 'read = /srv/tree:/in' 'tmpfs = /in/file'
+    assert_no_place 'is a file there' 'read = /srv/tree:/in' 'tmpfs = /in/file/below'
+    assert_no_place 'is a file there' 'read = /srv/single:/in' 'tmpfs = /in/below'
+    assert_no_place 'is a file there' 'read = /srv/tree:/etc/hosts'
+    assert_no_place 'is a directory there' 'read = /srv/tree:/in' 'read = /srv/single:/in/directory'
+    assert_no_place 'is a directory there' 'read = /srv/single:/tmp'
+    assert_no_place 'is a directory there' 'read = /srv/single:/etc/ssl'
+    assert_no_place 'is a symbolic link there' 'read = /srv/tree:/in' 'tmpfs = /in/link'
+    assert_no_place 'is a symbolic link there' 'tmpfs = /home/bot/.cache'
+    assert_no_place 'make /srv/tree/absent on the host' 'read = /srv/tree:/in' 'tmpfs = /in/absent'
+    assert_no_place 'make /usr/share/absent on the host' 'read = /srv/tree:/usr/share/absent'
+
+    policy '[filesystem]' 'read = /srv/tree:/in' 'tmpfs = /in/directory' 'read = /srv/single:/in/file' \
+        'tmpfs = /in/directory/new/deep' 'read = /srv/single:/etc/hosts' 'read = /srv/single:/tmp/new'
+    via su bot true
+    run agentctl check bot
+    assert_output 'bot: ok'
+}
+
+ways_that_fail() {
+    local way failed=()
+    for way in "${WAYS_IN[@]}"; do
+        [[ $(launch "$way" bot /bin/echo in </dev/null 2>/dev/null && echo out) == $'in\nout' ]] || failed+=("$way")
+    done
+    echo "${failed[*]}"
+}
+
+@test "check names the ways in that a refused call breaks, and fails if that is all of them" {
+    local line
+    for line in 'deny = getuid' 'deny = ppoll' 'deny = getpgrp' 'kill = getsockopt' 'kill = uname'; do
+        policy '[syscalls]' "$line"
+        run agentctl check bot
+        assert_success
+        assert_contains "bot.conf:5: no login by $(ways_that_fail | sed 's/ / or /g') can finish without these calls: ${line#* = };"
+    done
+    for line in 'deny = mprotect' 'kill = brk'; do
+        policy '[syscalls]' "$line"
+        assert_equal "$(ways_that_fail)" "${WAYS_IN[*]}"
+        run agentctl check bot
+        assert_status 1
+        assert_contains "bot.conf:5: no login can finish without these calls: ${line#* = };"
+    done
+    policy '[syscalls]' 'deny = brk, uname, setuid, socket, ioctl'
+    assert_equal "$(ways_that_fail)" ''
+    run agentctl check bot
+    assert_output 'bot: ok'
+}
+
+@test "the calls that check finds missing from a profile are enough for every way in" {
+    local action calls
+    for action in ERRNO KILL_PROCESS; do
+        echo '{"defaultAction": "SCMP_ACT_'$action'", "syscalls": [{"names": ["sync"], "action": "SCMP_ACT_ALLOW"}]}' \
+            >/srv/narrow.json
+        policy '[syscalls]' 'profile = /srv/narrow.json'
+        run agentctl check bot
+        assert_status 1
+        calls=${output#*these calls: }
+        policy '[syscalls]' 'profile = /srv/narrow.json' "allow = ${calls%%;*}"
+        run agentctl check bot
+        assert_output 'bot: ok'
+        assert_equal "$action: $(ways_that_fail)" "$action: "
+    done
+}
+
+# assert_right KEY SCRIPT yes|no: check warns exactly if the agent can't use /srv/rights.
+assert_right() {
+    policy '[filesystem]' "$1 = /srv/rights"
+    run via su bot "$2"
+    if [[ $3 == yes ]]; then assert_success; else assert_contains 'Permission denied'; fi
+    run agentctl check bot
+    assert_success
+    if [[ $3 == yes ]]; then
+        assert_output 'bot: ok'
+    else
+        assert_contains "bot.conf:5: bot has no right to $1 /srv/rights"
+        assert_line 'bot: ok, with 1 warning'
+    fi
+}
+
+@test "check warns of a grant that the account has no right to use, by mode, group or ACL" {
+    local write='mktemp -p /srv/rights'
+    install -d -m 700 /srv/rights
+    assert_right read 'ls /srv/rights' no
+    chmod 755 /srv/rights
+    assert_right read 'ls /srv/rights' yes
+    assert_right write "$write" no
+    setfacl -m u:bot:rwX /srv/rights
+    assert_right write "$write" yes
+    setfacl -m m::rx /srv/rights
+    assert_right write "$write" no
+    setfacl -b /srv/rights
+    setfacl -m g:bot:rwx /srv/rights
+    assert_right write "$write" yes
+    setfacl -b /srv/rights
+    install -d -g bot -m 775 /srv/rights
+    assert_right write "$write" yes
+    chmod 757 /srv/rights
+    assert_right write "$write" no
+}
+
+@test "check names each file in accounts/ that no login reads" {
+    policy
+    cd "$POLICY_DIR/accounts"
+    touch @x.conf Bot.conf bot.conf.txt bto.cfg soon.conf gone.{removed,shell,home,volume,uid}
+    run agentctl check
+    rm @x.conf Bot.conf bot.conf.txt bto.cfg soon.conf gone.*
+    assert_success
+    assert_contains '@x.conf belongs to no account'
+    assert_contains 'Bot.conf is never read, only bot.conf'
+    assert_contains 'bot.conf.txt is never read, only bot.conf'
+    assert_contains 'bto.cfg belongs to no account'
+    assert_contains 'Bot: unused, as there is no such agent; did you mean "bot.conf"?'
+    assert_line 'soon: unused, as there is no such agent; agentctl add soon makes one'
+    refute_contains gone
+    refute grep -E '^(@x|Bot|soon|agent): ok' <<<"$output"
+}
+
+@test "an agent whose only policy is misnamed is a fault" {
+    for name in Bot.conf bot.conf.txt; do
+        policy
+        mv "$OWN" "${OWN%/*}/$name"
+        run agentctl doctor --json bot
+        rm "${OWN%/*}/$name"
+        assert_finds fault policy "$name is never read, so bot runs under the site's policy alone; did you mean .bot.conf"
+    done
+}
+
+@test "explain shows how much of the host's disk ephemeral volumes can take" {
+    write_policy bot 'type = ephemeral'
+    run agentctl explain bot
+    assert_contains 'Up to 16 volumes of 128M may exist at once, so at most 2G'
+    write_policy bot 'type = ephemeral' '[limits]' 'sessions = 3'
+    assert_equal "$(agentctl explain bot --json | jq -c .ephemeral)" '{"volumes":3,"size":134217728,"total":402653184}'
+    write_policy bot 'type = ephemeral' '[limits]' 'sessions = unlimited' 'volumes = unlimited'
+    assert_equal "$(agentctl explain bot --json | jq -c .ephemeral)" '{"volumes":null,"size":134217728,"total":null}'
+}
+
 @test "explain gives the file and line behind each value" {
     cp "$POLICY_DIR/agentsh.conf" /tmp/site.conf
     printf '%s\n' '[limits]' 'memory = 1G' 'processes = 50' '[syscalls]' 'deny = sync' >"$POLICY_DIR/agentsh.conf"
@@ -164,7 +313,8 @@ make_example_agent() {
 
 @test "the coding agent's example gives a lasting workspace, its limits, and a proxy" {
     make_example_agent coder coding-agent '[scratch]' 'size = 128M'
-    agentctl check coder
+    run agentctl check coder
+    assert_output 'coder: ok'
     via ssh coder 'git init -q project && echo work >project/file'
     run via ssh coder 'cat project/file; printenv GIT_TERMINAL_PROMPT; agentsh --info'
     assert_contains $'work\n0\n'
@@ -179,6 +329,8 @@ make_example_agent() {
     make_example_agent job batch-job
     printf 'b\na\n' >/srv/jobs/job/input/data
     chown -R job /srv/jobs/job/*
+    run agentctl check job
+    assert_output 'job: ok'
     for way in "${WAYS_IN[@]}"; do
         launch "$way" job sort /input/data -o "/output/$way"
         assert_equal "$(<"/srv/jobs/job/output/$way")" $'a\nb'
@@ -192,6 +344,8 @@ make_example_agent() {
     git init -q --bare -b main /srv/git/repos/project.git
     make_example_agent repos git-only
     chown -R repos: /srv/git/repos
+    run agentctl check repos
+    assert_output 'repos: ok'
     cd "$BATS_TEST_TMPDIR"
     git clone -q repos@localhost:/git/project.git first
     echo code >first/file
