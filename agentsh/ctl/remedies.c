@@ -3,124 +3,23 @@
 #include "base/commands.h"
 #include "base/words.h"
 #include "ctl/display.h"
+#include "ctl/remedy_parts.h"
+#include "ctl/syscall_remedies.h"
 #include "policy/network.h"
 #include "policy/values.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
-#include <seccomp.h>
 
 #define LOWER_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
 #define WORD_CHARACTERS LOWER_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_-+./@"
 #define WORD_MAX 253
-#define NOW_ALLOWED "the policy allows this now"
-
-int current_policy_load(const char *account, struct current_policy *out, struct error *error)
-{
-    CLEANUP(bytes_free) struct bytes profile = {0};
-
-    *out = (struct current_policy){.unlisted = must(malloc(sizeof(struct filter)))};
-    int r = policy_load(account, &out->plan, error);
-    if (r < 0 || (r = profile_read(&out->plan, &profile, error)) < 0)
-        return r;
-
-    struct plan unlisted = out->plan;
-    unlisted.syscalls.deny = unlisted.syscalls.kill = (struct strings){0};
-    return filter_compile(&unlisted, &profile, out->unlisted, error);
-}
-
-void current_policy_free(struct current_policy *policy)
-{
-    plan_free(&policy->plan);
-    free(policy->unlisted);
-}
 
 /* Nothing that would begin a comment, a second value, a wildcard, a quotation or %u. */
 static bool is_plain(const char *word, const char *characters)
 {
     const size_t length = strspn(word, characters);
     return length && length <= WORD_MAX && !word[length];
-}
-
-static json_object *remedy_new(const char *kind, const char *subject)
-{
-    json_object *remedy = must(json_object_new_object());
-    json_put_text(remedy, "kind", kind);
-    json_put_text(remedy, "subject", subject);
-    return remedy;
-}
-
-static json_object *with_note(json_object *remedy, const char *note)
-{
-    json_put_text(remedy, "note", note);
-    return remedy;
-}
-
-static json_object *with_line(json_object *remedy, const char *section, const char *key, const char *value)
-{
-    json_object *add = json_put(remedy, "add", json_object_new_object());
-    AUTO_FREE char *line = text_format("%s = %s", key, value);
-    json_put_text(add, "section", section);
-    json_put_text(add, "line", line);
-    return remedy;
-}
-
-static void remove_listing(json_object *remedy, const struct plan *plan, const char *key, const char *name)
-{
-    const char *origin = plan_origin(plan, "syscalls", key, name);
-    if (!origin)
-        return;
-
-    json_object *list =
-        json_object_object_get(remedy, "remove") ?: json_put(remedy, "remove", json_object_new_array());
-    json_object *item = json_push(list, json_object_new_object());
-    AUTO_FREE char *line = text_format("%s = %s", key, name);
-    json_put_text(item, "line", line);
-    json_put_text(item, "origin", origin);
-}
-
-/* The record has no arguments, so a call counts as allowed only if these make no difference. */
-static bool allows_any_arguments(const struct filter *filter, int number)
-{
-    static const uint64_t values[] = {0, UINT32_MAX - 1};
-
-    FOR_EACH (value, values) {
-        const struct seccomp_data call = {
-            number, seccomp_arch_native(), 0, {*value, *value, *value, *value, *value, *value}};
-        const uint32_t verdict = filter_verdict(filter, &call);
-        if (verdict != SECCOMP_RET_ALLOW && verdict != SECCOMP_RET_LOG)
-            return false;
-    }
-    return true;
-}
-
-static json_object *for_syscall(json_object *record, const struct current_policy *policy)
-{
-    const char *name = member_text(record, "syscall");
-    const int number = seccomp_syscall_resolve_name(name);
-    json_object *remedy = remedy_new("syscall", name);
-
-    if (number < 0)
-        return with_note(remedy, "no line can allow it: libseccomp knows no such call on the native ABI");
-    remove_listing(remedy, &policy->plan, "kill", name);
-    remove_listing(remedy, &policy->plan, "deny", name);
-    const bool listed = json_object_object_get(remedy, "remove");
-
-    if (equal(name, "clone3"))
-        return with_note(remedy, "no line can allow it; programs fall back to clone");
-    if (equal(name, "ioctl") && !listed && allows_any_arguments(policy->unlisted, number))
-        return with_note(remedy, "no line can allow TIOCSTI or TIOCLINUX, which type into a terminal");
-    if (listed && equal(name, "clone"))
-        return remedy;
-    if (!allows_any_arguments(policy->unlisted, number))
-        return syscall_needs_nested(name) || equal(name, "clone")
-                   ? with_note(with_line(remedy, "syscalls", "nested", "yes"),
-                               "this gives up Landlock; see agentsh.conf(5)")
-                   : with_line(remedy, "syscalls", "allow", name);
-    if (listed)
-        return remedy;
-    return with_note(remedy, equal(member_text(record, "action"), "kill") ? NOW_ALLOWED
-                                 ", unless a 32-bit program makes the call"
-                                                                          : NOW_ALLOWED);
 }
 
 static bool commands_allow(const struct plan *plan, const struct strings *argv)
@@ -150,6 +49,19 @@ static size_t words_to_fix(const struct plan *plan, const struct strings *argv)
     return count < argv->count ? count : argv->count;
 }
 
+/* A mistyped name, or a shell's own cd, would fail as before once it was listed. */
+static bool is_installed(const struct plan *plan, const char *program)
+{
+    struct stat status;
+    AUTO_FREE char *path = command_locate(AT_FDCWD, program, &status);
+
+    /* A grant may bring programs that the host keeps elsewhere. */
+    FOR_EACH_IN (grant, plan->filesystem.grants, plan->filesystem.grant_count)
+        if (path_within(grant->target, "/usr"))
+            return true;
+    return path != NULL;
+}
+
 static json_object *for_words(const struct plan *plan, const struct strings *argv)
 {
     CLEANUP(strings_free) struct strings fixed = {0};
@@ -171,11 +83,13 @@ static json_object *for_words(const struct plan *plan, const struct strings *arg
         (strstr(program, "/.") ||
          !(path_within(program, "/usr") || path_within(program, "/bin") || path_within(program, "/sbin"))))
         return with_note(remedy, "no line is suggested for a file that the agent may be able to replace");
+    if (!is_installed(plan, program))
+        return with_note(remedy, "no line can allow it: no such program is installed in " SYSTEM_PATH);
     return with_line(remedy, "shell", "commands", rule);
 }
 
 /* agentsh logs no refusal of its own, so the command is held against the list as it is now. */
-static json_object *for_command(json_object *record, const struct current_policy *policy)
+static json_object *for_command(json_object *record, struct current_policy *policy)
 {
     CLEANUP(strings_free) struct strings argv = {0};
     const struct plan *plan = &policy->plan;
@@ -204,12 +118,17 @@ static json_object *for_command(json_object *record, const struct current_policy
     return for_words(plan, &argv);
 }
 
-static json_object *for_exec(json_object *record, const struct current_policy *policy)
+static json_object *for_exec(json_object *record, struct current_policy *policy)
 {
     if (equal(member_text(record, "action"), "kill")) {
         CLEANUP(strings_free) struct strings argv = {0};
         strings_add(&argv, member_text(record, "program"));
-        return for_words(&policy->plan, &argv);
+        json_object *remedy = for_words(&policy->plan, &argv);
+        /* A rule must match the name as well as the file, and the record has only the file. */
+        if (json_object_object_get(remedy, "add"))
+            with_note(remedy,
+                      "if it was started by another name, as sh for dash, or as a script, list that instead");
+        return remedy;
     }
     json_object *remedy = remedy_new("exec", "subprocess");
     return policy->plan.syscalls.subprocesses ? with_note(remedy, NOW_ALLOWED)
@@ -224,6 +143,7 @@ static json_object *for_limit_named(const char *name, const struct plan *plan)
     } limits[] = {{"memory", NULL, plan->limits.memory},
                   {"processes", "", plan->limits.processes},
                   {"sessions", "", plan->limits.sessions},
+                  {"volumes", "", plan->limits.volumes},
                   {"time", "s", plan->limits.time}};
     json_object *remedy = remedy_new("limit", name);
 
@@ -239,13 +159,13 @@ static json_object *for_limit_named(const char *name, const struct plan *plan)
     return remedy;
 }
 
-static json_object *for_limit(json_object *record, const struct current_policy *policy)
+static json_object *for_limit(json_object *record, struct current_policy *policy)
 {
     return for_limit_named(member_text(record, "limit"), &policy->plan);
 }
 
 /* Any reason but a limit already names its cure. */
-static json_object *for_login(json_object *record, const struct current_policy *policy)
+static json_object *for_login(json_object *record, struct current_policy *policy)
 {
     const char *reason = member_text(record, "reason");
     const char *limit = strstr(reason, "([limits] ");
@@ -257,15 +177,17 @@ static json_object *for_login(json_object *record, const struct current_policy *
     return for_limit_named(name, &policy->plan);
 }
 
-static json_object *for_unlock(json_object *record, const struct current_policy *policy)
+static json_object *for_unlock(json_object *record, struct current_policy *policy)
 {
     (void)policy;
     return remedy_new("unlock", member_text(record, "reason"));
 }
 
-static json_object *for_dropped(json_object *record, const struct current_policy *policy)
+static json_object *for_dropped(json_object *record, struct current_policy *policy)
 {
     (void)policy;
+    if (equal(member_text(record, "kind"), "connections"))
+        return NULL; /* those were allowed */
     return with_note(remedy_new("dropped", member_text(record, "kind")),
                      "these records were over the log's budget, and were only counted");
 }
@@ -280,7 +202,7 @@ static bool network_lets(const struct plan *plan, const struct endpoint *target)
     return allowed;
 }
 
-static json_object *for_network(json_object *record, const struct current_policy *policy)
+static json_object *for_network(json_object *record, struct current_policy *policy)
 {
     const char *reason = member_text(record, "reason"), *address = member_text(record, "address");
     const uint64_t port = member_number(record, "port");
@@ -308,16 +230,20 @@ static json_object *for_network(json_object *record, const struct current_policy
     return with_line(remedy, "network", "allow", text);
 }
 
-json_object *remedy_for(json_object *record, const struct current_policy *policy)
+json_object *remedy_for(json_object *record, struct current_policy *policy)
 {
     static const struct {
         const char *event;
-        json_object *(*remedy)(json_object *record, const struct current_policy *policy);
+        json_object *(*remedy)(json_object *record, struct current_policy *policy);
     } kinds[] = {
-        {"syscall_refused", for_syscall}, {"exec_refused", for_exec},
-        {"command", for_command},         {"limit", for_limit},
-        {"login_refused", for_login},     {"unlock_refused", for_unlock},
-        {"network", for_network},         {"dropped", for_dropped},
+        {"syscall_refused", remedy_for_syscall},
+        {"exec_refused", for_exec},
+        {"command", for_command},
+        {"limit", for_limit},
+        {"login_refused", for_login},
+        {"unlock_refused", for_unlock},
+        {"network", for_network},
+        {"dropped", for_dropped},
     };
 
     FOR_EACH (kind, kinds)
