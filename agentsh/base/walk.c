@@ -33,7 +33,10 @@ int walk_path(const char *path, walk_judge *judge, void *data, struct trail *tra
         name = to_root ? "/" : name;
 
         struct stat entry;
-        AUTO_CLOSE int next = openat(fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        /* Only with O_DIRECTORY does an automounter mount it. */
+        AUTO_CLOSE int next = openat(fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC | O_DIRECTORY);
+        if (next < 0 && errno == ENOTDIR)
+            next = openat(fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         const int found = next < 0 || fstat(next, &entry) < 0 ? negative_errno() : 0;
         if (!to_root && (found == 0 || found == -ENOENT)) {
             const struct walk_step step = {fd, &trail->inodes[trail->count - 1], name, found ? NULL : &entry};

@@ -74,11 +74,12 @@ static int shed_restrictions(struct error *error)
 static int join_host(struct error *error)
 {
     struct stat ours, theirs;
-    if (stat("/proc/1/root" RUN_DIR, &theirs) < 0 || stat(RUN_DIR, &ours) < 0 || !same_inode(&ours, &theirs))
-        return 0;
+    const int seen = stat("/proc/1/root" RUN_DIR, &theirs) < 0 ? negative_errno() : 0;
+    const bool same_root = seen == 0 && stat(RUN_DIR, &ours) == 0 && same_inode(&ours, &theirs);
 
-    const int r = shed_restrictions(error);
-    if (r < 0)
+    /* A caller that has given up capabilities can't even look. */
+    const int r = same_root || seen == -EACCES ? shed_restrictions(error) : 0;
+    if (r < 0 || !same_root)
         return r;
 
     AUTO_CLOSE int init = pidfd_open(1, 0);
@@ -98,8 +99,9 @@ int detach_from_login(struct error *error)
     umask(077);
 
     AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    if (setsid() < 0 || null < 0 || dup2(null, 0) < 0 || dup2(null, 1) < 0 || dup2(null, 2) < 0 ||
-        chdir("/") < 0 || (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) < 0 && errno != ENOSYS) ||
+    if ((getsid(0) != getpid() && setsid() < 0) || null < 0 || dup2(null, 0) < 0 || dup2(null, 1) < 0 ||
+        dup2(null, 2) < 0 || chdir("/") < 0 ||
+        (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) < 0 && errno != ENOSYS) ||
         prctl(PR_SET_DUMPABLE, 0) < 0)
         return fail_errno(error, "the keeper can't detach from the login");
     if (make_directory(RUN_DIR, 0700) < 0)

@@ -12,11 +12,9 @@
 
 #define LEDGER RUN_DIR "/.mount-points" /* no account's name starts with a dot */
 
-/* In the order of these names, a directory comes after what is in it. */
-static char *entry_name(const char *host_path, const struct stat *point)
+static char *entry_name(const struct stat *point)
 {
-    return text_format("%05zu-%jx-%jx", 99999 - strlen(host_path), (uintmax_t)point->st_dev,
-                       (uintmax_t)point->st_ino);
+    return text_format("%jx-%jx", (uintmax_t)point->st_dev, (uintmax_t)point->st_ino);
 }
 
 int mount_points_open(void)
@@ -31,7 +29,7 @@ int mount_point_claim(int ledger, int point, const char *host_path, bool made)
     if (fstat(point, &status) < 0)
         return negative_errno();
 
-    AUTO_FREE char *name = entry_name(host_path, &status);
+    AUTO_FREE char *name = entry_name(&status);
     const int entry = openat(ledger, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600); /* never closed */
     if (entry < 0 || flock(entry, LOCK_SH) < 0)
         return negative_errno();
@@ -39,35 +37,46 @@ int mount_point_claim(int ledger, int point, const char *host_path, bool made)
 }
 
 /* The path is the agent's to change, so no link is followed, and only the very same inode goes. */
-static void delete_if_ours(int root, const char *entry, char *host_path)
+static bool delete_if_ours(const char *entry, char *host_path)
 {
     char *slash = strrchr(host_path, '/');
     struct stat status;
 
     *slash = '\0';
+    AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
     AUTO_CLOSE int parent = open_in_root(root, host_path, O_PATH, RESOLVE_NO_SYMLINKS);
-    *slash = '/';
     if (parent < 0 || fstatat(parent, slash + 1, &status, AT_SYMLINK_NOFOLLOW) < 0)
-        return;
-    AUTO_FREE char *name = entry_name(host_path, &status);
-    if (equal(name, entry) && (S_ISDIR(status.st_mode) || status.st_size == 0))
-        unlinkat(parent, slash + 1, S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0);
+        return false;
+    AUTO_FREE char *name = entry_name(&status);
+    return equal(name, entry) && (S_ISDIR(status.st_mode) || status.st_size == 0) &&
+           unlinkat(parent, slash + 1, S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0) == 0;
 }
 
-void mount_points_sweep(void)
+/* Returns whether it deleted any. The `last` round also forgets those that can't be deleted. */
+static bool sweep_once(bool last)
 {
     CLEANUP(globfree) glob_t entries = {0};
-    if (glob(LEDGER "/*", 0, NULL, &entries) != 0)
-        return;
+    bool progress = false;
 
-    AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
+    if (glob(LEDGER "/*", 0, NULL, &entries) != 0)
+        return false;
     FOR_EACH_IN (path, entries.gl_pathv, entries.gl_pathc) {
         CLEANUP(bytes_free) struct bytes host_path = {0};
         AUTO_CLOSE int entry = open(*path, O_RDONLY | O_CLOEXEC);
         if (entry < 0 || flock(entry, LOCK_EX | LOCK_NB) < 0 || read_fd(entry, PATH_MAX, &host_path) < 0)
             continue;
-        if (host_path.data[0] == '/')
-            delete_if_ours(root, basename(*path), host_path.data);
-        unlink(*path);
+        const bool deleted = host_path.data[0] == '/' && delete_if_ours(basename(*path), host_path.data);
+        if (deleted || last)
+            unlink(*path);
+        progress |= deleted;
     }
+    return progress;
+}
+
+/* A directory can go only after what is in it. */
+void mount_points_sweep(void)
+{
+    while (sweep_once(false))
+        continue;
+    sweep_once(true);
 }

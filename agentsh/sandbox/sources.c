@@ -244,8 +244,9 @@ static int check_contents(struct source_checker *checker, int fd, const struct s
 
     const int r = check_submounts(checker, source, step->flags & MAY_WRITE, error);
     /* glibc looks for nscd in /var/run. No write grant reaches the host's own system directories. */
-    if (r < 0 || !(path_is_system(step->target) || path_within(step->target, "/var/run")) ||
-        path_is_system(source))
+    const bool trusted_inside =
+        path_is_system(step->target) || path_within(step->target, "/var/run") || equal(step->target, "/var");
+    if (r < 0 || !trusted_inside || path_is_system(source))
         return r;
     return check_no_agent_files(checker, source, step->target, error);
 }

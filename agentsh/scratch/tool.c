@@ -23,18 +23,29 @@ static int open_private_node(int device, uid_t owner)
     AUTO_CLOSE int context = fsopen("tmpfs", FSOPEN_CLOEXEC);
     if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
         return -1;
-    AUTO_CLOSE int mount = fsmount(context, FSMOUNT_CLOEXEC, 0);
-    if (mount < 0 || fstat(device, &status) < 0 ||
-        mknodat(mount, "volume", S_IFBLK | 0600, status.st_rdev) < 0 ||
-        fchownat(mount, "volume", owner, (gid_t)-1, 0) < 0)
+    AUTO_CLOSE int nodes = fsmount(context, FSMOUNT_CLOEXEC, 0);
+    if (nodes < 0 || fstat(device, &status) < 0 ||
+        mknodat(nodes, "volume", S_IFBLK | 0600, status.st_rdev) < 0 ||
+        fchownat(nodes, "volume", owner, (gid_t)-1, 0) < 0)
         return -1;
-    return openat(mount, "volume", O_RDWR);
+    return openat(nodes, "volume", O_RDWR);
+}
+
+/* The host's /proc would show another volume's tool, with its device, and /run and /tmp have sockets. */
+static int hide_host(void)
+{
+    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID,
+                                   .propagation = MS_PRIVATE};
+
+    if (chdir("/") < 0 || mount_setattr(AT_FDCWD, "/", AT_RECURSIVE, &read_only, sizeof(read_only)) < 0 ||
+        mount("proc", "/proc", "proc", MS_RDONLY, NULL) < 0 ||
+        mount("tmpfs", "/run", "tmpfs", MS_RDONLY, NULL) < 0)
+        return -1;
+    return mount("tmpfs", "/tmp", "tmpfs", MS_RDONLY, NULL);
 }
 
 static int confine(int node, int output, const struct passwd *helper, bool outlives, struct error *error)
 {
-    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID,
-                                   .propagation = MS_PRIVATE};
     const int null = open("/dev/null", O_RDWR);
 
     output = output < 0 ? null : output;
@@ -42,8 +53,7 @@ static int confine(int node, int output, const struct passwd *helper, bool outli
         dup2(null, STDIN_FILENO) < 0 || dup2(node, DEVICE_FD) < 0 || close_range(DEVICE_FD + 1, ~0U, 0) < 0)
         return fail_errno(error, "can't pass on the device");
     /* Without a controlling terminal, it can't type into the administrator's. */
-    if (setsid() < 0 || chdir("/") < 0 ||
-        mount_setattr(AT_FDCWD, "/", AT_RECURSIVE, &read_only, sizeof(read_only)) < 0)
+    if (setsid() < 0 || hide_host() < 0)
         return fail_errno(error, "can't leave the host");
 
     const int r = become_user(helper->pw_uid, helper->pw_gid, error);

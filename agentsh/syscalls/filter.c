@@ -6,6 +6,9 @@
 #include <sched.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
+
+#define FCHMODAT2 452 /* on every ABI */
 
 #define MOUNT_CALLS                                                                                          \
     "mount umount umount2 pivot_root chroot setns fsopen fsconfig fsmount fspick open_tree move_mount "      \
@@ -130,25 +133,45 @@ static int check_allowances(const struct plan *plan, struct error *error)
     return 0;
 }
 
+/* Makes an ABI's calls seem not to exist, from the one after `above` to the one before `below`. */
+static int emit_missing_calls(struct filter *filter, uint32_t abi, int above, int below)
+{
+    const struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, abi == SCMP_ARCH_X32 ? SCMP_ARCH_X86_64 : abi, 0, 4),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, (uint32_t)below, 2, 0),
+        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, (uint32_t)above, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, ACTION_QUIET(ENOSYS)),
+    };
+    if (filter->length + ARRAY_SIZE(code) > BPF_MAXINSNS - PASS_CHECK_LENGTH)
+        return -E2BIG;
+    memcpy(filter->code + filter->length, code, sizeof(code));
+    filter->length += ARRAY_SIZE(code);
+    return 0;
+}
+
 /* As in runc. Programs try a new call first, and use the old way only if it seems not to exist. */
 static int emit_newer_calls(struct filter *filter, const struct chain *profile)
 {
-    for (size_t i = 0; i <= profile->architecture_count; i++) {
+    int r = 0;
+    for (size_t i = 0; i <= profile->architecture_count && r == 0; i++) {
         const uint32_t abi = chain_architecture(profile, i);
-        const struct sock_filter code[] = {
-            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
-            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, abi == SCMP_ARCH_X32 ? SCMP_ARCH_X86_64 : abi, 0, 4),
-            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-            BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, (uint32_t)numbering_end(abi), 2, 0),
-            BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, (uint32_t)profile->newest[i], 0, 1),
-            BPF_STMT(BPF_RET | BPF_K, ACTION_QUIET(ENOSYS)),
-        };
-        if (filter->length + ARRAY_SIZE(code) > BPF_MAXINSNS - PASS_CHECK_LENGTH)
-            return -E2BIG;
-        memcpy(filter->code + filter->length, code, sizeof(code));
-        filter->length += ARRAY_SIZE(code);
+        r = emit_missing_calls(filter, abi, profile->newest[i], numbering_end(abi));
     }
-    return 0;
+    return r;
+}
+
+/* For a libseccomp that is too old to make a rule about its mode. */
+static int emit_no_fchmodat2(struct filter *filter, const struct chain *chain)
+{
+    int r = 0;
+    for (size_t i = 0; i <= chain->architecture_count && r == 0; i++) {
+        const uint32_t abi = chain_architecture(chain, i);
+        const int number = FCHMODAT2 | (abi == SCMP_ARCH_X32 ? X32_BIT : 0);
+        r = emit_missing_calls(filter, abi, number - 1, number + 1);
+    }
+    return r;
 }
 
 int filter_compile(const struct plan *plan, const struct bytes *profile, struct filter *out,
@@ -169,9 +192,6 @@ int filter_compile(const struct plan *plan, const struct bytes *profile, struct 
     else if ((r = import_profile(profile, &base, &chain, error)) < 0)
         return fail(error, -r, "%s: %s", plan->syscalls.profile, error->text);
     const bool allows_the_unknown = base.fallback == SCMP_ACT_ALLOW || base.fallback == SCMP_ACT_LOG;
-    if (allows_the_unknown && plan_writes_host(plan) && seccomp_syscall_resolve_name("fchmodat2") < 0)
-        return fail(error, ENOTSUP, "%s allows fchmodat2, which this libseccomp is too old to restrain",
-                    plan->syscalls.profile);
     /* The newest of the login program's exemptions, which the keeper must get to see. */
     chain_note_call(&chain, "prlimit64");
     /* The profile's own: a new call that the guard or the policy names says nothing about its neighbours. */
@@ -183,6 +203,9 @@ int filter_compile(const struct plan *plan, const struct bytes *profile, struct 
     layer_add(&questions, ACTION_QUIET(EBUSY), "seccomp",
               &LOW_BITS(1, SECCOMP_FILTER_FLAG_NEW_LISTENER, SECCOMP_FILTER_FLAG_NEW_LISTENER), 1);
     layer_add(&questions, SCMP_ACT_NOTIFY, "prctl", &LOW_EQUAL(0, KEEPER_CALL), 1);
+    /* agentsh won't go on without shielding itself from what it starts. */
+    const struct scmp_arg_cmp shield[] = {LOW_EQUAL(0, PR_SET_DUMPABLE), LOW_EQUAL(1, 0)};
+    layer_add(&questions, SCMP_ACT_ALLOW, "prctl", shield, ARRAY_SIZE(shield));
     if (!plan->syscalls.subprocesses)
         layer_add_all(&questions, SCMP_ACT_NOTIFY, "execve execveat");
     layer_open(&refusals, &chain, ACTION_NEXT);
@@ -197,6 +220,8 @@ int filter_compile(const struct plan *plan, const struct bytes *profile, struct 
     out->policy_start = out->length;
     r = r ?: layer_emit(&refusals, out);
     r = r ?: layer_emit(&guard, out);
+    if (plan_writes_host(plan) && seccomp_syscall_resolve_name("fchmodat2") < 0)
+        r = r ?: emit_no_fchmodat2(out, &chain);
     r = r ?: layer_emit(&allowances, out);
     if (!allows_the_unknown)
         r = r ?: emit_newer_calls(out, &profile_chain);

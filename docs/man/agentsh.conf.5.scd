@@ -77,8 +77,8 @@ something deeper inside a guarded directory isn't recognised. Unsafe means that:
   account's home on the host, the host's _/proc_, or is a device;
 - it is writable and overlaps the policy, any agent's home on the host, or the
   host's _/etc_, _/usr_, _/run_, _/boot_ or _/var/spool/cron_;
-- it would appear in _/usr_, _/etc_ or _/run_ inside, unless it is read-only,
-  root's or a socket, and holds nothing that any agent owns or can write; or it
+- it would appear in _/usr_, _/etc_, _/run_ or _/var/run_ inside, unless it is
+  read-only, root's or a socket, and holds nothing that any agent owns or can write; or it
   would be writable and overlap _/var/log_, _/var/run_ or _/var/mail_ inside: the
   login program uses those as root. Each new sandbox searches such a grant, so a
   large tree is quicker under _/opt_.

@@ -128,3 +128,11 @@ PYTHON
     run via ssh bot 'make-with-mode 6755 chmod openat2'
     assert_output $'chmod: made\nopenat2: made'
 }
+
+@test "agentsh still shields itself where the policy denies prctl" {
+    policy '[syscalls]' 'deny = prctl' '[shell]' 'commands = id'
+    run ssh -T bot@localhost <<<'id -un'
+    assert_success
+    assert_line bot
+    via ssh bot 'agentsh --mcp' </dev/null
+}

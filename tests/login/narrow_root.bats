@@ -18,7 +18,7 @@ spy_on() {
     cp "/sbin/$1" "/var/tmp/real-$1"
     install /dev/stdin "/var/tmp/spy-$1" <<SCRIPT
 #!/bin/bash
-echo "$1: \$(id -un) pid=\$\$ \$(grep -E 'CapPrm|NoNewPrivs' /proc/self/status | xargs)" \
+echo "$1: \$(id -un) pid=\$\$ init=\$(</proc/1/comm) run=\$(ls /run) \$(grep -E 'CapPrm|NoNewPrivs' /proc/self/status | xargs)" \
     "interfaces=\$(grep -c : /proc/net/dev) tmp=\$(test -w /tmp && echo writable || echo closed)" >/var/tmp/spied
 exec /var/tmp/real-$1 "\$@"
 SCRIPT
@@ -26,7 +26,7 @@ SCRIPT
 }
 
 @test "e2fsck and resize2fs get the device, and nothing else of the host" {
-    local confined='_agentsh pid=1 CapPrm: 0000000000000000 NoNewPrivs: 1 interfaces=1 tmp=closed' spied line
+    local confined='CapPrm: 0000000000000000 NoNewPrivs: 1 interfaces=1 tmp=closed' spied line
     as_bot 'echo precious >file'
     with_plaintext debugfs -w -R 'set_super_value state 3'
     mkfifo -m 666 /var/tmp/spied
@@ -38,7 +38,7 @@ SCRIPT
     agentctl volume grow bot 160M
     for tool in e2fsck e2fsck resize2fs; do
         read -r -t 10 -u "$spied" line
-        assert_equal "$line" "$tool: $confined"
+        assert_equal "$line" "$tool: _agentsh pid=1 init=$tool run= $confined"
     done
     assert_equal "$(as_bot 'cat file')" precious
 }
@@ -59,7 +59,7 @@ filters_of() {
 @test "no keeper serves under the seccomp filter of the login that started it" {
     write_policy bot 'type = tmpfs' '[session]' 'linger = 10m'
     assert_nothing_left
-    run filtered runuser -u bot -- true
+    run filtered setpriv --bounding-set -sys_ptrace runuser -u bot -- true
     if in_vm; then
         assert_success
     else

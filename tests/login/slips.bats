@@ -99,6 +99,9 @@ teardown() {
         chown other /srv/tree/s.sock
         assert_policy_refused 'an agent can change /srv/tree/s.sock'
     done
+    mkdir /srv/tree/tmp
+    policy '[filesystem]' 'read = /srv/tree:/var'
+    assert_policy_refused 'an agent can change /srv/tree/s.sock'
 }
 
 @test "with linger, a new login sees the source that a grant's path leads to now" {
