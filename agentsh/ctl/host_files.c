@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/walk.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -76,14 +77,15 @@ int replace_file(const char *path, const char *text, mode_t mode, struct error *
     return r < 0 ? fail_with(error, r, "can't write %s", path) : 0;
 }
 
-/* A link is trusted only if nobody but root could have put it there, or could swap it now. */
+/* A link is trusted only if nobody but root could have put it there, or could change where it leads. */
 static bool is_roots_link(int directory, const char *name)
 {
-    struct stat parent, link;
-    return fstat(directory, &parent) == 0 && parent.st_uid == 0 &&
-           (!(parent.st_mode & 022) || (parent.st_mode & S_ISVTX)) &&
-           fstatat(directory, name, &link, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(link.st_mode) &&
-           link.st_uid == 0;
+    AUTO_FREE char *parent = path_of_fd(directory);
+    AUTO_FREE char *path = parent ? text_format("%s/%s", parent, name) : NULL;
+    struct error ignored;
+
+    AUTO_CLOSE int end = path ? walk_trusted(path, &ignored) : -1;
+    return end >= 0;
 }
 
 static int open_child(int directory, const char *name, const struct ownership *fresh)

@@ -8,7 +8,9 @@
 #define END_MARK "# END agentsh"
 #define BLANKS " \t\r\n"
 
-#define GROUP_RULE "session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup " AGENT_GROUP
+#define GROUP_TEST " pam_succeed_if.so quiet user notingroup " AGENT_GROUP
+/* A service may have users without an account, who have no shell to compare. */
+#define GROUP_RULE "session [success=2 user_unknown=2 default=ignore]" GROUP_TEST
 
 /*
  * The first rule lets other accounts past, even if the module is gone. When the module refuses, `reset`
@@ -26,7 +28,7 @@ static const struct {
     int place;
     const char *words;
 } outdated_rules[] = {
-    {0, GROUP_RULE},
+    {0, "session [success=2 default=ignore]" GROUP_TEST},
     {0, GROUP_RULE " shell != *"},
     {2, "session requisite pam_debug.so open_session=perm_denied"},
 };

@@ -39,7 +39,7 @@ a starter policy. Then ends the session stack of every PAM service with:
 
 ```
 # BEGIN agentsh: confines agent accounts. Keep it last; see agentctl(8).
-session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup agentsh shell != /usr/bin/agentsh
+session [success=2 user_unknown=2 default=ignore] pam_succeed_if.so quiet user notingroup agentsh shell != /usr/bin/agentsh
 session [success=1 default=reset]  pam_agentsh.so
 session [default=die]              pam_permit.so
 # END agentsh

@@ -7,7 +7,7 @@ pam_agentsh - put an agent account's sessions in a sandbox
 # SYNOPSIS
 
 ```
-session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup agentsh shell != /usr/bin/agentsh
+session [success=2 user_unknown=2 default=ignore] pam_succeed_if.so quiet user notingroup agentsh shell != /usr/bin/agentsh
 session [success=1 default=reset]  pam_agentsh.so
 session [default=die]              pam_permit.so
 ```

@@ -25,7 +25,7 @@ pam_state() {
 assert_guarded() {
     assert_equal "$(grep -c pam_agentsh.so "/etc/pam.d/$1")" 1
     assert_equal "$(tail -n 4 "/etc/pam.d/$1" | tr -s ' ')" "\
-session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup agentsh shell != /usr/bin/agentsh
+session [success=2 user_unknown=2 default=ignore] pam_succeed_if.so quiet user notingroup agentsh shell != /usr/bin/agentsh
 session [success=1 default=reset] pam_agentsh.so
 session [default=die] pam_permit.so
 # END agentsh"

@@ -8,6 +8,7 @@ load confinement
 setup_file() {
     install_whereami
     make_account alice
+    echo 'session required pam_permit.so' >/etc/pam.d/virtual
     make_quick_agent bot
     make_quick_agent other
 }
@@ -160,4 +161,25 @@ outdated() {
     release_sessions
     assert_nothing_left
     refute test -e /srv/out/cache
+}
+
+@test "a service's user who has no account gets past the block" {
+    python3 -c '
+import ctypes, sys
+pam, handle = ctypes.CDLL("libpam.so.0"), ctypes.c_void_p()
+assert pam.pam_start(b"virtual", b"guest", (ctypes.c_void_p * 2)(), ctypes.byref(handle)) == 0
+sys.exit(pam.pam_open_session(handle, 0))'
+}
+
+@test "add follows no link of root's that leads on through someone else's" {
+    install -d -o alice /srv/tree
+    mkdir /srv/out/victim
+    setpriv --reuid alice ln -s /srv/out/victim /srv/tree/hop
+    ln -s /srv/tree/hop /home/linked
+    useradd --home-dir /home/linked linked
+    write_policy linked 'type = tmpfs'
+    run agentctl add linked --ssh-key "$SSH_KEY.pub"
+    assert_failure
+    assert_contains "not root's alone"
+    refute test -e /srv/out/victim/.ssh
 }

@@ -190,8 +190,8 @@ static void a_block_of_another_version_or_prefix_guards_and_is_stripped(void **s
     (void)state;
     FOR_EACH (condition, conditions) {
         AUTO_FREE char *first = text_format(
-            "session [success=2 default=ignore] pam_succeed_if.so quiet user notingroup agentsh%s",
-            *condition);
+            "session [success=2 %sdefault=ignore] pam_succeed_if.so quiet user notingroup agentsh%s",
+            **condition ? "user_unknown=2 " : "", *condition);
         AUTO_FREE char *widened = text_format("%s uid > 5", first);
         AUTO_FREE char *block = text_format("# BEGIN agentsh\n%s\n"
                                             "session [success=1 default=reset] pam_agentsh.so\n"
