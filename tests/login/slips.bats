@@ -157,7 +157,7 @@ outdated() {
     hold_session su other
     agentctl stop bot
     wait_until refute pgrep -f 'keeper bot$'
-    test -d /srv/out/cache
+    grep -q " /srv/out/cache " "/proc/$(pgrep -u other -x cat)/mountinfo"
     release_sessions
     assert_nothing_left
     refute test -e /srv/out/cache
