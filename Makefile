@@ -21,16 +21,22 @@ OUR_CFLAGS := $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-s
 	-fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 $(if $(CI),-Werror)
 OUR_LDFLAGS := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections
 
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(or $(wildcard $(1)/*.c),$(error $(1) has no sources)))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(or $(wildcard $(1)/*.c $(1)/*/*.c),$(error $(1) has no sources)))
 archives = $(patsubst %,$(BUILD)/lib/%.a,$(1))
 LINK = $(CC) $(CFLAGS) $(OUR_LDFLAGS) $(LDFLAGS) -o $@ $^
 # Each program keeps only the libraries that it calls.
 LIBS := -lseccomp -lcryptsetup -lcap -linih -ljson-c -lfuse3 -lcrypto -levent_extra -levent_core -lpthread
 
-# Each names a folder of agentsh/. They are listed, so that a missing one stops the build.
-LIBRARIES := sandbox scratch syscalls policy base
+# The folders of agentsh/. They are listed, so that a missing one stops the build.
+LIBRARIES := init planner storage filter policy base
+FOLDERS := ctl inside/shell inside/mcp gateway relay keeper $(LIBRARIES)
 HELPERS := keeper mcp proxy relay volume
 PROGRAMS := ctl shell $(HELPERS)
+# A program comes from the folder of its name, except for these.
+FOLDER_shell := inside/shell
+FOLDER_mcp := inside/mcp
+FOLDER_proxy := gateway
+FOLDER_volume := storage
 MANUALS := $(addprefix $(BUILD)/man/,agentsh.1 agentsh.conf.5 agentctl.8 pam_agentsh.8)
 MODULE := $(BUILD)/pam_agentsh.so
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
@@ -61,14 +67,14 @@ $(BUILD)/lib/%.a: $$(filter-out $(BUILD)/obj/agentsh/$$*/main.o,$$(call objects,
 	@mkdir -p $(@D) && rm -f $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/bin/%: $$(call objects,agentsh/$$*) $(call archives,$(LIBRARIES))
+$(BUILD)/bin/%: $$(call objects,agentsh/$$(or $$(FOLDER_$$*),$$*)) $(call archives,$(LIBRARIES))
 	@mkdir -p $(@D)
 	$(LINK) -pie $(LIBS)
 
 $(MODULE): $(call objects,pam_module) $(call archives,base)
 	$(LINK) -shared -Wl,-z,defs -lpam -lcap
 
-$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call archives,$(PROGRAMS) $(LIBRARIES))
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call archives,$(FOLDERS))
 	@mkdir -p $(@D)
 	$(LINK) -lcmocka $(LIBS)
 
@@ -83,7 +89,7 @@ $(BUILD)/man/%: docs/man/%.scd
 	@mkdir -p $(@D)
 	scdoc <$< >$@
 
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)
 
 install: all
 	install -Dm644 $(MODULE) $(DESTDIR)$(PAMDIR)/pam_agentsh.so

@@ -9,10 +9,10 @@
 #include "ctl/ssh_keys.h"
 #include "ctl/tools.h"
 #include "ctl/withdrawn_keys.h"
+#include "planner/sources.h"
 #include "policy/plan.h"
-#include "sandbox/sources.h"
-#include "scratch/places.h"
-#include "scratch/volume.h"
+#include "storage/places.h"
+#include "storage/volume.h"
 
 #include <grp.h>
 #include <pwd.h>

@@ -5,7 +5,7 @@
 #include "ctl/host_files.h"
 #include "ctl/tools.h"
 #include "ctl/withdrawn_keys.h"
-#include "scratch/places.h"
+#include "storage/places.h"
 
 #include <fcntl.h>
 #include <limits.h>

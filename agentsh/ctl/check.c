@@ -9,10 +9,10 @@
 #include "ctl/commands.h"
 #include "ctl/display.h"
 #include "ctl/policy_names.h"
+#include "planner/environment.h"
+#include "planner/landlock.h"
+#include "planner/sources.h"
 #include "policy/network.h"
-#include "sandbox/environment.h"
-#include "sandbox/landlock.h"
-#include "sandbox/sources.h"
 
 #include <fcntl.h>
 

@@ -3,9 +3,9 @@
 
 #include "base/account.h"
 #include "ctl/findings.h"
+#include "filter/filter.h"
+#include "planner/layout.h"
 #include "policy/plan.h"
-#include "sandbox/layout.h"
-#include "syscalls/filter.h"
 
 struct checked_policy {
     struct account account;

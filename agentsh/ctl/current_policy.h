@@ -1,7 +1,7 @@
 /* An account's policy as it is now, and the filter that it would have after a change. */
 #pragma once
 
-#include "syscalls/filter.h"
+#include "filter/filter.h"
 
 struct change {
     const char *unlist; /* a call to take off the deny and kill lists, or NULL */

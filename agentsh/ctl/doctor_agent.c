@@ -5,10 +5,10 @@
 #include "ctl/doctor.h"
 #include "ctl/strays.h"
 #include "ctl/tools.h"
-#include "sandbox/layout.h"
-#include "scratch/device.h"
-#include "scratch/dmcrypt.h"
-#include "scratch/places.h"
+#include "planner/layout.h"
+#include "storage/device.h"
+#include "storage/dmcrypt.h"
+#include "storage/places.h"
 
 #include <fcntl.h>
 #include <pwd.h>

@@ -1,7 +1,7 @@
 /* The doctor's checks of the kernel, our files, the group and PAM. */
 #include "ctl/doctor.h"
 #include "ctl/pam_services.h"
-#include "sandbox/landlock.h"
+#include "planner/landlock.h"
 
 #include <glob.h>
 #include <grp.h>

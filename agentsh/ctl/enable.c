@@ -8,7 +8,7 @@
 #include "ctl/pam_services.h"
 #include "ctl/tools.h"
 #include "policy/plan.h"
-#include "scratch/places.h"
+#include "storage/places.h"
 
 #include <grp.h>
 #include <pwd.h>

@@ -7,9 +7,9 @@
 #include "ctl/commands.h"
 #include "ctl/display.h"
 #include "ctl/filter_query.h"
+#include "planner/layout.h"
 #include "policy/keys.h"
 #include "policy/values.h"
-#include "sandbox/layout.h"
 
 #include <seccomp.h>
 #include <sys/param.h>

@@ -1,7 +1,7 @@
 /* What a compiled filter does with a native call, whatever its arguments. */
 #pragma once
 
-#include "syscalls/filter.h"
+#include "filter/filter.h"
 
 /* Whether some arguments get the call through. */
 bool filter_may_allow(const struct filter *filter, const char *syscall);

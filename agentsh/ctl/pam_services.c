@@ -5,7 +5,7 @@
 #include "ctl/host_files.h"
 #include "ctl/pam_block.h"
 #include "ctl/pam_stack.h"
-#include "scratch/places.h"
+#include "storage/places.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>

@@ -5,7 +5,7 @@
 #include "ctl/commands.h"
 #include "ctl/sessions.h"
 #include "ctl/withdrawn_keys.h"
-#include "scratch/volume.h"
+#include "storage/volume.h"
 
 #include <pwd.h>
 

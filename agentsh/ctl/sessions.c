@@ -5,8 +5,8 @@
 #include "base/files.h"
 #include "base/message.h"
 #include "base/protocol.h"
-#include "scratch/dmcrypt.h"
-#include "scratch/places.h"
+#include "storage/dmcrypt.h"
+#include "storage/places.h"
 
 #include <fcntl.h>
 #include <glob.h>

@@ -5,7 +5,7 @@
 #include "ctl/display.h"
 #include "ctl/sessions.h"
 #include "policy/plan.h"
-#include "scratch/places.h"
+#include "storage/places.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -5,7 +5,7 @@
 #include "ctl/cli.h"
 #include "ctl/commands.h"
 #include "policy/plan.h"
-#include "scratch/volume.h"
+#include "storage/volume.h"
 
 static int create(const struct volume_request *request, struct error *error)
 {

@@ -1,7 +1,7 @@
 /* The actions of `agentctl volume`. Wherever one is killed, nothing is lost and it can be run again. */
 #pragma once
 
-#include "scratch/luks.h"
+#include "storage/luks.h"
 
 struct volume_request {
     struct volume_spec spec;

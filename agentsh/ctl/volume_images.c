@@ -6,8 +6,8 @@
 #include "base/files.h"
 #include "ctl/cli.h"
 #include "policy/values.h"
-#include "scratch/filesystem.h"
-#include "scratch/volume.h"
+#include "storage/filesystem.h"
+#include "storage/volume.h"
 
 #include <fcntl.h>
 #include <linux/fs.h>

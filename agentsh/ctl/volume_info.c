@@ -3,8 +3,8 @@
 
 #include "ctl/display.h"
 #include "policy/values.h"
-#include "scratch/device.h"
-#include "scratch/volume.h"
+#include "storage/device.h"
+#include "storage/volume.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -3,7 +3,7 @@
 
 #include "base/deadline.h"
 #include "ctl/cli.h"
-#include "scratch/volume.h"
+#include "storage/volume.h"
 
 #include <fcntl.h>
 

@@ -7,9 +7,9 @@
 #include "base/account.h"
 #include "base/json.h"
 #include "base/message.h"
-#include "sandbox/cgroup.h"
-#include "sandbox/init.h"
-#include "syscalls/filter.h"
+#include "filter/filter.h"
+#include "init/init.h"
+#include "keeper/cgroup.h"
 
 #include <event2/event.h>
 #include <sys/queue.h>

@@ -1,8 +1,8 @@
 /* Answers the module: a sandbox and all that it needs to enter, or the reason why not. */
 #include "base/deadline.h"
 #include "keeper/keeper.h"
-#include "sandbox/environment.h"
-#include "sandbox/landlock.h"
+#include "planner/environment.h"
+#include "planner/landlock.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

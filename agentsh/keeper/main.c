@@ -1,7 +1,7 @@
 /* Starting, taking requests, and leaving. The module runs `keeper ACCOUNT`, with its connection as fd 3. */
 #include "base/deadline.h"
+#include "init/mount_points.h"
 #include "keeper/keeper.h"
-#include "sandbox/mount_points.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -105,7 +105,7 @@ static void on_report(int fd, short what, void *data)
     }
 }
 
-/* agentsh/proxy/main.c describes the arguments and fds. */
+/* agentsh/gateway/main.c describes the arguments and fds. */
 static int start(struct proxy *proxy, struct error *error)
 {
     const struct plan *plan = &proxy->sandbox->setup->plan;

@@ -1,7 +1,7 @@
 /* The account's sandboxes: one a login, or with `linger` one for all. */
 #include "base/deadline.h"
 #include "keeper/keeper.h"
-#include "sandbox/stamp.h"
+#include "planner/stamp.h"
 
 #include <signal.h>
 #include <sys/pidfd.h>

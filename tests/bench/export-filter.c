@@ -2,7 +2,7 @@
  * Writes the default policy's filter to standard output, for bubblewrap, which has no keeper to refuse calls.
  */
 #include "base/cleanup.h"
-#include "syscalls/filter.h"
+#include "filter/filter.h"
 
 int main(void)
 {

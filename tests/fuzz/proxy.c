@@ -1,5 +1,5 @@
 /* The input is read as an HTTP request, an upstream's answer, SOCKS, and a rule with a target below it. */
-#include "proxy/request.h"
+#include "gateway/request.h"
 
 #include "fuzz.h"
 

@@ -1,5 +1,5 @@
 /* The input is a JSON profile, and its size picks the policy. The guard must hold under whatever compiles. */
-#include "syscalls/filter.h"
+#include "filter/filter.h"
 
 #include "fuzz.h"
 

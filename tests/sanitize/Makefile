@@ -29,7 +29,7 @@ $(BUILD)/fuzz/keeper: LIBS += -Wl,--wrap=audit_write,--wrap=syslog,--wrap=status
 $(BUILD)/faulty: $(BUILD)/obj/tests/sanitize/faulty.o
 	$(LINK) $(LIBS)
 
-$(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(call archives,$(PROGRAMS) $(LIBRARIES))
+$(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(call archives,$(FOLDERS))
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer $(LIBS)
 

@@ -1,4 +1,4 @@
-#include "syscalls/filter.h"
+#include "filter/filter.h"
 
 #include "policy_fixture.h"
 

@@ -1,5 +1,5 @@
 /* The MCP server's framing, parsing and encodings. */
-#include "mcp/wire.h"
+#include "inside/mcp/wire.h"
 
 #undef fail /* cmocka has its own */
 

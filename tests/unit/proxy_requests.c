@@ -1,5 +1,5 @@
 #include "base/cleanup.h"
-#include "proxy/request.h"
+#include "gateway/request.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

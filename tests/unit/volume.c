@@ -1,6 +1,6 @@
 #include "base/cleanup.h"
-#include "scratch/filesystem.h"
-#include "scratch/sectors.h"
+#include "storage/filesystem.h"
+#include "storage/sectors.h"
 
 #include <openssl/evp.h>
 #include <setjmp.h>

@@ -1,0 +1,99 @@
+/* The proxy parses the agent's bytes, so it keeps only Internet sockets and the resolver's files. */
+#include "base/landlock_rules.h"
+#include "base/process.h"
+#include "gateway/proxy.h"
+#include "planner/landlock.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <netdb.h>
+#include <resolv.h>
+#include <seccomp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+/* The directory, not the file: these files are replaced, not rewritten. */
+static int allow_reading_beside(int ruleset, const char *path)
+{
+    AUTO_FREE char *real = realpath(path, NULL);
+    if (!real)
+        return 0;
+    AUTO_CLOSE int directory = open(dirname(real), O_PATH | O_CLOEXEC);
+    return directory < 0 ? negative_errno()
+                         : landlock_allow(ruleset, directory, LANDLOCK_ACCESS_FS_READ_FILE);
+}
+
+static int restrict_files(struct error *error)
+{
+    static const char *const needed[] = {_PATH_HOSTS, _PATH_RESCONF};
+    const struct landlock_ruleset_attr handled = {.handled_access_fs = LANDLOCK_ACCESS_FS_REFER - 1};
+
+    const int abi = landlock_abi();
+    if (abi <= 0)
+        return abi < 0 ? fail_with(error, abi, "can't ask for Landlock's version") : 0;
+
+    AUTO_CLOSE int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);
+    int r = ruleset < 0 ? negative_errno() : 0;
+    for (size_t i = 0; i < ARRAY_SIZE(needed) && r == 0; i++)
+        r = allow_reading_beside(ruleset, needed[i]);
+    if (r == 0 && syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
+        r = negative_errno();
+    return r < 0 ? fail_with(error, r, "can't apply Landlock") : 0;
+}
+
+static int restrict_syscalls(struct error *error)
+{
+    static const char *const allowed[] = {"read",          "write",
+                                          "close",         "splice",
+                                          "poll",          "ppoll",
+                                          "epoll_ctl",     "epoll_wait",
+                                          "epoll_pwait",   "accept4",
+                                          "connect",       "shutdown",
+                                          "getsockname",   "getsockopt",
+                                          "setsockopt",    "sendto",
+                                          "sendmsg",       "recvfrom",
+                                          "stat",          "fstat",
+                                          "newfstatat",    "statx",
+                                          "uname",         "getrandom",
+                                          "getpid",        "brk",
+                                          "munmap",        "mremap",
+                                          "madvise",       "futex",
+                                          "clock_gettime", "clock_gettime64",
+                                          "gettimeofday",  "restart_syscall",
+                                          "rt_sigreturn",  "exit_group"};
+    const struct {
+        int number;
+        struct scmp_arg_cmp condition;
+    } narrowed[] = {
+        {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_INET}},
+        {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_INET6}},
+        {SCMP_SYS(openat), {2, SCMP_CMP_MASKED_EQ, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY}},
+        {SCMP_SYS(mmap), {2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}},
+        {SCMP_SYS(mmap2), {2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}},
+    };
+
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+    int r = filter ? 0 : -ENOMEM;
+    for (size_t i = 0; i < ARRAY_SIZE(allowed) && r == 0; i++)
+        r = seccomp_rule_add(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(allowed[i]), 0);
+    for (size_t i = 0; i < ARRAY_SIZE(narrowed) && r == 0; i++)
+        r = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, narrowed[i].number, 1, &narrowed[i].condition);
+    if (r == 0)
+        r = seccomp_load(filter);
+    seccomp_release(filter);
+    return r < 0 ? fail_with(error, r, "can't load its seccomp filter") : 0;
+}
+
+int proxy_confine(struct error *error)
+{
+    int r = become_helper_account(error);
+    if (r < 0)
+        return r;
+    /* A change of user clears this. A keeper that died before now shows as the end of its channel. */
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+        return fail_errno(error, "can't tie itself to the keeper");
+    if ((r = restrict_files(error)) < 0)
+        return r;
+    return restrict_syscalls(error);
+}

@@ -1,0 +1,46 @@
+#include "inside/mcp/encoding.h"
+
+#include <openssl/evp.h>
+
+json_object *json_base64(const char *data, size_t size)
+{
+    AUTO_FREE char *text = must(calloc(size / 3 + 2, 4));
+    EVP_EncodeBlock((unsigned char *)text, (const unsigned char *)data, (int)size);
+    return must(json_object_new_string(text));
+}
+
+int base64_decode(const char *text, size_t size, struct bytes *out)
+{
+    AUTO_FREE char *digits = must(calloc(size + 1, 1));
+    size_t length = 0;
+
+    for (size_t i = 0; i < size; i++)
+        if (text[i] != '\n' && text[i] != '\r')
+            digits[length++] = text[i];
+    const size_t padding =
+        length - strspn(digits, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/");
+    if (length % 4 || padding > 2 || strspn(digits + length - padding, "=") != padding)
+        return -EINVAL;
+
+    AUTO_FREE char *data = must(calloc(length + 1, 1));
+    if (EVP_DecodeBlock((unsigned char *)data, (const unsigned char *)digits, (int)length) < 0)
+        return -EINVAL;
+    out->size = length / 4 * 3 - padding;
+    data[out->size] = '\0';
+    out->data = TAKE_POINTER(data);
+    return 0;
+}
+
+json_object *json_member(json_object *object, const char *key, json_type type)
+{
+    json_object *member = NULL;
+    return json_object_object_get_ex(object, key, &member) && json_object_is_type(member, type) ? member
+                                                                                                : NULL;
+}
+
+const char *json_member_text(json_object *object, const char *key)
+{
+    json_object *member = json_member(object, key, json_type_string);
+    const char *text = member ? json_object_get_string(member) : NULL;
+    return text && strlen(text) == (size_t)json_object_get_string_len(member) ? text : NULL;
+}

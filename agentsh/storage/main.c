@@ -1,0 +1,48 @@
+/*
+ * Opens one volume for the keeper, and exits. It is a program of its own so that the keeper never holds a key
+ * and never loads libcryptsetup. fd 3 is a socket to the keeper; with key = client, stdin holds the key.
+ */
+#include "base/account.h"
+#include "base/cleanup.h"
+#include "base/deadline.h"
+#include "base/message.h"
+#include "storage/volume.h"
+
+#define KEEPER_FD 3
+#define REQUEST_PATIENCE_MS 5000
+
+static int receive_spec(struct volume_spec *spec, struct error *error)
+{
+    struct message request = {.body = spec, .size = sizeof(*spec)};
+
+    const int r = message_receive(KEEPER_FD, &request, now_ms() + REQUEST_PATIENCE_MS);
+    if (r < 0)
+        return fail_with(error, r, "no request from the keeper, which alone runs this program");
+    if (request.type != MESSAGE_VOLUME_OPEN || request.size != sizeof(*spec) ||
+        spec->account[sizeof(spec->account) - 1] || spec->key_command[sizeof(spec->key_command) - 1] ||
+        !account_name_valid(spec->account) || (spec->type != SCRATCH_LUKS && spec->type != SCRATCH_EPHEMERAL))
+        return fail(error, EBADMSG, "the keeper's request for a volume is malformed");
+    return 0;
+}
+
+int main(void)
+{
+    struct volume_spec spec;
+    struct open_volume volume;
+    struct error error;
+
+    if (receive_spec(&spec, &error) < 0 || volume_open(&spec, STDIN_FILENO, &volume, &error) < 0) {
+        if (message_send_text(KEEPER_FD, MESSAGE_REFUSED, error.text) < 0)
+            fprintf(stderr, "volume: %s\n", error.text);
+        return EXIT_FAILURE;
+    }
+
+    const struct message answer = {
+        .type = MESSAGE_VOLUME_READY,
+        .body = &volume.ready,
+        .size = sizeof(volume.ready),
+        .fds = {volume.mount, volume.server},
+        .fd_count = volume.server < 0 ? 1 : 2,
+    };
+    return message_send(KEEPER_FD, &answer) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
