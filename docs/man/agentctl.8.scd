@@ -150,14 +150,40 @@ Always run *remove* before *userdel*(8).
 Reads a policy as a login would, and holds it against this machine: its grants,
 programs, secrets and seccomp profile. _FILE_ stands in for an account's own
 file, so a draft can be tried before it is installed. With no argument it checks
-every agent, and every file in _accounts/_. It also warns of sockets in a grant,
-of keys that have no effect, and of a *[scratch] path* that *add* has yet to make.
-It starts no sandbox.
+every agent, and every file in _accounts/_.
+
+It starts no sandbox. It fails for what would fail every login, such as a mount
+with no place to go, or a filter that lacks calls which every way in needs.
+
+A *danger* still logs in. *check* warns of it, calls the policy *unsafe* and
+exits with 0; *doctor* counts it as a fault. The dangers are:
+
+- writing a person's home or dotfiles, _/sys_, the state of a package manager,
+  container engine or systemd, a queue of jobs or mail, or a program that
+  cron or a unit runs;
+- writing a git repository whose hooks or settings the agent can change;
+- lending password hashes, sudoers, the host's or a person's keys, any private
+  key that isn't the account's own, or a socket of Docker, containerd, systemd,
+  D-Bus or a person's session;
+- a group such as *docker*, *lxd*, *disk*, *shadow*, *kmem*, *adm* or *root*;
+- a key command whose arguments or interpreter a user other than root can change;
+- a misnamed policy, such as _Bot.conf_, for an agent that has no other.
+
+Links and bind mounts are followed, and the first 200,000 entries of a grant are
+searched. These are known cases: *ok* doesn't prove that a grant is safe.
+
+It also warns of sockets in a grant, a grant that the account has no right to
+use, calls that some ways in need, keys that have no effect, files in
+_accounts/_ that no login reads, and a *[scratch] path* that *add* has yet to
+make. A policy for an account that is not yet an agent is called *unused*.
 
 ## explain NAME [--json]
 
 Prints the plan that a login of _NAME_ would carry out, with the file and line
 behind each part. The values of secrets are never shown.
+
+With *type = ephemeral* it shows how much of the host's disk the volumes can
+take. In JSON, *ephemeral* holds *volumes*, *size* and *total*; null is no bound.
 
 ## doctor [NAME] [--json]
 
@@ -242,12 +268,17 @@ group may also have *no account*. A volume is *unlocked*, *locked*, *missing*, o
 *new* until a client's first key makes it. The exit status is 1 if a policy is
 broken or a keeper doesn't answer.
 
+A session's POLICY is *older*, or in JSON *outdated* is true, if a login now would
+get another sandbox. It keeps the old one until it ends, and so does each command
+of an ssh *ControlMaster*. *kill* _PID_ ends one session, and *stop* all.
+
 ## log [NAME] [--json] [-n N] [--follow]
 
 Prints the audit log, oldest record first, with its rotated and compressed files.
 _docs/audit.md_ describes the records. *-n* keeps the last _N_. *--follow*, or
 *-f*, prints the last 10 and then each new one, across rotations. A line that is
-cut short or is no record is skipped, with a warning.
+cut short or is no record is skipped, with a warning. *-n* and *--follow* read an
+uncompressed file from its end.
 
 Control characters are printed as \\u001b and the like. So, without *--json*, are
 characters that are invisible or reorder text, and outside a UTF-8 locale all but
@@ -268,6 +299,12 @@ allow = keyctl
 It names the line to add for a system call, a command, a subprocess, a host or a
 limit, and any *deny* or *kill* entry to remove. For a refused login or unlock it
 gives the reason. Files that the sandbox hides leave no record: see *explain*.
+
+A line for a system call is offered only if the filter that it gives allows the
+call. Where no line would help, it says why: for a raw socket (*ping*), a call
+that takes a capability, a setuid mode beside a write grant, or a program that
+isn't installed. For a 32-bit program the kind is *abi*, and the cure is a
+*profile* that admits it.
 
 The agent chose what to ask for, so read each line before you add it. All else in
 the output is a comment. No line is made from words that aren't plain, or for a

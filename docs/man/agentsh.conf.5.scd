@@ -52,7 +52,13 @@ inside a grant too.
 	to a socket or writing to a FIFO.
 
 *write* = _HOST_[:_INSIDE_][*:noexec*]
-	The same, writable. A list. See SETUID FILES for what this costs.
+	The same, writable. A list. See SETUID FILES for what this costs. A grant adds
+	no rights: the account needs them on the host, by owner, group or ACL.
+
+	Whoever can change a _.git_ runs programs as anyone who uses git there.
+	Covering only its _hooks_ and _config_ doesn't hold, since the agent can rename
+	_.git_. Let the agent work in a clone and fetch from that, or hide a _.git_ at
+	the top of the grant with *tmpfs*.
 
 *tmpfs* = _INSIDE_[*:size=*_SIZE_][*:noexec*]
 	An empty directory in memory, by default of the size of *[limits] tmp*. A
@@ -100,7 +106,8 @@ anything, anywhere. Other accounts are not affected. The cost:
 - *openat2*(2), whose mode a filter can't see, gives ENOSYS. Programs then use
   *openat*.
 
-*nested = yes*, and a filter that allows io_uring, are ways round this.
+*nested = yes*, and a filter that allows io_uring, are ways round this. *agentctl
+check* warns of those, and of a grant that is a setgid directory.
 
 # [scratch]
 
@@ -122,6 +129,8 @@ anything, anywhere. Other accounts are not affected. The cost:
 
 *command* = _PROGRAM_ [_ARGUMENT_...]
 	For *key = command*. It must be root's, runs as root, and has 10 seconds.
+	*agentctl check* and *doctor* hold the paths in its arguments and its #! line to
+	the same rule. They don't read the body of a script.
 
 *backend* = *auto* | *dm-crypt* | *fuse*
 	*auto*, the default, takes dm-crypt where the kernel has it, and otherwise

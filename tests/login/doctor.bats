@@ -261,7 +261,7 @@ sshd_setting() {
 @test "a broken policy is a fault, and one that no login survives too" {
     write_policy bot '[filesystem]' 'raed = /srv'
     doctor_finds fault policy 'bot.conf:4: unknown key "raed"'
-    write_policy bot '[syscalls]' 'deny = mmap'
+    write_policy bot '[syscalls]' 'deny = dup'
     doctor_finds fault login 'a real login failed'
 }
 
