@@ -1,8 +1,8 @@
 /* agentctl: picks the subcommand. */
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "ctl/cli.h"
-#include "ctl/commands.h"
+#include "ctl/common/cli.h"
+#include "ctl/common/subcommands.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
-#include "ctl/pam_stack.h"
+#include "ctl/pam/pam_stack.h"
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "ctl/pam_block.h"
+#include "ctl/pam/pam_block.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

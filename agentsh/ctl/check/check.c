@@ -1,0 +1,345 @@
+/* agentctl check. */
+#include "ctl/check/check.h"
+
+#include "base/cleanup.h"
+#include "base/commands.h"
+#include "base/words.h"
+#include "ctl/accounts/agents.h"
+#include "ctl/check/policy_names.h"
+#include "ctl/common/cli.h"
+#include "ctl/common/display.h"
+#include "ctl/common/subcommands.h"
+#include "planner/environment.h"
+#include "planner/landlock.h"
+#include "planner/sources.h"
+#include "policy/network.h"
+
+#include <fcntl.h>
+
+#define STAND_IN_NAME "agent"
+
+static int load_account(const char *name, struct checked_policy *checked, struct error *error)
+{
+    const int r = account_load(name, &checked->account, error);
+    checked->account_exists = r == 0;
+    if (r != -ESRCH)
+        return r;
+    checked->account =
+        (struct account){text_copy(name), text_copy(""), text_format("/home/%s", name), 65534, 65534};
+    return 0;
+}
+
+/* agentctl add makes it, so its absence is a fault only once the policy is in force. */
+static int report_missing_workspace(struct checked_policy *checked, const struct step *step, bool is_draft,
+                                    struct error *error)
+{
+    const char *name = checked->account.name;
+    const int in_force = is_draft ? 0 : agent_listed(name, error);
+    if (in_force < 0)
+        return in_force;
+
+    AUTO_FREE char *cure = text_format("agentctl add %s makes it", name);
+    if (in_force)
+        return fail(error, ENOENT, "%s: %s doesn't exist; %s", step->origin, step->source, cure);
+    findings_add(&checked->findings, CONCERN_WARNING, cure, "%s: %s doesn't exist", step->origin,
+                 step->source);
+    return 0;
+}
+
+static int check_sources(struct checked_policy *checked, bool is_draft, struct error *error)
+{
+    CLEANUP(source_checker_free) struct source_checker checker = {&checked->account};
+
+    FOR_EACH_IN (step, checked->layout.steps, checked->layout.count) {
+        if (step->kind != STEP_BIND)
+            continue;
+        AUTO_CLOSE int source = source_open(&checker, step, error);
+        const int r = source == -ENOENT && equal(step->target, WORKSPACE)
+                          ? report_missing_workspace(checked, step, is_draft, error)
+                          : source;
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+/* Only the system's directories are the same inside, so a program elsewhere can't be looked for from here. */
+static bool is_missing(const char *program)
+{
+    struct stat status;
+    AUTO_FREE char *path = command_locate(AT_FDCWD, program, &status);
+    return !path && (program[0] != '/' || path_within(program, "/usr") || path_within(program, "/bin"));
+}
+
+static int check_programs(struct checked_policy *checked, struct error *error)
+{
+    const struct plan *plan = &checked->plan;
+
+    if (!plan_limits_exec(plan) && is_missing(plan->shell.program))
+        return fail(error, ENOENT, "%s: the shell %s isn't installed",
+                    plan_origin(plan, "shell", "program", NULL), plan->shell.program);
+    FOR_EACH_IN (text, plan->shell.commands.items, plan->shell.commands.count) {
+        CLEANUP(strings_free) struct strings rule = {0};
+        if (!equal(*text, "*") && words_split(*text, &rule, error) == 0 && is_missing(rule.items[0]))
+            findings_add(&checked->findings, CONCERN_WARNING, "install it, or mend the name",
+                         "%s: %s isn't installed in " SYSTEM_PATH,
+                         plan_origin(plan, "shell", "commands", *text), rule.items[0]);
+    }
+    return 0;
+}
+
+static int check_command_for_key(struct checked_policy *checked, struct error *error)
+{
+    const struct plan *plan = &checked->plan;
+    CLEANUP(strings_free) struct strings words = {0};
+
+    if (plan->scratch.type != SCRATCH_LUKS || plan->scratch.key != KEY_COMMAND)
+        return 0;
+    AUTO_CLOSE int program =
+        words_split(plan->scratch.command, &words, error) ?: open_trusted(words.items[0], ROOT_WRITES, error);
+    if (program < 0)
+        return fail(error, -program, "%s: %s", plan_origin(plan, "scratch", "command", NULL), error->text);
+    check_key_paths(checked, &words);
+    return 0;
+}
+
+static int check_landlock(struct checked_policy *checked, struct error *error)
+{
+    const struct plan *plan = &checked->plan;
+    const char *origin = plan_origin(plan, "filesystem", "landlock", NULL);
+
+    if (plan->filesystem.landlock == LANDLOCK_OFF || landlock_abi() >= LANDLOCK_ABI_NEEDED)
+        return 0;
+    if (plan->filesystem.landlock == LANDLOCK_REQUIRED)
+        return fail(error, ENOTSUP, "%s: landlock = required, but this kernel lacks Landlock ABI %d", origin,
+                    LANDLOCK_ABI_NEEDED);
+    findings_add(&checked->findings, CONCERN_WARNING,
+                 "use Linux 5.19 or later with landlock in lsm=, or set landlock = off",
+                 "%s: this kernel lacks Landlock ABI %d, so the sandbox goes without", origin,
+                 LANDLOCK_ABI_NEEDED);
+    return 0;
+}
+
+static int check_ports(struct checked_policy *checked, struct error *error)
+{
+    const struct plan *plan = &checked->plan;
+    uint16_t ports[EXPOSED_PORTS_MAX];
+
+    const int r =
+        plan->network.mode == NETWORK_ALLOW ? network_exposed_ports(&plan->network.allow, ports, error) : 0;
+    return r < 0 ? fail(error, -r, "%s: %s", plan_origin(plan, "network", "allow", NULL), error->text) : 0;
+}
+
+/* Each is harmless to the parser, and most likely not what the writer meant. */
+static void warn_of_idle_keys(struct checked_policy *checked)
+{
+    const struct plan *plan = &checked->plan;
+    const struct {
+        bool idle;
+        const char *section, *key, *needs;
+    } keys[] = {
+        {plan->network.mode != NETWORK_ALLOW, "network", "allow", "mode = allow"},
+        {plan->network.mode != NETWORK_ALLOW, "network", "upstream", "mode = allow"},
+        {plan->scratch.type != SCRATCH_DIRECTORY, "scratch", "path", "type = directory"},
+        {plan->scratch.key != KEY_COMMAND, "scratch", "command", "key = command"},
+    };
+
+    FOR_EACH (key, keys) {
+        const char *origin = plan_origin(plan, key->section, key->key, NULL);
+        if (key->idle && origin)
+            findings_add(&checked->findings, CONCERN_WARNING, "add that, or take the line out",
+                         "%s: %s has no effect without %s", origin, key->key, key->needs);
+    }
+}
+
+static void warn_of_mcp(struct checked_policy *checked)
+{
+    if (plan_limits_commands(&checked->plan) &&
+        starts_with(plan_origin(&checked->plan, "shell", "mcp", NULL), DEFAULT_POLICY))
+        findings_add(&checked->findings, CONCERN_WARNING, "say [shell] mcp = no, or yes",
+                     "%s: commands doesn't stop agentsh --mcp from writing files", checked->account.name);
+}
+
+static int check_environment(struct checked_policy *checked, struct error *error)
+{
+    static char environment[GRANT_ENVIRONMENT_MAX];
+
+    const int r = environment_pack(&checked->plan, &checked->account, environment, error);
+    explicit_bzero(environment, sizeof(environment));
+    return r < 0 ? r : 0;
+}
+
+/* The plan, the filter and the layout, as a login would make them. */
+static int resolve(const char *name, const char *file, struct checked_policy *out, struct error *error)
+{
+    CLEANUP(bytes_free) struct bytes profile = {0};
+    AUTO_FREE struct filter *filter = must(malloc(sizeof(*filter)));
+
+    int r = load_account(name, out, error);
+    if (r < 0)
+        return r;
+
+    r = policy_load_file(name, file, &out->plan, error);
+    if (r < 0)
+        return r;
+
+    r = profile_read(&out->plan, &profile, error);
+    if (r < 0)
+        return r;
+
+    r = filter_compile(&out->plan, &profile, filter, error);
+    if (r < 0)
+        return r;
+
+    out->filter = TAKE_POINTER(filter);
+    layout_plan(&out->plan, &out->account, NULL, &out->layout);
+    return 0;
+}
+
+int policy_check(const char *name, const char *file, struct checked_policy *out, struct error *error)
+{
+    static int (*const checks[])(struct checked_policy *, struct error *) = {
+        check_targets, check_programs,    check_command_for_key, check_landlock,
+        check_ports,   check_login_calls, check_environment};
+
+    *out = (struct checked_policy){0};
+    int r = resolve(name, file, out, error);
+    if (r < 0)
+        return r;
+
+    if (!file)
+        find_misnamed_policies(name, &out->findings);
+    check_groups(out);
+    warn_of_idle_keys(out);
+    warn_of_mcp(out);
+
+    r = check_sources(out, file != NULL, error);
+    if (r < 0)
+        return r;
+    check_grants(out);
+
+    for (size_t i = 0; i < ARRAY_SIZE(checks) && r == 0; i++)
+        r = checks[i](out, error);
+    return r;
+}
+
+void checked_policy_free(struct checked_policy *checked)
+{
+    account_free(&checked->account);
+    layout_free(&checked->layout);
+    plan_free(&checked->plan);
+    free(checked->filter);
+    findings_free(&checked->findings);
+}
+
+static void print_findings(const struct findings *findings)
+{
+    FOR_EACH_IN (finding, findings->items, findings->count) {
+        AUTO_FREE char *message = printable(finding->message);
+        complain("warning: %s; %s", message, finding->cure);
+    }
+}
+
+static void print_unused(const char *name, const struct strings *agents)
+{
+    AUTO_FREE char *advice = advice_for_unused_policy(name, agents);
+    printf("%s: unused, as there is no such agent; %s\n", name, advice);
+}
+
+/* Only a policy with nothing amiss gets a bare "ok". */
+static void print_verdict(const char *label, const struct findings *findings)
+{
+    const size_t dangers = findings_count(findings, CONCERN_DANGER);
+
+    if (dangers) {
+        printf("%s: logs in, but is unsafe: doctor counts %zu of these warnings as %s\n", label, dangers,
+               dangers == 1 ? "a fault" : "faults");
+    } else if (findings->count) {
+        printf("%s: ok, with %zu warning%s\n", label, findings->count, findings->count == 1 ? "" : "s");
+    } else {
+        printf("%s: ok\n", label);
+    }
+}
+
+static bool report(const char *label, const char *name, const char *file)
+{
+    CLEANUP(checked_policy_free) struct checked_policy checked;
+    CLEANUP(strings_free) struct strings agents = {0};
+    struct error error;
+
+    int r = policy_check(name, file, &checked, &error);
+    const bool unused = r == 0 && !file && agent_listed(name, &error) == 0;
+    if (unused)
+        r = agent_names(&agents, &error);
+    print_findings(&checked.findings);
+    if (r < 0)
+        complain("%s", error.text);
+    else if (unused)
+        print_unused(name, &agents);
+    else
+        print_verdict(label, &checked.findings);
+    return r == 0;
+}
+
+/* NAME of .../NAME.conf, where that can name an account. */
+static char *name_of_file(const char *file)
+{
+    char *name = text_copy(basename(file));
+    char *suffix = strrchr(name, '.');
+    if (suffix)
+        *suffix = '\0';
+    if (account_name_valid(name) && !equal(name, "root"))
+        return name;
+    free(name);
+    return text_copy(STAND_IN_NAME);
+}
+
+static int check_all(void)
+{
+    CLEANUP(strings_free) struct strings names = {0};
+    CLEANUP(findings_free) struct findings strays = {0};
+    struct error error;
+
+    const int r = agent_names(&names, &error);
+    if (r < 0)
+        return exit_status(r, &error);
+    find_stray_files(&names, &strays);
+    print_findings(&strays);
+    add_policy_names(&names);
+
+    bool sound = names.count || report(SITE_POLICY, STAND_IN_NAME, "/dev/null");
+    FOR_EACH_IN (name, names.items, names.count)
+        sound &= report(*name, *name, NULL);
+    return sound ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int require_policy_subject(const char *name, struct error *error)
+{
+    CLEANUP(account_free) struct account account = {0};
+    AUTO_FREE char *file = text_format(ACCOUNTS_DIR "/%s.conf", name);
+
+    int r = require_root(error);
+    if (r == 0 && (r = account_load(name, &account, error)) == -ESRCH && access(file, F_OK) == 0)
+        return 0;
+    return r;
+}
+
+int command_check(int argc, char **argv)
+{
+    const char *subject = NULL;
+    struct error error;
+
+    if (!parse_arguments(argc, argv, NULL, (struct cli_operand[]){{"NAME|FILE", &subject, true}, {NULL}}))
+        return EXIT_USAGE;
+
+    const bool is_file =
+        subject && (strchr(subject, '/') || (strchr(subject, '.') && access(subject, F_OK) == 0));
+    const int r = is_file ? 0 : subject ? require_policy_subject(subject, &error) : require_root(&error);
+    if (r < 0)
+        return exit_status(r, &error);
+    if (!subject)
+        return check_all();
+
+    AUTO_FREE char *name = is_file ? name_of_file(subject) : text_copy(subject);
+    return report(subject, name, is_file ? subject : NULL) ? EXIT_SUCCESS : EXIT_FAILURE;
+}

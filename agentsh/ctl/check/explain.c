@@ -1,0 +1,234 @@
+/*
+ * agentctl explain: the plan, the layout and the filter that the keeper would use, from the same functions.
+ */
+#include "base/json.h"
+#include "ctl/check/check.h"
+#include "ctl/check/filter_query.h"
+#include "ctl/common/cli.h"
+#include "ctl/common/display.h"
+#include "ctl/common/subcommands.h"
+#include "planner/layout.h"
+#include "policy/keys.h"
+#include "policy/values.h"
+
+#include <seccomp.h>
+#include <sys/param.h>
+
+#define WIDTH 100
+#define VOLUME_STAND_IN "VOLUME"
+
+/* The calls that the filter refuses whatever their arguments. */
+struct refusals {
+    struct strings denied, killed, exempt;
+};
+
+static void list_refusals(const struct filter *filter, struct refusals *out)
+{
+    for (int number = 0; number < 1024; number++) {
+        AUTO_FREE char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
+        if (!name || filter_may_allow(filter, name))
+            continue;
+        strings_add(filter_kills(filter, name) ? &out->killed : &out->denied, name);
+        if (login_program_may(name, true))
+            strings_add(&out->exempt, name);
+    }
+}
+
+static void refusals_free(struct refusals *refusals)
+{
+    strings_free(&refusals->denied);
+    strings_free(&refusals->killed);
+    strings_free(&refusals->exempt);
+}
+
+static char *step_source(const struct step *step)
+{
+    switch (step->kind) {
+    case STEP_BIND:
+        return text_format("host %s", step->source);
+    case STEP_FILESYSTEM:
+        return text_format("%s%s%s", step->source, *step->text ? " " : "", step->text);
+    case STEP_COVER:
+        return text_format("covered by %s", step->source);
+    case STEP_SYMLINK:
+        return text_format("link to %s", step->source);
+    default:
+        return text_copy(step->kind == STEP_FILE     ? "generated"
+                         : step->kind == STEP_DEVICE ? "device"
+                                                     : "root only");
+    }
+}
+
+static const char *step_access(const struct step *step)
+{
+    const bool writable = (step->flags & MAY_WRITE) && !(step->flags & SEALED);
+    if (step->kind != STEP_BIND && step->kind != STEP_FILESYSTEM && step->kind != STEP_COVER)
+        return "";
+    if (step->flags & MAY_EXECUTE)
+        return writable ? "rw" : "ro";
+    return writable ? "rw,noexec" : "ro,noexec";
+}
+
+static void print_names(const char *label, const struct strings *names)
+{
+    if (!names->count)
+        return;
+    int column = printf("  %s:", label);
+    FOR_EACH_IN (name, names->items, names->count)
+        column = (size_t)column + strlen(*name) < WIDTH ? column + printf(" %s", *name)
+                                                        : printf("\n    %s", *name);
+    putchar('\n');
+}
+
+static void print_settings(const struct plan *plan)
+{
+    const char *section = "";
+    FOR_EACH_IN (key, policy_keys, policy_key_count)
+        FOR_EACH_IN (setting, plan->settings, plan->setting_count) {
+            if (setting->key != key)
+                continue;
+            if (!equal(section, key->section))
+                printf("%s[%s]\n", *section ? "\n" : "", key->section);
+            section = key->section;
+            AUTO_FREE char *line = text_format("%s = %s", key->name, setting->value);
+            printf("%-44s ; %s\n", line, setting->origin);
+        }
+}
+
+/* Each sandbox has a volume of its own, and with linger all logins share one. May be UNLIMITED. */
+static uint64_t ephemeral_volumes(const struct plan *plan)
+{
+    return plan->session.linger ? 1 : MIN(plan->limits.volumes, plan->limits.sessions);
+}
+
+static uint64_t ephemeral_bytes(const struct plan *plan)
+{
+    uint64_t total;
+    return __builtin_mul_overflow(ephemeral_volumes(plan), plan->scratch.size, &total) ? UNLIMITED : total;
+}
+
+static void print_ephemeral_total(const struct plan *plan)
+{
+    AUTO_FREE char *size = format_size(plan->scratch.size);
+    AUTO_FREE char *total = format_size(ephemeral_bytes(plan));
+    const uint64_t count = ephemeral_volumes(plan);
+
+    if (ephemeral_bytes(plan) == UNLIMITED)
+        printf("  Any number of volumes of %s may exist at once, and fill the host's disk.\n", size);
+    else
+        printf("  Up to %ju volume%s of %s may exist at once, so at most %s of the host's disk.\n",
+               (uintmax_t)count, count == 1 ? "" : "s", size, total);
+}
+
+/* What has no bound is null. */
+static void put_bound(json_object *object, const char *key, uint64_t bound)
+{
+    if (json_object_object_add(object, key, bound == UNLIMITED ? NULL : must(json_object_new_uint64(bound))) <
+        0)
+        abort();
+}
+
+static void print_for_people(const struct plan *plan, const struct layout *layout,
+                             const struct refusals *refusals)
+{
+    print_settings(plan);
+
+    puts("\nIn effect");
+    if (plan->syscalls.nested)
+        puts("  Landlock is off, because of nested = yes.");
+    if (!plan->shell.commands.count)
+        puts("  The list of commands is empty, so none is allowed.");
+    if (plan->network.mode == NETWORK_ALLOW && !plan->network.allow.count)
+        puts("  The network's allow list is empty, so nothing can be reached.");
+    if (plan->scratch.type == SCRATCH_LUKS)
+        printf("  The volume locks %ju s after the last sandbox ends.\n", (uintmax_t)plan->scratch.hold);
+    if (plan->scratch.type == SCRATCH_EPHEMERAL)
+        print_ephemeral_total(plan);
+    puts(plan_limits_exec(plan) ? "  agentsh splits commands itself, and the keeper rules on what starts."
+                                : "  Any command may run, through the account's shell.");
+
+    puts("\nThe root, in the order it is built (all nosuid)");
+    FOR_EACH_IN (step, layout->steps, layout->count) {
+        AUTO_FREE char *source = step_source(step);
+        printf("  %-26s %-10s %s%s%s\n", step->target, step_access(step), source, step->origin ? "  ; " : "",
+               step->origin ?: "");
+    }
+
+    puts("\nSystem calls, on every way in");
+    print_names("killed", &refusals->killed);
+    print_names("refused", &refusals->denied);
+    print_names("refused, except to the login program's own code (sshd, internal-sftp, su, sudo)",
+                &refusals->exempt);
+    printf("  refused under any profile: ioctl TIOCSTI and TIOCLINUX%s\n",
+           plan->syscalls.nested ? "" : "; new namespaces");
+    if (plan_writes_host(plan))
+        puts("  refused, since the account writes to the host: setuid and setgid modes");
+}
+
+static void print_for_programs(const char *name, const struct plan *plan, const struct layout *layout,
+                               const struct refusals *refusals)
+{
+    AUTO_JSON json_object *top = must(json_object_new_object());
+    json_put_text(top, "account", name);
+
+    json_object *settings = json_put(top, "settings", json_object_new_array());
+    FOR_EACH_IN (setting, plan->settings, plan->setting_count) {
+        json_object *entry = json_push(settings, json_object_new_object());
+        json_put_text(entry, "section", setting->key->section);
+        json_put_text(entry, "key", setting->key->name);
+        json_put_text(entry, "value", setting->value);
+        json_put_text(entry, "origin", setting->origin);
+    }
+
+    json_object *root = json_put(top, "root", json_object_new_array());
+    FOR_EACH_IN (step, layout->steps, layout->count) {
+        json_object *entry = json_push(root, json_object_new_object());
+        AUTO_FREE char *source = step_source(step);
+        json_put_text(entry, "path", step->target);
+        json_put_text(entry, "access", step_access(step));
+        json_put_text(entry, "source", source);
+        if (step->origin)
+            json_put_text(entry, "origin", step->origin);
+    }
+
+    json_object *syscalls = json_put(top, "syscalls", json_object_new_object());
+    json_put_list(syscalls, "killed", &refusals->killed);
+    json_put_list(syscalls, "refused", &refusals->denied);
+    json_put_list(syscalls, "login_program_exempt", &refusals->exempt);
+
+    if (plan->scratch.type == SCRATCH_EPHEMERAL) {
+        json_object *ephemeral = json_put(top, "ephemeral", json_object_new_object());
+        put_bound(ephemeral, "volumes", ephemeral_volumes(plan));
+        put_bound(ephemeral, "size", plan->scratch.size);
+        put_bound(ephemeral, "total", ephemeral_bytes(plan));
+    }
+
+    print_json(top);
+}
+
+int command_explain(int argc, char **argv)
+{
+    CLEANUP(checked_policy_free) struct checked_policy checked = {0};
+    CLEANUP(layout_free) struct layout layout = {0};
+    CLEANUP(refusals_free) struct refusals refusals = {0};
+    const char *name = NULL;
+    bool json = false;
+    struct error error;
+
+    if (!parse_arguments(argc, argv, (struct cli_option[]){{"--json", &json}, {NULL}},
+                         (struct cli_operand[]){{"NAME", &name}, {NULL}}))
+        return EXIT_USAGE;
+    int r = require_policy_subject(name, &error);
+    if (r == 0)
+        r = policy_check(name, NULL, &checked, &error);
+    if (!checked.filter)
+        return exit_status(r, &error);
+
+    layout_plan(&checked.plan, &checked.account, VOLUME_STAND_IN, &layout);
+    list_refusals(checked.filter, &refusals);
+    if (json)
+        print_for_programs(name, &checked.plan, &layout, &refusals);
+    else
+        print_for_people(&checked.plan, &layout, &refusals);
+    return exit_status(r, &error);
+}

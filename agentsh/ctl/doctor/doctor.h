@@ -1,0 +1,66 @@
+/* The checks of `agentctl doctor`. Each adds its findings, and changes nothing. */
+#pragma once
+
+#include "base/json.h"
+#include "ctl/check/check.h"
+
+enum level {
+    LEVEL_OK,
+    LEVEL_NOTE,    /* true of every machine */
+    LEVEL_WARNING, /* something is weaker, or won't work, or couldn't be checked */
+    LEVEL_FAULT,   /* an agent can get round its sandbox, or can't log in */
+    LEVEL_COUNT
+};
+
+struct patient {
+    struct checked_policy policy; /* its `filter` is NULL if the plan is unusable */
+    struct error policy_error;    /* empty if the policy is sound */
+};
+
+struct doctor {
+    struct strings members; /* of the agent group, in the local /etc/group */
+    struct strings names;   /* of all agents: those, and the ones that only their shell makes so */
+    struct patient *agents; /* the ones that have an account, whichever is being examined */
+    size_t agent_count;
+    json_object *findings;
+    size_t counts[LEVEL_COUNT];
+    bool json;
+
+    /* What is being checked. */
+    const char *check;
+    const struct patient *agent; /* NULL for the machine */
+    bool troubled;
+};
+
+/* Every warning and fault reads "what is wrong; its cure", as an error does. */
+void report(struct doctor *doctor, enum level level, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Reports that all is well, unless this check has found otherwise. */
+#define report_sound(doctor, ...) ((doctor)->troubled ? (void)0 : report((doctor), LEVEL_OK, __VA_ARGS__))
+/* `cure` is for an error that names none. */
+void report_error(struct doctor *doctor, enum level level, const struct error *error, const char *cure);
+
+/* doctor_machine.c */
+void examine_kernel(struct doctor *doctor);
+void examine_files(struct doctor *doctor);
+void examine_group(struct doctor *doctor);
+void examine_pam(struct doctor *doctor);
+
+/* doctor_names.c */
+void examine_leftovers(struct doctor *doctor);
+void examine_name(struct doctor *doctor);
+
+/* doctor_sudo.c */
+void examine_sudo(struct doctor *doctor);
+
+/* doctor_ssh.c */
+void examine_sshd(struct doctor *doctor);
+void examine_agent_ssh(struct doctor *doctor);
+
+/* doctor_agent.c */
+void examine_account(struct doctor *doctor);
+void examine_policy(struct doctor *doctor);
+void examine_volume(struct doctor *doctor);
+void examine_processes(struct doctor *doctor);
+
+/* doctor_login.c */
+void examine_login(struct doctor *doctor);

@@ -1,0 +1,124 @@
+/* agentctl log. */
+#include "ctl/accounts/agents.h"
+#include "ctl/common/cli.h"
+#include "ctl/common/display.h"
+#include "ctl/common/subcommands.h"
+#include "ctl/report/audit_log.h"
+#include "policy/plan.h"
+#include "policy/values.h"
+
+#define LINES_BEFORE_FOLLOWING 10
+
+struct listing {
+    const char *name;
+    bool json, follow;
+    uint64_t wanted;
+    uint64_t printed;
+};
+
+static void print_word(const char *before, json_object *value)
+{
+    AUTO_FREE char *word = quoted(json_object_get_string(value) ?: "null");
+    printf("%s%s", before, word);
+}
+
+static void print_record(json_object *record, void *data)
+{
+    static const char *const leading[] = {"time", "account", "event"};
+    struct listing *listing = data;
+
+    listing->printed++;
+    if (listing->json) {
+        print_json(record);
+        return;
+    }
+    FOR_EACH (key, leading)
+        print_word(key == leading ? "" : " ", json_object_object_get(record, *key));
+    json_object_object_foreach (record, key, value) {
+        if (equal(key, "time") || equal(key, "account") || equal(key, "event"))
+            continue;
+        AUTO_FREE char *name = quoted(key);
+        printf(" %s=", name);
+        if (!json_object_is_type(value, json_type_array)) {
+            print_word("", value);
+            continue;
+        }
+        putchar('[');
+        FOR_EACH_ITEM (item, value)
+            print_word(item_at ? " " : "", item);
+        putchar(']');
+    }
+    putchar('\n');
+}
+
+/* The last `capacity` records of a file, as a ring. */
+struct tail {
+    json_object *ring;
+    uint64_t capacity, seen;
+};
+
+static void keep_record(json_object *record, void *data)
+{
+    struct tail *tail = data;
+    if (tail->capacity &&
+        json_object_array_put_idx(tail->ring, tail->seen++ % tail->capacity, json_object_get(record)) < 0)
+        abort();
+}
+
+/* Prints the last `wanted` records of the first `count` files, and reads no older file than it must. */
+static int print_tail(struct audit_files *files, size_t count, uint64_t wanted, struct listing *listing,
+                      struct error *error)
+{
+    AUTO_JSON json_object *ring = must(json_object_new_array());
+    struct tail tail = {ring, wanted};
+
+    if (!count)
+        return 0;
+    struct audit_file *file = &files->files[count - 1];
+    int r = audit_file_skip_to_last(file, listing->name, wanted, error);
+    if (r == 0)
+        r = audit_file_read(file, listing->name, keep_record, &tail, error);
+    const size_t kept = item_count(ring);
+    if (r == 0 && count > 1 && kept < wanted)
+        r = print_tail(files, count - 1, wanted - kept, listing, error);
+    for (size_t i = 0; r == 0 && i < kept; i++)
+        print_record(json_object_array_get_idx(ring, (tail.seen + i) % kept), listing);
+    return r;
+}
+
+static int list(struct listing *listing, struct error *error)
+{
+    CLEANUP(audit_files_free) struct audit_files files = {0};
+
+    int r = require_root(error);
+    if (r < 0 || (r = audit_files_open(&files, error)) < 0)
+        return r;
+    if (listing->wanted != UNLIMITED)
+        r = print_tail(&files, files.count, listing->wanted, listing, error);
+    for (size_t i = 0; listing->wanted == UNLIMITED && r == 0 && i < files.count; i++)
+        r = audit_file_read(&files.files[i], listing->name, print_record, listing, error);
+
+    /* A former agent still has records; a mistyped name mustn't pass for a quiet agent. */
+    if (r == 0 && listing->name && !listing->printed)
+        r = require_agent(listing->name, error);
+    return r < 0 || !listing->follow ? r : audit_follow(&files, listing->name, print_record, listing, error);
+}
+
+int command_log(int argc, char **argv)
+{
+    struct listing listing = {0};
+    const char *count = NULL;
+    const struct cli_option options[] = {{"--json", &listing.json},
+                                         {"--follow", &listing.follow},
+                                         {"-f", &listing.follow},
+                                         {"-n", NULL, &count},
+                                         {0}};
+    struct error error;
+
+    if (!parse_arguments(argc, argv, options, (struct cli_operand[]){{"NAME", &listing.name, true}, {0}}))
+        return EXIT_USAGE;
+    listing.wanted = listing.follow ? LINES_BEFORE_FOLLOWING : UNLIMITED;
+    if (count && parse_count(count, &listing.wanted, &error) < 0)
+        return usage_error("-n: %s", error.text);
+    return exit_status(list(&listing, &error), &error);
+}

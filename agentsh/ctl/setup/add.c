@@ -1,0 +1,225 @@
+/* agentctl add. Whatever lets an account in comes after whatever confines it. */
+#include "base/cleanup.h"
+#include "ctl/accounts/account_checks.h"
+#include "ctl/accounts/agents.h"
+#include "ctl/accounts/ssh_keys.h"
+#include "ctl/accounts/withdrawn_keys.h"
+#include "ctl/common/cli.h"
+#include "ctl/common/host_files.h"
+#include "ctl/common/host_tools.h"
+#include "ctl/common/subcommands.h"
+#include "ctl/pam/pam_services.h"
+#include "planner/sources.h"
+#include "policy/plan.h"
+#include "storage/places.h"
+#include "storage/volume.h"
+
+#include <grp.h>
+#include <pwd.h>
+
+struct request {
+    const char *name;
+    struct strings keys;
+    struct plan plan;
+    struct account account;
+};
+
+static void request_free(struct request *request)
+{
+    strings_free(&request->keys);
+    plan_free(&request->plan);
+    account_free(&request->account);
+}
+
+static int check_enabled(struct error *error)
+{
+    CLEANUP(pam_services_free) struct pam_services services = {0};
+    CLEANUP(strings_free) struct strings faults = {0};
+
+    if (!getgrnam(AGENT_GROUP) || !getpwnam(HELPER_ACCOUNT) || access(ACCOUNTS_DIR, F_OK) < 0)
+        return fail(error, ENOENT, "this machine is not set up for agents; run agentctl enable");
+    const int r = pam_services_load(&services, error);
+    if (r < 0)
+        return r;
+    pam_services_check(&services, &faults);
+    return faults.count ? fail(error, EPERM, "%s", faults.items[0]) : 0;
+}
+
+static int check_account(const struct account *account, struct error *error)
+{
+    if (equal(account->name, HELPER_ACCOUNT))
+        return fail(error, EPERM, HELPER_ACCOUNT " runs agentsh's own helpers; choose another name");
+
+    int r = check_not_invoker(account, error);
+    if (r == 0)
+        r = check_uid_unshared(account, error);
+    if (r == 0)
+        r = check_home(account, error);
+    if (r == 0)
+        r = check_no_sudo_rights(account, error);
+    if (r == 0)
+        r = agent_listed(account->name, error);
+    /* An agent's processes are its sessions. */
+    return r == 0 ? check_no_processes(account, error) : r < 0 ? r : 0;
+}
+
+/* What an earlier account of that name left behind may hold keys, so it is never taken over in silence. */
+static int check_leftover_home(const struct account *account, struct error *error)
+{
+    struct stat status;
+
+    if (lstat(account->home, &status) < 0)
+        return 0;
+    if (status.st_uid != 0)
+        return fail(error, EEXIST, "%s already exists and is not root's; move it away", account->home);
+    printf("Kept the existing %s, and any ssh keys in it.\n", account->home);
+    return 0;
+}
+
+/* Only where a login would accept it. */
+static int make_workspace_directory(const struct plan *plan, const struct account *account,
+                                    struct error *error)
+{
+    CLEANUP(source_checker_free) struct source_checker checker = {account};
+    AUTO_FREE char *path = text_copy(plan->scratch.path);
+    const struct step step = {.kind = STEP_BIND,
+                              .source = path,
+                              .target = (char[]){WORKSPACE},
+                              .flags = MAY_WRITE,
+                              .origin = plan_origin(plan, "scratch", "path", NULL)};
+
+    AUTO_CLOSE int directory = source_open(&checker, &step, error);
+    if (directory == -ENOENT)
+        directory = open_directory(path, &(struct ownership){account->uid, account->gid, 0700}, error);
+    return directory < 0 ? directory : 0;
+}
+
+static int make_scratch(const struct request *request, bool created, struct error *error)
+{
+    const struct account *const account = &request->account;
+
+    if (request->plan.scratch.type == SCRATCH_DIRECTORY)
+        return make_workspace_directory(&request->plan, account, error);
+    if (request->plan.scratch.type != SCRATCH_LUKS)
+        return 0;
+
+    const struct volume_spec spec =
+        plan_volume_spec(&request->plan, account->name, account->uid, account->gid);
+    /* A new, empty volume would hide that the old one is gone, or that its disk isn't mounted. */
+    if (volume_is_missing(account->name))
+        return fail(error, ENOENT, "%s is missing; restore it, or start afresh with agentctl volume %s %s",
+                    image_path(account->name).text, created ? "destroy" : "create", account->name);
+    const int r = volume_create(&spec, error);
+    if (r < 0 && r != -EEXIST)
+        return r;
+    if (r == 0 && spec.key == KEY_CLIENT)
+        puts("The first unlock will make the encrypted volume.");
+    else
+        printf("%s volume " IMAGES_DIR "/%s.luks.\n", r < 0 ? "Kept the existing" : "Made the encrypted",
+               account->name);
+    return r < 0 ? volume_remember(account->name, error) : 0;
+}
+
+/* Everything that may be refused. It changes nothing about how the account logs in. */
+static int prepare(struct request *request, bool created, struct error *error)
+{
+    int r = account_load(request->name, &request->account, error);
+    if (r == 0)
+        r = check_account(&request->account, error);
+    if (r == 0 && created)
+        r = check_leftover_home(&request->account, error);
+    if (r == 0 && request->keys.count)
+        r = ssh_keys_check(&request->account, error);
+    return r < 0 ? r : make_scratch(request, created, error);
+}
+
+/* An agent of the same name may have been deleted before this account was made. */
+static int disown_namesake(const struct request *request, bool created, struct error *error)
+{
+    int r = created ? 0 : agent_listed(request->name, error);
+    if (r != 0)
+        return r < 0 ? r : 0;
+
+    r = agent_forget_foreign_home(&request->account, error);
+    return r < 0 ? r : keys_disown(&request->account, error);
+}
+
+static int admit(const struct request *request, bool created, struct error *error)
+{
+    int r = disown_namesake(request, created, error);
+    if (r == 0)
+        r = agent_confine(&request->account, error);
+    /* A login may have begun between the checks and joining the group. */
+    if (r == 0)
+        r = check_no_host_processes(&request->account, error);
+    if (r == 0 && (created || request->keys.count || agent_home_made(&request->account)))
+        r = agent_make_home(&request->account, error);
+    if (r == 0)
+        r = keys_restore(&request->account, error);
+    if (r == 0 && request->keys.count)
+        r = ssh_keys_authorize(&request->account, &request->keys, error);
+    return r < 0 ? r : agent_unbar(request->name, error);
+}
+
+/* 1 if the account has yet to be made. A local namesake would take over an agent's volume and group entry. */
+static int is_new(const char *name, struct error *error)
+{
+    CLEANUP(account_free) struct account account = {0};
+
+    int r = account_load(name, &account, error);
+    if (r != -ESRCH)
+        return r;
+    r = agent_listed(name, error);
+    if (r > 0)
+        return fail(
+            error, ESRCH,
+            "%s is an agent whose account can't be looked up; wait for its directory service, or if it "
+            "is gone for good, run agentctl remove %s --release",
+            name, name);
+    return r < 0 ? r : 1;
+}
+
+static int add(const char *name, const char *key_file, struct error *error)
+{
+    CLEANUP(request_free) struct request request = {.name = name};
+    struct error undoing;
+
+    int r = is_new(name, error);
+    const bool created = r > 0;
+    if (r >= 0)
+        r = check_enabled(error);
+    if (r == 0 && key_file)
+        r = ssh_keys_read(key_file, &request.keys, error);
+    if (r == 0)
+        r = policy_load(name, &request.plan, error);
+    if (r == 0 && created)
+        r = agent_create(name, error);
+    if (r < 0)
+        return r;
+
+    r = prepare(&request, created, error);
+    if (r < 0 && created && RUN_TOOL(&undoing, "userdel", name) < 0)
+        complain("the unfinished agent %s is still there: %s", name, undoing.text);
+    if (r < 0)
+        return r;
+
+    r = admit(&request, created, error);
+    if (r < 0)
+        return fail(error, -r, "%s; once that is mended, run agentctl add again", error->text);
+    printf("%s is an agent: every login lands in its sandbox.\n", name);
+    if (!account_is_local(name))
+        printf("%s comes from a directory service; set its shell to " SHELL_PROGRAM " there.\n", name);
+    return 0;
+}
+
+int command_add(int argc, char **argv)
+{
+    const char *name = "", *key_file = NULL;
+    struct error error;
+
+    if (!parse_arguments(argc, argv, (struct cli_option[]){{"--ssh-key", .value = &key_file}, {0}},
+                         (struct cli_operand[]){{"NAME", &name}, {0}}))
+        return EXIT_USAGE;
+    AUTO_CLOSE int lock = lock_setup(&error);
+    return exit_status(lock < 0 ? lock : add(name, key_file, &error), &error);
+}
