@@ -1,5 +1,6 @@
 /* Holds each grant that a login accepts against the hazards of this host, and the rights of the account. */
-#include "ctl/check/check.h"
+
+#include "ctl/check/check_grants.h"
 
 #include "base/cleanup.h"
 #include "ctl/check/filter_query.h"

@@ -1,5 +1,6 @@
 /* The groups that give an account more than a sandbox should have. They go with it into every grant. */
-#include "ctl/check/check.h"
+
+#include "ctl/check/check_groups.h"
 
 #include "base/cleanup.h"
 

@@ -2,7 +2,8 @@
  * Root runs the key command. A login insists only that the program is root's, but a script that it is given,
  * or its interpreter, is as much root's code.
  */
-#include "ctl/check/check.h"
+
+#include "ctl/check/check_key_paths.h"
 
 #include "base/cleanup.h"
 #include "base/commands.h"

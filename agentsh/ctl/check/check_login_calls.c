@@ -1,5 +1,6 @@
 /* The filter binds the login program from the moment that the module loads it, and agentsh after that. */
-#include "ctl/check/check.h"
+
+#include "ctl/check/check_login_calls.h"
 
 #include "base/cleanup.h"
 #include "ctl/check/filter_query.h"

@@ -1,5 +1,6 @@
 /* Foresees what init will find at each mount's target, from the steps before it and the host's files. */
-#include "ctl/check/check.h"
+
+#include "ctl/check/check_targets.h"
 
 #include "base/cleanup.h"
 

@@ -1,7 +1,7 @@
 /* Looks through what a grant lends. */
 #pragma once
 
-#include "ctl/check/check.h"
+#include "ctl/check/checked_policy.h"
 
 /* Adds a finding for the first socket, the first git repository and, with `for_keys`, the first private key.
  */
