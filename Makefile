@@ -7,7 +7,7 @@ CC := gcc
 endif
 
 BUILD_PACKAGES := gcc make pkg-config scdoc libpam0g-dev libseccomp-dev libcryptsetup-dev libcap-dev \
-	libinih-dev libjson-c-dev libfuse3-dev libssl-dev libevent-dev e2fsprogs
+	libjson-c-dev libfuse3-dev libssl-dev libevent-dev e2fsprogs
 DEB_PACKAGES := build-essential debhelper lintian
 TEST_PACKAGES := libcmocka-dev clang libclang-rt-dev
 LINT_PACKAGES := clang clang-format clang-tidy python3 shellcheck
@@ -25,7 +25,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(or $(wildcard $(1)/*.c $(1)/*/*.c),$
 archives = $(patsubst %,$(BUILD)/lib/%.a,$(1))
 LINK = $(CC) $(CFLAGS) $(OUR_LDFLAGS) $(LDFLAGS) -o $@ $^
 # Each program keeps only the libraries that it calls.
-LIBS := -lseccomp -lcryptsetup -lcap -linih -ljson-c -lfuse3 -lcrypto -levent_extra -levent_core -lpthread
+LIBS := -lseccomp -lcryptsetup -lcap -ljson-c -lfuse3 -lcrypto -levent_extra -levent_core -lpthread
 
 # The folders of agentsh/. They are listed, so that a missing one stops the build.
 LIBRARIES := init planner storage filter policy base

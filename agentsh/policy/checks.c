@@ -16,6 +16,14 @@ static void lowercase(char *text)
         *text = (char)tolower((unsigned char)*text);
 }
 
+char *trim(char *text)
+{
+    text += strspn(text, " \t");
+    for (char *end = text + strlen(text); end > text && strchr(" \t", end[-1]);)
+        *--end = '\0';
+    return text;
+}
+
 void unquote(char *text)
 {
     const size_t length = strlen(text);

@@ -75,14 +75,6 @@ static int take_field(char *field, struct grant *grant, struct error *error)
                 tmpfs ? "INSIDE[:size=SIZE][:noexec]" : "HOST[:INSIDE][:noexec]");
 }
 
-static char *trim(char *text)
-{
-    text += strspn(text, " \t");
-    for (char *end = text + strlen(text); end > text && strchr(" \t", end[-1]);)
-        *--end = '\0';
-    return text;
-}
-
 int grant_add(const char *key, const char *value, struct plan *plan, struct error *error)
 {
     struct grant *grant = APPEND(plan->filesystem.grants, plan->filesystem.grant_count);

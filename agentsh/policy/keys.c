@@ -59,12 +59,14 @@ const struct policy_key policy_keys[] = {
 };
 const size_t policy_key_count = ARRAY_SIZE(policy_keys);
 
-int section_check(const char *section, struct error *error)
+int section_find(const char *section, const char **out, struct error *error)
 {
     struct suggestion suggestion = {section};
     FOR_EACH (key, policy_keys) {
-        if (strcasecmp(key->section, section) == 0)
+        if (strcasecmp(key->section, section) == 0) {
+            *out = key->section;
             return 0;
+        }
         suggestion_offer(&suggestion, key->section);
     }
     if (suggestion.best)

@@ -37,7 +37,7 @@ static inline bool key_is_list(const struct policy_key *key)
 }
 
 /* Both ignore case, and suggest what was meant. */
-int section_check(const char *section, struct error *error);
+int section_find(const char *section, const char **out, struct error *error);
 int key_find(const char *section, const char *name, const struct policy_key **out, struct error *error);
 
 /* Parses a checked `value` into its field of `plan`. Text isn't copied, but list items are. */

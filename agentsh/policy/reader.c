@@ -4,19 +4,51 @@
 #include "policy/checks.h"
 #include "policy/keys.h"
 
-#include <ini.h>
-
 #define BLANKS " \t"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
+/* The state of one file, so that a line of it can have another read. */
 struct reader {
-    const struct policy_text *file;
     const char *account;
     struct plan *plan;
-    struct error *error;
-    size_t position, values;
-    unsigned line;
-    int result;
+    const char *next, *end; /* what is left of the text */
+    const char *section;    /* as the table spells it; empty before the first */
+    const char *origin;     /* of the line in hand */
+    size_t values;
 };
+
+static bool skip(struct reader *reader, const char *bytes)
+{
+    const size_t length = strlen(bytes);
+    if ((size_t)(reader->end - reader->next) < length || memcmp(reader->next, bytes, length) != 0)
+        return false;
+    reader->next += length;
+    return true;
+}
+
+static int take_line(struct reader *reader, char line[POLICY_LINE_MAX + 1], struct error *error)
+{
+    const char *start = reader->next;
+
+    while (reader->next < reader->end && !skip(reader, "\r\n") && !skip(reader, "\n") &&
+           !skip(reader, "\r")) {
+        const char c = *reader->next;
+        if (reader->next - start >= POLICY_LINE_MAX)
+            return fail(error, E2BIG, "the line is longer than %d bytes; repeat the key on more lines",
+                        POLICY_LINE_MAX);
+        if ((unsigned char)c < ' ' && c != '\t')
+            return fail(error, EILSEQ, "control character %#04x; save the file as plain UTF-8, not UTF-16",
+                        c);
+        /* The one turns up where text was pasted, the other also where files were joined. */
+        if (skip(reader, NO_BREAK_SPACE))
+            *line++ = ' ';
+        else if (!skip(reader, BYTE_ORDER_MARK))
+            *line++ = *reader->next++;
+    }
+    *line = '\0';
+    return 0;
+}
 
 /* Cuts at a ; or # that begins a word, unless it is quoted. A quote counts only where a word could begin. */
 static int cut_comment(char *line, struct error *error)
@@ -34,75 +66,8 @@ static int cut_comment(char *line, struct error *error)
     }
     if (quote)
         return fail(error, EINVAL, "the quote %c is never closed", quote);
-    while (c > line && strchr(BLANKS, c[-1]))
-        c--;
     *c = '\0';
     return 0;
-}
-
-/* inih says nothing of a section without keys, and ignores what follows the bracket. */
-static int clean_section(char *line, struct error *error)
-{
-    char *name = line + 1 + strspn(line + 1, BLANKS);
-    const size_t length = strcspn(name, BLANKS "]");
-
-    if (!equal(name + length + strspn(name + length, BLANKS), "]"))
-        return fail(error, EINVAL, "expected [SECTION], alone on its line");
-    memmove(line + 1, name, length);
-    line[1 + length] = '\0';
-    const int r = section_check(line + 1, error);
-    memcpy(line + 1 + length, "]", 2);
-    return r;
-}
-
-static int read_line(struct reader *reader, char *line, size_t capacity)
-{
-    const char *start = reader->file->text + reader->position;
-    const size_t left = reader->file->size - reader->position;
-    size_t length = 0, kept = 0;
-
-    for (; length < left && start[length] != '\n' && start[length] != '\r'; length++) {
-        char c = start[length];
-        if (length >= POLICY_LINE_MAX || kept + 1 >= capacity)
-            return fail(reader->error, E2BIG,
-                        "the line is longer than %d bytes; repeat the key on more lines", POLICY_LINE_MAX);
-        if ((unsigned char)c < ' ' && c != '\t')
-            return fail(reader->error, EILSEQ,
-                        "control character %#04x; save the file as plain UTF-8, not UTF-16", c);
-        /*
-         * Byte-order marks also turn up where files were joined, and no-break spaces where text was pasted.
-         */
-        if (left - length >= 3 && memcmp(start + length, "\xef\xbb\xbf", 3) == 0) {
-            length += 2;
-            continue;
-        }
-        if (left - length >= 2 && memcmp(start + length, "\xc2\xa0", 2) == 0) {
-            length++;
-            c = ' ';
-        }
-        if (kept || !strchr(BLANKS, c))
-            line[kept++] = c;
-    }
-    line[kept] = '\0';
-    reader->position += length + (left - length >= 2 && memcmp(start + length, "\r\n", 2) == 0 ? 2 : 1);
-
-    const int r = cut_comment(line, reader->error);
-    if (r < 0 || !line[0])
-        return r;
-    if (line[0] == '[')
-        return clean_section(line, reader->error);
-    return strpbrk(line, "=:") ? 0 : fail(reader->error, EINVAL, "expected KEY = VALUE or [SECTION]");
-}
-
-/* Hands inih one clean line at a time: it would read indentation as a continuation, and cut a long line. */
-static char *next_line(char *line, int capacity, void *data)
-{
-    struct reader *reader = data;
-    if (reader->result < 0 || reader->position >= reader->file->size)
-        return NULL;
-    reader->line++;
-    reader->result = read_line(reader, line, (size_t)capacity);
-    return reader->result < 0 ? NULL : line;
 }
 
 static char *expand_account(const char *value, const char *account)
@@ -134,15 +99,19 @@ static void forget(struct plan *plan, const struct policy_key *key, const char *
     plan->setting_count = kept;
 }
 
-static int add_value(struct reader *reader, const struct policy_key *key, const char *text)
+static int add_value(struct reader *reader, const struct policy_key *key, const char *text,
+                     struct error *error)
 {
     CLEANUP(plan_free) struct plan trial = {0};
     AUTO_FREE char *value = key->expands_account ? expand_account(text, reader->account) : text_copy(text);
 
     if (++reader->values > POLICY_VALUES_MAX)
-        return fail(reader->error, E2BIG, "more than %d values in one file", POLICY_VALUES_MAX);
-    int r = key->check ? key->check(value, reader->error) : 0;
-    if (r < 0 || (r = key_store(key, value, &trial, reader->error)) < 0)
+        return fail(error, E2BIG, "more than %d values in one file", POLICY_VALUES_MAX);
+    int r = key->check ? key->check(value, error) : 0;
+    if (r < 0)
+        return r;
+    r = key_store(key, value, &trial, error);
+    if (r < 0)
         return r;
 
     forget(reader->plan, key, key_is_list(key) ? value : NULL);
@@ -151,56 +120,87 @@ static int add_value(struct reader *reader, const struct policy_key *key, const 
         forget(reader->plan, key, "*");
 
     struct setting *setting = APPEND(reader->plan->settings, reader->plan->setting_count);
-    *setting =
-        (struct setting){key, TAKE_POINTER(value), text_format("%s:%u", reader->file->name, reader->line)};
+    *setting = (struct setting){key, TAKE_POINTER(value), text_copy(reader->origin)};
     return 0;
 }
 
-static int add_values(struct reader *reader, const struct policy_key *key, const char *text)
+static int add_values(struct reader *reader, const struct policy_key *key, const char *text,
+                      struct error *error)
 {
     AUTO_FREE char *value = text_copy(text);
     unquote(value);
 
     if (!*value) {
         if (!key_is_list(key) && !equal(key->name, "upstream"))
-            return fail(reader->error, EINVAL, "needs a value; delete the line to keep the inherited one");
+            return fail(error, EINVAL, "needs a value; delete the line to keep the inherited one");
         forget(reader->plan, key, NULL);
         return 0;
     }
     if (key->type != TYPE_NAMES)
-        return add_value(reader, key, value);
+        return add_value(reader, key, value, error);
 
     int r = 0;
     for (char *rest = value, *item; r == 0 && (item = strsep(&rest, BLANKS ","));) {
         unquote(item);
-        r = *item ? add_value(reader, key, item) : 0;
+        r = *item ? add_value(reader, key, item, error) : 0;
     }
     return r;
 }
 
-static int on_pair(void *data, const char *section, const char *name, const char *value)
+static int read_section(struct reader *reader, char *line, struct error *error)
 {
-    struct reader *reader = data;
-    const struct policy_key *key = NULL;
+    char *rest = line + 1;
+    const char *name = trim(strsep(&rest, "]"));
 
-    reader->result = key_find(section, name, &key, reader->error);
-    if (reader->result == 0 && (reader->result = add_values(reader, key, value)) < 0)
-        error_set(reader->error, 0, "%s: %s", key->name, reader->error->text);
-    return reader->result == 0;
+    if (!rest || *rest || strpbrk(name, BLANKS))
+        return fail(error, EINVAL, "expected [SECTION], alone on its line");
+    return section_find(name, &reader->section, error);
+}
+
+static int read_pair(struct reader *reader, char *line, struct error *error)
+{
+    const struct policy_key *key = NULL;
+    char *value = line;
+    const char *name = trim(strsep(&value, "=:"));
+
+    if (!value)
+        return fail(error, EINVAL, "expected KEY = VALUE or [SECTION]");
+    int r = key_find(reader->section, name, &key, error);
+    if (r < 0)
+        return r;
+    r = add_values(reader, key, trim(value), error);
+    return r < 0 ? fail(error, -r, "%s: %s", key->name, error->text) : 0;
+}
+
+static int read_line(struct reader *reader, struct error *error)
+{
+    char buffer[POLICY_LINE_MAX + 1];
+
+    int r = take_line(reader, buffer, error);
+    if (r < 0)
+        return r;
+    r = cut_comment(trim(buffer), error);
+    if (r < 0)
+        return r;
+
+    char *line = trim(buffer);
+    if (!*line)
+        return 0;
+    return *line == '[' ? read_section(reader, line, error) : read_pair(reader, line, error);
 }
 
 int settings_read(const struct policy_text *text, const char *account, struct plan *plan, struct error *error)
 {
-    struct reader reader = {.file = text, .account = account, .plan = plan, .error = error};
+    if (!text->size)
+        return 0;
 
-    ini_use_stack = true;
-    ini_max_line = POLICY_LINE_MAX + 2;
-    ini_allow_inline_comments = false;
-    const int bad_line = ini_parse_stream(next_line, &reader, on_pair, &reader);
-
-    if (reader.result < 0)
-        return fail(error, -reader.result, "%s:%u: %s", text->name, reader.line, error->text);
-    if (bad_line)
-        return fail(error, EINVAL, "%s:%d: expected KEY = VALUE or [SECTION]", text->name, bad_line);
+    struct reader reader = {account, plan, text->text, text->text + text->size, .section = ""};
+    for (unsigned line = 1; reader.next < reader.end; line++) {
+        AUTO_FREE char *origin = text_format("%s:%u", text->name, line);
+        reader.origin = origin;
+        const int r = read_line(&reader, error);
+        if (r < 0)
+            return fail(error, -r, "%s: %s", origin, error->text);
+    }
     return 0;
 }
