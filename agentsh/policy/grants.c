@@ -55,6 +55,19 @@ static int take_path(char *field, char **out, struct error *error)
     return r;
 }
 
+/* NULL for a kind that nothing here handles yet. */
+static const char *grant_form(enum grant_kind kind)
+{
+    switch (kind) {
+    case GRANT_READ:
+    case GRANT_WRITE:
+        return "HOST[:INSIDE][:noexec]";
+    case GRANT_TMPFS:
+        return "INSIDE[:size=SIZE][:noexec]";
+    }
+    return NULL;
+}
+
 static int take_field(char *field, struct grant *grant, struct error *error)
 {
     const bool tmpfs = grant->kind == GRANT_TMPFS;
@@ -72,15 +85,18 @@ static int take_field(char *field, struct grant *grant, struct error *error)
         return r == 0 && !grant->size ? fail(error, ERANGE, "a tmpfs needs a size above 0") : r;
     }
     return fail(error, EINVAL, "unexpected \"%s\"; the form is %s, with absolute paths", field,
-                tmpfs ? "INSIDE[:size=SIZE][:noexec]" : "HOST[:INSIDE][:noexec]");
+                grant_form(grant->kind));
 }
 
-int grant_add(const char *key, const char *value, struct plan *plan, struct error *error)
+int grant_add(enum grant_kind kind, const char *value, const char *origin, struct plan *plan,
+              struct error *error)
 {
-    struct grant *grant = APPEND(plan->filesystem.grants, plan->filesystem.grant_count);
-    AUTO_FREE char *copy = text_copy(value);
+    if (!grant_form(kind))
+        return fail(error, ENOTSUP, "this build can't read that kind of grant");
 
-    grant->kind = equal(key, "read") ? GRANT_READ : equal(key, "write") ? GRANT_WRITE : GRANT_TMPFS;
+    AUTO_FREE char *copy = text_copy(value);
+    struct grant *grant = APPEND(plan->filesystem.grants, plan->filesystem.grant_count);
+    *grant = (struct grant){kind, .origin = origin};
     for (char *rest = copy, *field; (field = strsep(&rest, ":"));) {
         field = trim(field);
         unquote(field);

@@ -1,12 +1,11 @@
-/* The text of [filesystem] grants. What they name on the host is checked in sandbox/sources.c. */
+/* The text of [filesystem] grants. What they name on the host is checked in planner/sources.c. */
 #pragma once
 
 #include "policy/plan.h"
 
-/*
- * Parses HOST[:INSIDE][:noexec], or for a tmpfs INSIDE[:size=SIZE][:noexec]. `key` is read, write or tmpfs.
- */
-int grant_add(const char *key, const char *value, struct plan *plan, struct error *error);
+/* Parses HOST[:INSIDE][:noexec], or for a tmpfs INSIDE[:size=SIZE][:noexec]. `origin` isn't copied. */
+int grant_add(enum grant_kind kind, const char *value, const char *origin, struct plan *plan,
+              struct error *error);
 
 /* Puts the grants in mounting order, and settles two on one target. */
 int grants_arrange(struct plan *plan, struct error *error);

@@ -2,40 +2,43 @@
 
 #include "base/cleanup.h"
 #include "policy/grants.h"
-#include "policy/keys.h"
 #include "policy/reader.h"
+#include "policy/schema.h"
 
-#define CLIENT_KEY_HOLD 600
-/* Not in defaults.conf, which a keeper of the last release still reads, and where it would be an unknown key.
- */
-#define DEFAULT_VOLUMES 16
 #define VOLUME_SIZE_MIN (UINT64_C(32) << 20)
 
-const char *plan_origin(const struct plan *plan, const char *section, const char *key, const char *value)
+const struct setting *plan_setting(const struct plan *plan, const char *section, const char *key,
+                                   const char *value)
 {
-    const char *origin = NULL;
+    const struct setting *last = NULL;
     FOR_EACH_IN (setting, plan->settings, plan->setting_count)
         if (equal(setting->key->section, section) && equal(setting->key->name, key) &&
             (!value || equal(setting->value, value)))
-            origin = setting->origin;
-    return origin;
+            last = setting;
+    return last;
 }
 
-static bool is_set(const struct plan *plan, const struct policy_key *key)
+const char *plan_origin(const struct plan *plan, const char *section, const char *key, const char *value)
 {
-    return plan_origin(plan, key->section, key->name, NULL);
+    const struct setting *setting = plan_setting(plan, section, key, value);
+    return setting ? setting->origin : NULL;
 }
 
-/* A damaged defaults file must not leave a field at zero, which could mean anything. */
-static int check_complete(const struct plan *plan, const char *defaults, struct error *error)
+static int fill_fields(struct plan *plan, const char *defaults, struct error *error)
 {
+    FOR_EACH_IN (setting, plan->settings, plan->setting_count) {
+        const int r = setting_store(setting, plan, error);
+        if (r < 0)
+            return r;
+    }
     FOR_EACH_IN (key, policy_keys, policy_key_count) {
-        const bool optional =
-            key_is_list(key) || equal(key->name, "hold") || equal(key->name, "volumes") ||
-            (key->type == TYPE_TEXT && !equal(key->name, "profile") && !equal(key->name, "program"));
-        if (!optional && !is_set(plan, key))
+        if (key_is_list(key) || key->optional || plan_setting(plan, key->section, key->name, NULL))
+            continue;
+        /* A damaged defaults file must not leave a field at zero, which could mean anything. */
+        if (!key->derive)
             return fail(error, EINVAL, "%s: [%s] %s is missing; reinstall agentsh", defaults, key->section,
                         key->name);
+        key->derive(plan);
     }
     return 0;
 }
@@ -72,28 +75,20 @@ static int check_combinations(const struct plan *plan, struct error *error)
 int plan_build(const struct policy_text texts[], size_t count, const char *account, struct plan *plan,
                struct error *error)
 {
-    int r = 0;
     *plan = (struct plan){0};
 
-    for (size_t i = 0; i < count; i++)
-        if ((r = settings_read(&texts[i], account, plan, error)) < 0)
-            return r;
-
-    FOR_EACH_IN (setting, plan->settings, plan->setting_count) {
-        if ((r = key_store(setting->key, setting->value, plan, error)) < 0)
-            return r;
-        if (setting->key->type == TYPE_GRANT)
-            plan->filesystem.grants[plan->filesystem.grant_count - 1].origin = setting->origin;
-    }
-    if (plan->scratch.key == KEY_CLIENT && !plan_origin(plan, "scratch", "hold", NULL))
-        plan->scratch.hold = CLIENT_KEY_HOLD;
-
-    if ((r = check_complete(plan, texts[0].name, error)) < 0 || (r = check_combinations(plan, error)) < 0)
+    int r = settings_read(texts, count, account, plan, error);
+    if (r < 0)
         return r;
-    if (!plan_origin(plan, "limits", "volumes", NULL)) {
-        const bool chosen = !starts_with(plan_origin(plan, "limits", "sessions", NULL), texts[0].name);
-        plan->limits.volumes = chosen ? plan->limits.sessions : DEFAULT_VOLUMES;
-    }
+
+    r = fill_fields(plan, texts[0].name, error);
+    if (r < 0)
+        return r;
+
+    r = check_combinations(plan, error);
+    if (r < 0)
+        return r;
+
     if (plan->syscalls.nested)
         plan->filesystem.landlock = LANDLOCK_OFF;
     return grants_arrange(plan, error);

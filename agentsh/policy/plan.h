@@ -19,7 +19,8 @@ struct policy_key;
 struct setting {
     const struct policy_key *key;
     char *value;
-    char *origin; /* FILE:LINE */
+    char *origin;    /* FILE:LINE, or "built in" */
+    bool is_default; /* it is ours, and not the administrator's choice */
 };
 
 enum grant_kind {
@@ -110,7 +111,10 @@ int policy_load(const char *account, struct plan *plan, struct error *error);
 /* The same with `path`, whoever owns it, in place of the account's file. */
 int policy_load_file(const char *account, const char *path, struct plan *plan, struct error *error);
 
-/* Where `value` of that key, or with NULL its last value, was written. */
+/* That key's setting of `value`, or with NULL its last one. NULL if there is none. */
+const struct setting *plan_setting(const struct plan *plan, const char *section, const char *key,
+                                   const char *value);
+/* Where that setting was written, or NULL. */
 const char *plan_origin(const struct plan *plan, const char *section, const char *key, const char *value);
 /* Every setting, without origins. Two plans that give the same text mean the same. */
 char *plan_fingerprint(const struct plan *plan);

@@ -2,16 +2,17 @@
 
 #include "base/cleanup.h"
 #include "policy/checks.h"
-#include "policy/keys.h"
+#include "policy/schema.h"
 
 #define BLANKS " \t"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-/* The state of one file, so that a line of it can have another read. */
+/* Each text has its own, so one can be read in the middle of another. */
 struct reader {
     const char *account;
     struct plan *plan;
+    bool is_default;
     const char *next, *end; /* what is left of the text */
     const char *section;    /* as the table spells it; empty before the first */
     const char *origin;     /* of the line in hand */
@@ -40,7 +41,7 @@ static int take_line(struct reader *reader, char line[POLICY_LINE_MAX + 1], stru
         if ((unsigned char)c < ' ' && c != '\t')
             return fail(error, EILSEQ, "control character %#04x; save the file as plain UTF-8, not UTF-16",
                         c);
-        /* The one turns up where text was pasted, the other also where files were joined. */
+        /* No-break spaces come with pasted text, and byte-order marks also where files were joined. */
         if (skip(reader, NO_BREAK_SPACE))
             *line++ = ' ';
         else if (!skip(reader, BYTE_ORDER_MARK))
@@ -102,6 +103,7 @@ static void forget(struct plan *plan, const struct policy_key *key, const char *
 static int add_value(struct reader *reader, const struct policy_key *key, const char *text,
                      struct error *error)
 {
+    struct plan *plan = reader->plan;
     CLEANUP(plan_free) struct plan trial = {0};
     AUTO_FREE char *value = key->expands_account ? expand_account(text, reader->account) : text_copy(text);
 
@@ -110,17 +112,15 @@ static int add_value(struct reader *reader, const struct policy_key *key, const 
     int r = key->check ? key->check(value, error) : 0;
     if (r < 0)
         return r;
-    r = key_store(key, value, &trial, error);
+    r = setting_store(&(struct setting){key, value}, &trial, error);
     if (r < 0)
         return r;
 
-    forget(reader->plan, key, key_is_list(key) ? value : NULL);
-    /* Naming a command must narrow the default, not add to "everything". */
-    if (equal(key->name, "commands"))
-        forget(reader->plan, key, "*");
-
-    struct setting *setting = APPEND(reader->plan->settings, reader->plan->setting_count);
-    *setting = (struct setting){key, TAKE_POINTER(value), text_copy(reader->origin)};
+    forget(plan, key, key_is_list(key) ? value : NULL);
+    if (key->everything)
+        forget(plan, key, key->everything);
+    *APPEND(plan->settings, plan->setting_count) =
+        (struct setting){key, TAKE_POINTER(value), text_copy(reader->origin), reader->is_default};
     return 0;
 }
 
@@ -131,7 +131,7 @@ static int add_values(struct reader *reader, const struct policy_key *key, const
     unquote(value);
 
     if (!*value) {
-        if (!key_is_list(key) && !equal(key->name, "upstream"))
+        if (!key_is_list(key) && !key->may_be_emptied)
             return fail(error, EINVAL, "needs a value; delete the line to keep the inherited one");
         forget(reader->plan, key, NULL);
         return 0;
@@ -189,12 +189,11 @@ static int read_line(struct reader *reader, struct error *error)
     return *line == '[' ? read_section(reader, line, error) : read_pair(reader, line, error);
 }
 
-int settings_read(const struct policy_text *text, const char *account, struct plan *plan, struct error *error)
+static int read_text(const struct policy_text *text, struct reader reader, struct error *error)
 {
-    if (!text->size)
-        return 0;
-
-    struct reader reader = {account, plan, text->text, text->text + text->size, .section = ""};
+    reader.next = text->text ?: "";
+    reader.end = reader.next + text->size;
+    reader.section = "";
     for (unsigned line = 1; reader.next < reader.end; line++) {
         AUTO_FREE char *origin = text_format("%s:%u", text->name, line);
         reader.origin = origin;
@@ -203,4 +202,18 @@ int settings_read(const struct policy_text *text, const char *account, struct pl
             return fail(error, -r, "%s: %s", origin, error->text);
     }
     return 0;
+}
+
+int settings_read(const struct policy_text texts[], size_t count, const char *account, struct plan *plan,
+                  struct error *error)
+{
+    struct reader built_in = {account, plan, .is_default = true, .origin = "built in"};
+    int r = 0;
+
+    for (const struct policy_key *key = policy_keys; key < policy_keys + policy_key_count && r == 0; key++)
+        if (key->default_value)
+            r = add_values(&built_in, key, key->default_value, error);
+    for (size_t i = 0; i < count && r == 0; i++)
+        r = read_text(&texts[i], (struct reader){account, plan, .is_default = i == 0}, error);
+    return r;
 }

@@ -3,6 +3,9 @@
 
 #include "policy/plan.h"
 
-/* Merges the text into plan->settings. Every value is checked, even one that a later line replaces. */
-int settings_read(const struct policy_text *text, const char *account, struct plan *plan,
+/*
+ * Merges the table's defaults, and then each text, into plan->settings. Every value is checked, even one that
+ * a later line replaces.
+ */
+int settings_read(const struct policy_text texts[], size_t count, const char *account, struct plan *plan,
                   struct error *error);

@@ -14,6 +14,7 @@
 #include "planner/environment.h"
 #include "planner/landlock.h"
 #include "planner/sources.h"
+#include "policy/keys.h"
 #include "policy/network.h"
 
 #include <fcntl.h>
@@ -133,22 +134,11 @@ static int check_ports(struct checked_policy *checked, struct error *error)
 /* Each is harmless to the parser, and most likely not what the writer meant. */
 static void warn_of_idle_keys(struct checked_policy *checked)
 {
-    const struct plan *plan = &checked->plan;
-    const struct {
-        bool idle;
-        const char *section, *key, *needs;
-    } keys[] = {
-        {plan->network.mode != NETWORK_ALLOW, "network", "allow", "mode = allow"},
-        {plan->network.mode != NETWORK_ALLOW, "network", "upstream", "mode = allow"},
-        {plan->scratch.type != SCRATCH_DIRECTORY, "scratch", "path", "type = directory"},
-        {plan->scratch.key != KEY_COMMAND, "scratch", "command", "key = command"},
-    };
-
-    FOR_EACH (key, keys) {
-        const char *origin = plan_origin(plan, key->section, key->key, NULL);
-        if (key->idle && origin)
+    FOR_EACH_IN (key, policy_keys, policy_key_count) {
+        const struct setting *setting = plan_setting(&checked->plan, key->section, key->name, NULL);
+        if (setting && !setting->is_default && key_is_idle(key, &checked->plan))
             findings_add(&checked->findings, CONCERN_WARNING, "add that, or take the line out",
-                         "%s: %s has no effect without %s", origin, key->key, key->needs);
+                         "%s: %s has no effect without %s", setting->origin, key->name, key->needs.text);
     }
 }
 
