@@ -97,9 +97,11 @@ int dmcrypt_attach(const struct luks *luks, const struct key *volume_key, struct
 
     /* Waiting for udev hangs when its socket is stale or it is in another IPC namespace. */
     setenv("DM_DISABLE_UDEV", "1", 1);
-    if ((r = crypt_set_data_device(luks->device, loop.path)) < 0 ||
-        (r = crypt_activate_by_volume_key(luks->device, name, volume_key->bytes, volume_key->size,
-                                          CRYPT_ACTIVATE_PRIVATE | CRYPT_ACTIVATE_IGNORE_PERSISTENT)) < 0)
+    r = crypt_set_data_device(luks->device, loop.path);
+    if (r >= 0)
+        r = crypt_activate_by_volume_key(luks->device, name, volume_key->bytes, volume_key->size,
+                                         CRYPT_ACTIVATE_PRIVATE | CRYPT_ACTIVATE_IGNORE_PERSISTENT);
+    if (r < 0)
         return luks_failure(luks, r, "set up dm-crypt for", error);
 
     r = open_mapping(name, out, error);

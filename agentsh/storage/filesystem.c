@@ -122,10 +122,11 @@ static int mount_detached(const struct device *device, bool has_journal)
         r = fsconfig(context, FSCONFIG_SET_STRING, options[i][0], options[i][1], 0);
     /* Zeroing the unused inode tables would fill the sparse image. */
     if (r < 0 || fsconfig(context, FSCONFIG_SET_FLAG, "noinit_itable", NULL, 0) < 0 ||
-        fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0 ||
-        (r = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)) < 0)
+        fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
         return negative_errno();
-    return r;
+
+    const int mount = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
+    return mount < 0 ? negative_errno() : mount;
 }
 
 /* Nobody else has it mounted yet, so nothing changes under us. */
@@ -225,8 +226,15 @@ int filesystem_mount(const struct device *device, const struct volume_spec *spec
     struct superblock superblock;
 
     int r = read_superblock(device, &superblock, error);
-    if (r < 0 || (superblock.needs_check && (r = check_for_login(device, error)) < 0))
+    if (r < 0)
         return r;
+
+    if (superblock.needs_check) {
+        r = check_for_login(device, error);
+        if (r < 0)
+            return r;
+    }
+
     return mount_for_account(device, spec, error);
 }
 
@@ -241,8 +249,11 @@ int filesystem_check(const struct device *device, const struct volume_spec *spec
     int r = read_superblock(device, &superblock, error);
     if (r < 0 && !(r == -EMEDIUMTYPE && repair_anything))
         return r;
-    if ((r = run_for_administrator(argv, device, error)) < 0)
+
+    r = run_for_administrator(argv, device, error);
+    if (r < 0)
         return r;
+
     if (r > FSCK_CORRECTED && repair_anything)
         return fail(error, EUCLEAN, "e2fsck can't repair %s; restore it from a snapshot or a backup",
                     device->image->path.text);

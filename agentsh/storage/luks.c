@@ -68,12 +68,20 @@ int luks_format(const struct image *image, struct luks *out, struct key *volume_
     struct crypt_params_luks2 parameters = {.pbkdf = &unstretched, .sector_size = SECTOR_SIZE};
 
     int r = key_generate(volume_key, error);
-    if (r < 0 || (r = luks_init(image, out, error)) < 0)
+    if (r < 0)
         return r;
-    if ((r = crypt_set_metadata_size(out->device, METADATA_SIZE, LUKS_HEADER_SIZE - 2 * METADATA_SIZE)) < 0 ||
-        (r = crypt_set_data_offset(out->device, LUKS_HEADER_SIZE / 512)) < 0 ||
-        (r = crypt_format(out->device, CRYPT_LUKS2, "aes", "xts-plain64", NULL, volume_key->bytes,
-                          volume_key->size, &parameters)) < 0)
+
+    r = luks_init(image, out, error);
+    if (r < 0)
+        return r;
+
+    r = crypt_set_metadata_size(out->device, METADATA_SIZE, LUKS_HEADER_SIZE - 2 * METADATA_SIZE);
+    if (r >= 0)
+        r = crypt_set_data_offset(out->device, LUKS_HEADER_SIZE / 512);
+    if (r >= 0)
+        r = crypt_format(out->device, CRYPT_LUKS2, "aes", "xts-plain64", NULL, volume_key->bytes,
+                         volume_key->size, &parameters);
+    if (r < 0)
         return luks_failure(out, r, "format", error);
     return read_geometry(out, error);
 }
@@ -124,8 +132,11 @@ int luks_load(const struct image *image, struct luks *out, struct error *error)
                     name);
     if (!equal(crypt_get_type(out->device), CRYPT_LUKS2))
         return fail(error, ENOTSUP, "%s is LUKS1; run cryptsetup convert --type luks2 on it", name);
-    if ((r = crypt_dump_json(out->device, &json, 0)) < 0)
+
+    r = crypt_dump_json(out->device, &json, 0);
+    if (r < 0)
         return luks_failure(out, r, "read", error);
+
     if (luks_check_features(json, error) < 0)
         return fail(error, ENOTSUP, "%s uses %s, which agentsh doesn't support", name, error->text);
     return read_geometry(out, error);

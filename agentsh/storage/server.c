@@ -177,7 +177,9 @@ static int start_workers(struct worker workers[], struct error *error)
     pthread_attr_init(&attributes);
     FOR_EACH_IN (worker, workers, WORKERS) {
         int r = -pthread_attr_setstack(&attributes, worker->stack, STACK_SIZE);
-        if (r < 0 || (r = -pthread_create(&worker->thread, &attributes, serve, worker)) < 0)
+        if (r == 0)
+            r = -pthread_create(&worker->thread, &attributes, serve, worker);
+        if (r < 0)
             return fail_with(error, r, "can't start a thread");
     }
     return 0;
@@ -213,15 +215,27 @@ static int start(const struct luks *luks, struct key *volume_key, int fuse, int 
         return fail_errno(error, "can't lock its memory");
 
     int r = detach(luks->image->fd, fuse, report, error);
-    if (r < 0 || (r = prepare_workers(luks, volume_key, fuse, workers, error)) < 0)
+    if (r < 0)
         return r;
+
+    r = prepare_workers(luks, volume_key, fuse, workers, error);
+    if (r < 0)
+        return r;
+
     key_wipe(volume_key);
 
     /* Keys and buffers are in place. Without privilege, locking later mappings too would make them fail. */
     if (mlockall(MCL_CURRENT | MCL_ONFAULT) < 0)
         return fail_errno(error, "can't lock its memory");
-    if ((r = become_helper_account(error)) < 0 || (r = start_workers(workers, error)) < 0)
+
+    r = become_helper_account(error);
+    if (r < 0)
         return r;
+
+    r = start_workers(workers, error);
+    if (r < 0)
+        return r;
+
     return load_filter(error);
 }
 

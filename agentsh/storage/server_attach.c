@@ -45,8 +45,11 @@ static int mount_file(int fuse, struct error *error)
     int r = context;
     for (size_t i = 0; i < ARRAY_SIZE(options) && r >= 0; i++)
         r = fsconfig(context, FSCONFIG_SET_STRING, options[i][0], options[i][1], 0);
-    if (r < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0 ||
-        (r = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC)) < 0)
+    if (r >= 0)
+        r = fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0);
+    if (r >= 0)
+        r = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC);
+    if (r < 0)
         return fail_errno(error, "can't mount the volume's FUSE file");
     return r;
 }

@@ -60,10 +60,23 @@ static int format(const struct volume_spec *spec, const struct image *image, con
     AUTO_LUKS struct luks luks = {0};
 
     int r = image_resize(image, spec->size - spec->size % 4096, error);
-    if (r < 0 || (r = luks_format(image, &luks, &volume_key, error)) < 0 ||
-        (key && (r = luks_add_slot(&luks, &volume_key, key, SLOT_LOGIN, error)) < 0) ||
-        (r = device_open(&luks, &volume_key, spec->backend, device, error)) < 0)
+    if (r < 0)
         return r;
+
+    r = luks_format(image, &luks, &volume_key, error);
+    if (r < 0)
+        return r;
+
+    if (key) {
+        r = luks_add_slot(&luks, &volume_key, key, SLOT_LOGIN, error);
+        if (r < 0)
+            return r;
+    }
+
+    r = device_open(&luks, &volume_key, spec->backend, device, error);
+    if (r < 0)
+        return r;
+
     return filesystem_create(device, spec, error);
 }
 
@@ -91,16 +104,26 @@ int volume_first_key(const struct volume_spec *spec, struct key *out, struct err
 int volume_begin(const char *account, struct image *draft, struct error *error)
 {
     int r = refuse_existing(account, error);
-    if (r < 0 || (r = image_open_draft(account, draft, error)) < 0)
+    if (r < 0)
         return r;
+
+    r = image_open_draft(account, draft, error);
+    if (r < 0)
+        return r;
+
     return refuse_existing(account, error);
 }
 
 int volume_finish(struct image *draft, const struct key *key_to_store, struct error *error)
 {
     int r = key_to_store ? key_save(draft->account, key_to_store, error) : 0;
-    if (r < 0 || (r = image_publish(draft, image_path(draft->account), false, error)) < 0)
+    if (r < 0)
         return r;
+
+    r = image_publish(draft, image_path(draft->account), false, error);
+    if (r < 0)
+        return r;
+
     return remove_if_present(marker_path(draft->account).text, error);
 }
 
@@ -112,15 +135,25 @@ int volume_create(const struct volume_spec *spec, struct error *error)
     int r = volume_begin(spec->account, &draft, error);
     if (r < 0)
         return r;
-    if (spec->key == KEY_CLIENT)
-        return (r = touch(marker_path(spec->account), error)) < 0 ? r : volume_remember(spec->account, error);
+    if (spec->key == KEY_CLIENT) {
+        r = touch(marker_path(spec->account), error);
+        if (r < 0)
+            return r;
+        return volume_remember(spec->account, error);
+    }
 
     const int generated = volume_first_key(spec, &key, error);
     if (generated < 0)
         return generated;
-    if ((r = format_and_close(spec, &draft, &key, error)) < 0 ||
-        (r = volume_finish(&draft, generated ? &key : NULL, error)) < 0)
+
+    r = format_and_close(spec, &draft, &key, error);
+    if (r < 0)
         return r;
+
+    r = volume_finish(&draft, generated ? &key : NULL, error);
+    if (r < 0)
+        return r;
+
     return volume_remember(spec->account, error);
 }
 
@@ -134,8 +167,13 @@ static int create_if_awaited(const struct volume_spec *spec, const struct key *k
     int r = volume_begin(spec->account, &draft, error);
     if (r == -EEXIST)
         return remove_if_present(marker.text, error);
-    if (r < 0 || (r = format_and_close(spec, &draft, key, error)) < 0)
+    if (r < 0)
         return r;
+
+    r = format_and_close(spec, &draft, key, error);
+    if (r < 0)
+        return r;
+
     return volume_finish(&draft, NULL, error);
 }
 
@@ -145,11 +183,25 @@ static int unlock_with_client_key(const struct volume_spec *spec, int source, st
     AUTO_WIPE struct key key = {0};
 
     int r = key_read(source, "the key", now_ms() + CLIENT_PATIENCE_MS, &key, error);
-    if (r < 0 || (r = key_check_length(&key, "the key", error)) < 0 ||
-        (r = create_if_awaited(spec, &key, error)) < 0 ||
-        (r = image_open(spec->account, LOGIN_WAITS, image, error)) < 0 ||
-        (r = luks_load(image, luks, error)) < 0)
+    if (r < 0)
         return r;
+
+    r = key_check_length(&key, "the key", error);
+    if (r < 0)
+        return r;
+
+    r = create_if_awaited(spec, &key, error);
+    if (r < 0)
+        return r;
+
+    r = image_open(spec->account, LOGIN_WAITS, image, error);
+    if (r < 0)
+        return r;
+
+    r = luks_load(image, luks, error);
+    if (r < 0)
+        return r;
+
     /* An agent's guess must not cost the host the gigabyte that a recovery slot takes to try. */
     return luks_unlock(luks, &key, SLOT_LOGIN, volume_key, error);
 }
@@ -161,8 +213,17 @@ static int unlock_with_host_key(const struct volume_spec *spec, struct image *im
 
     /* The key comes after the lock, under which rotate-key changes it. */
     int r = image_open(spec->account, LOGIN_WAITS, image, error);
-    if (r < 0 || (r = luks_load(image, luks, error)) < 0 || (r = key_fetch(spec, &key, error)) < 0)
+    if (r < 0)
         return r;
+
+    r = luks_load(image, luks, error);
+    if (r < 0)
+        return r;
+
+    r = key_fetch(spec, &key, error);
+    if (r < 0)
+        return r;
+
     r = luks_unlock(luks, &key, SLOT_ANY, volume_key, error);
     if (r == -EKEYREJECTED)
         return fail(error, EKEYREJECTED,
@@ -180,8 +241,13 @@ static int mount_stored(const struct volume_spec *spec, int client_key, struct i
     int r = spec->key == KEY_CLIENT
                 ? unlock_with_client_key(spec, client_key, image, &luks, &volume_key, error)
                 : unlock_with_host_key(spec, image, &luks, &volume_key, error);
-    if (r < 0 || (r = device_open(&luks, &volume_key, spec->backend, device, error)) < 0)
+    if (r < 0)
         return r;
+
+    r = device_open(&luks, &volume_key, spec->backend, device, error);
+    if (r < 0)
+        return r;
+
     key_wipe(&volume_key);
     r = filesystem_mount(device, spec, error);
     if (r == -EINPROGRESS)
@@ -223,7 +289,11 @@ static int wipe_and_remove(const char *account, struct path path, struct error *
     int r = image_open_path(account, path, &image, error);
     if (r < 0)
         return r == -ENOENT ? 0 : r;
-    return (r = luks_wipe(&image, error)) < 0 ? r : remove_if_present(path.text, error);
+
+    r = luks_wipe(&image, error);
+    if (r < 0)
+        return r;
+    return remove_if_present(path.text, error);
 }
 
 int volume_remove_draft(const char *account, struct error *error)
@@ -236,23 +306,55 @@ int volume_remove_snapshot(const char *account, const char *name, struct error *
     return wipe_and_remove(account, snapshot_path(account, name), error);
 }
 
+static int remove_snapshots(const char *account, struct error *error)
+{
+    CLEANUP(strings_free) struct strings names = {0};
+
+    int r = snapshot_names(account, &names, error);
+    if (r < 0)
+        return r;
+
+    FOR_EACH_IN (name, names.items, names.count) {
+        r = volume_remove_snapshot(account, *name, error);
+        if (r < 0)
+            return r;
+    }
+    return remove_if_present(snapshots_path(account).text, error);
+}
+
 /* The image's name goes last, so that a run that was killed leaves something to run this on again. */
 int volume_destroy(const char *account, struct error *error)
 {
-    CLEANUP(strings_free) struct strings snapshots = {0};
     AUTO_IMAGE struct image image = NO_IMAGE;
 
     int r = image_open(account, ADMIN_WAITS, &image, error);
-    if ((r < 0 && r != -ENOENT) || (r = volume_remove_draft(account, error)) < 0 ||
-        (r = snapshot_names(account, &snapshots, error)) < 0)
+    if (r < 0 && r != -ENOENT)
         return r;
-    FOR_EACH_IN (name, snapshots.items, snapshots.count)
-        if ((r = volume_remove_snapshot(account, *name, error)) < 0)
+
+    r = volume_remove_draft(account, error);
+    if (r < 0)
+        return r;
+
+    r = remove_snapshots(account, error);
+    if (r < 0)
+        return r;
+
+    r = remove_if_present(marker_path(account).text, error);
+    if (r < 0)
+        return r;
+
+    r = remove_if_present(receipt_path(account).text, error);
+    if (r < 0)
+        return r;
+
+    if (image.fd >= 0) {
+        r = luks_wipe(&image, error);
+        if (r < 0)
             return r;
-    if ((r = remove_if_present(snapshots_path(account).text, error)) < 0 ||
-        (r = remove_if_present(marker_path(account).text, error)) < 0 ||
-        (r = remove_if_present(receipt_path(account).text, error)) < 0 ||
-        (image.fd >= 0 && (r = luks_wipe(&image, error)) < 0) || (r = key_delete(account, error)) < 0)
+    }
+
+    r = key_delete(account, error);
+    if (r < 0)
         return r;
     return image.fd >= 0 ? remove_if_present(image.path.text, error) : 0;
 }

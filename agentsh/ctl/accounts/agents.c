@@ -199,9 +199,13 @@ int agent_bar(const char *name, struct error *error)
     AUTO_FREE char *expiry = text_format("%ld", shadow ? shadow->sp_expire : -1);
 
     int r = agent_removed(name) ? 0 : record_write(name, RECORD_REMOVED, expiry, error);
-    if (r < 0 || !account_is_local(name) ||
-        (r = RUN_TOOL(error, "usermod", "--expiredate", LONG_AGO, name)) < 0)
+    if (r < 0 || !account_is_local(name))
         return r;
+
+    r = RUN_TOOL(error, "usermod", "--expiredate", LONG_AGO, name);
+    if (r < 0)
+        return r;
+
     /* After userdel the uid goes to the next account, whose desktop needs a user manager. */
     const struct passwd *const entry = getpwnam(name);
     return entry ? switch_user_manager("unmask", entry->pw_uid, error) : 0;

@@ -51,8 +51,13 @@ static int look(const struct account *account, const struct processes *suspects,
     AUTO_JSON json_object *keeper = NULL;
 
     int r = processes_of(account->uid, &all, error);
-    if (r < 0 || !all.count || (r = sessions_status(account->name, &keeper, error)) < 0)
+    if (r < 0 || !all.count)
         return r;
+
+    r = sessions_status(account->name, &keeper, error);
+    if (r < 0)
+        return r;
+
     FOR_EACH_IN (pid, all.pids, all.count) {
         bool suspected = !suspects;
         for (size_t i = 0; !suspected && i < suspects->count; i++)

@@ -228,7 +228,9 @@ int require_policy_subject(const char *name, struct error *error)
     AUTO_FREE char *file = text_format(ACCOUNTS_DIR "/%s.conf", name);
 
     int r = require_root(error);
-    if (r == 0 && (r = account_load(name, &account, error)) == -ESRCH && access(file, F_OK) == 0)
-        return 0;
-    return r;
+    if (r < 0)
+        return r;
+
+    r = account_load(name, &account, error);
+    return r == -ESRCH && access(file, F_OK) == 0 ? 0 : r;
 }

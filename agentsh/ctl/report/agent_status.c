@@ -175,8 +175,13 @@ static int list_names(const char *only, struct strings *names, struct error *err
     CLEANUP(strings_free) struct strings all = {0};
 
     int r = require_root(error);
-    if (r < 0 || (r = agent_names(&all, error)) < 0)
+    if (r < 0)
         return r;
+
+    r = agent_names(&all, error);
+    if (r < 0)
+        return r;
+
     sessions_add_accounts(&all);
     FOR_EACH_IN (name, all.items, all.count)
         if (account_name_valid(*name) && (!only || equal(*name, only)))

@@ -155,10 +155,13 @@ int audit_file_read(struct audit_file *file, const char *account, audit_visitor 
     const struct packer *packer = packer_of(file->path);
     int r;
 
-    if (packer)
+    if (packer) {
         r = read_packed(file, packer->program, account, visit, data, error);
-    else if ((r = read_lines(file, file->stream, equal(file->path, AUDIT_LOG), account, visit, data)) < 0)
-        error_set(error, -r, "%s", file->path);
+    } else {
+        r = read_lines(file, file->stream, equal(file->path, AUDIT_LOG), account, visit, data);
+        if (r < 0)
+            error_set(error, -r, "%s", file->path);
+    }
     if (file->skipped)
         complain("warning: skipped %zu line%s of %s: cut short, or no record", file->skipped,
                  file->skipped == 1 ? "" : "s", file->path);

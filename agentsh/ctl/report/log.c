@@ -91,8 +91,13 @@ static int list(struct listing *listing, struct error *error)
     CLEANUP(audit_files_free) struct audit_files files = {0};
 
     int r = require_root(error);
-    if (r < 0 || (r = audit_files_open(&files, error)) < 0)
+    if (r < 0)
         return r;
+
+    r = audit_files_open(&files, error);
+    if (r < 0)
+        return r;
+
     if (listing->wanted != UNLIMITED)
         r = print_tail(&files, files.count, listing->wanted, listing, error);
     for (size_t i = 0; listing->wanted == UNLIMITED && r == 0 && i < files.count; i++)

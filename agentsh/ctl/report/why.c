@@ -119,9 +119,19 @@ static int inquire(struct inquiry *inquiry, struct error *error)
     struct tm parts = {0};
 
     int r = require_root(error);
-    if (r < 0 || (r = require_agent(inquiry->name, error)) < 0 || (r = audit_files_open(&files, error)) < 0)
+    if (r < 0)
         return r;
-    if ((r = current_policy_load(inquiry->name, &inquiry->policy, error)) < 0)
+
+    r = require_agent(inquiry->name, error);
+    if (r < 0)
+        return r;
+
+    r = audit_files_open(&files, error);
+    if (r < 0)
+        return r;
+
+    r = current_policy_load(inquiry->name, &inquiry->policy, error);
+    if (r < 0)
         return fail(error, -r, "every login of %s is refused: %s", inquiry->name, error->text);
 
     gmtime_r(&inquiry->since, &parts);

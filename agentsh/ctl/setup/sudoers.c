@@ -34,7 +34,11 @@ static int check_names(const char *user, const char *agent, struct error *error)
 static int print_rule(const char *user, const char *agent, struct error *error)
 {
     int r = check_names(user, agent, error);
-    if (r < 0 || (r = require_agent(agent, error)) < 0)
+    if (r < 0)
+        return r;
+
+    r = require_agent(agent, error);
+    if (r < 0)
         return r;
 
     AUTO_FREE char *invoker = sudoers_name(user);

@@ -27,7 +27,11 @@ static int destroy(const struct volume_request *request, struct error *error)
         return fail(error, ENOENT, "%s has no volume", account);
 
     int r = confirm(request->yes, account, DESTROY_DEED, error);
-    if (r == 0 && (r = volume_destroy(account, error)) == 0)
+    if (r < 0)
+        return r;
+
+    r = volume_destroy(account, error);
+    if (r == 0)
         printf("Destroyed %s's volume, snapshots and key.\n", account);
     return r;
 }
@@ -114,11 +118,17 @@ static int load_spec(enum needs needs, const char *name, struct volume_spec *spe
         return fail(error, EINVAL, "\"%s\" is not an account's name", name);
     snprintf(spec->account, sizeof(spec->account), "%s", name);
 
-    if (((needs & ACCOUNT) && (r = account_load(name, &account, error)) < 0) ||
-        ((needs & POLICY) && (r = policy_load(name, &plan, error)) < 0))
-        return r;
-    if (needs & POLICY)
+    if (needs & ACCOUNT) {
+        r = account_load(name, &account, error);
+        if (r < 0)
+            return r;
+    }
+    if (needs & POLICY) {
+        r = policy_load(name, &plan, error);
+        if (r < 0)
+            return r;
         *spec = plan_volume_spec(&plan, name, account.uid, account.gid);
+    }
     if ((needs & TYPE_LUKS) && spec->type != SCRATCH_LUKS)
         return fail(error, EINVAL, "%s: %s has no stored volume unless [scratch] type = luks",
                     plan_origin(&plan, "scratch", "type", NULL), name);

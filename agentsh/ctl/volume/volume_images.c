@@ -104,12 +104,23 @@ int volume_check(const struct volume_request *request, struct error *error)
     AUTO_DEVICE struct device device = NO_DEVICE;
 
     int r = volume_read_key(request->key_file, "Key or passphrase: ", &key, error);
-    if (r < 0 || (r = volume_unlock(&request->spec, &key, &image, &luks, &volume_key, error)) < 0)
+    if (r < 0)
         return r;
+
+    r = volume_unlock(&request->spec, &key, &image, &luks, &volume_key, error);
+    if (r < 0)
+        return r;
+
     key_wipe(&key);
-    if ((r = device_open(&luks, &volume_key, request->spec.backend, &device, error)) < 0 ||
-        (r = filesystem_check(&device, &request->spec, request->repair, error)) < 0)
+
+    r = device_open(&luks, &volume_key, request->spec.backend, &device, error);
+    if (r < 0)
         return r;
+
+    r = filesystem_check(&device, &request->spec, request->repair, error);
+    if (r < 0)
+        return r;
+
     printf("%s's filesystem is sound.\n", request->spec.account);
     return 0;
 }
@@ -125,9 +136,15 @@ static int grow_draft(const struct volume_spec *spec, const struct image *draft,
         return r;
     const uint64_t old_size = luks.size;
     luks.size = size - luks.offset;
-    if ((r = image_resize(draft, size, error)) < 0 ||
-        (r = device_open(&luks, volume_key, spec->backend, &device, error)) < 0)
+
+    r = image_resize(draft, size, error);
+    if (r < 0)
         return r;
+
+    r = device_open(&luks, volume_key, spec->backend, &device, error);
+    if (r < 0)
+        return r;
+
     device.size = old_size; /* the new one would hide that an image had been truncated */
     r = filesystem_check(&device, spec, false, error);
     return r < 0 ? r : filesystem_grow(&device, error);
@@ -142,19 +159,36 @@ int volume_grow(const struct volume_request *request, struct error *error)
     uint64_t size = 0;
 
     int r = parse_size(request->operand, &size, error);
-    if (r < 0 || (r = volume_read_key(request->key_file, "Key or passphrase: ", &key, error)) < 0 ||
-        (r = volume_unlock(&request->spec, &key, &image, &luks, &volume_key, error)) < 0)
+    if (r < 0)
         return r;
+
+    r = volume_read_key(request->key_file, "Key or passphrase: ", &key, error);
+    if (r < 0)
+        return r;
+
+    r = volume_unlock(&request->spec, &key, &image, &luks, &volume_key, error);
+    if (r < 0)
+        return r;
+
     key_wipe(&key);
 
     size -= size % 4096;
     AUTO_FREE char *old_size = format_size(luks.offset + luks.size);
     if (size <= luks.offset + luks.size)
         return fail(error, EINVAL, "%s is %s already, and can only grow", image.path.text, old_size);
-    if ((r = copy_to_draft(&image, &draft, error)) < 0 ||
-        (r = grow_draft(&request->spec, &draft, size, &volume_key, error)) < 0 ||
-        (r = replace_image(&image, &draft, error)) < 0)
+
+    r = copy_to_draft(&image, &draft, error);
+    if (r < 0)
         return r;
+
+    r = grow_draft(&request->spec, &draft, size, &volume_key, error);
+    if (r < 0)
+        return r;
+
+    r = replace_image(&image, &draft, error);
+    if (r < 0)
+        return r;
+
     printf("Grew %s from %s to %s.\n", image.path.text, old_size, request->operand);
     return 0;
 }
@@ -175,7 +209,11 @@ static int find_snapshot(const char *account, const char *name, struct error *er
 static int delete_snapshot(const char *account, const char *name, struct error *error)
 {
     int r = find_snapshot(account, name, error);
-    if (r == 0 && (r = volume_remove_snapshot(account, name, error)) == 0)
+    if (r < 0)
+        return r;
+
+    r = volume_remove_snapshot(account, name, error);
+    if (r == 0)
         printf("Deleted %s.\n", snapshot_path(account, name).text);
     return r;
 }
@@ -215,9 +253,15 @@ int volume_snapshot(const struct volume_request *request, struct error *error)
     if (access(path.text, F_OK) == 0)
         return fail(error, EEXIST, "%s exists; pick another name, or pass --delete first", path.text);
     int r = image_open(account, ADMIN_WAITS, &image, error);
-    if (r < 0 || (r = copy_to_draft(&image, &draft, error)) < 0)
+    if (r < 0)
         return r;
-    if ((r = publish_snapshot(&draft, name, error)) == 0)
+
+    r = copy_to_draft(&image, &draft, error);
+    if (r < 0)
+        return r;
+
+    r = publish_snapshot(&draft, name, error);
+    if (r == 0)
         printf("Saved snapshot %s as %s.\n", name, path.text);
     return r;
 }
@@ -231,10 +275,23 @@ static int admit_draft(const struct volume_spec *spec, const struct image *image
     AUTO_DEVICE struct device device = NO_DEVICE;
 
     int r = luks_load(image, &luks, error);
-    if (r < 0 || (r = luks_unlock(&luks, key, SLOT_ANY, &volume_key, error)) < 0 ||
-        (login_key && (r = luks_add_slot(&luks, &volume_key, login_key, SLOT_LOGIN, error)) < 0) ||
-        (r = device_open(&luks, &volume_key, spec->backend, &device, error)) < 0)
+    if (r < 0)
         return r;
+
+    r = luks_unlock(&luks, key, SLOT_ANY, &volume_key, error);
+    if (r < 0)
+        return r;
+
+    if (login_key) {
+        r = luks_add_slot(&luks, &volume_key, login_key, SLOT_LOGIN, error);
+        if (r < 0)
+            return r;
+    }
+
+    r = device_open(&luks, &volume_key, spec->backend, &device, error);
+    if (r < 0)
+        return r;
+
     return filesystem_check(&device, spec, false, error);
 }
 
@@ -275,16 +332,34 @@ int volume_rollback(const struct volume_request *request, struct error *error)
     AUTO_WIPE struct key key = {0};
 
     int r = find_snapshot(account, name, error);
-    if (r < 0 ||
-        (r = confirm(request->yes, account, "discard all that was written since the snapshot", error)) < 0 ||
-        (r = volume_read_key(request->key_file, "Key or passphrase: ", &key, error)) < 0)
+    if (r < 0)
         return r;
+
+    r = confirm(request->yes, account, "discard all that was written since the snapshot", error);
+    if (r < 0)
+        return r;
+
+    r = volume_read_key(request->key_file, "Key or passphrase: ", &key, error);
+    if (r < 0)
+        return r;
+
     /* This is also the cure for an image that is missing or damaged. */
     r = image_open(account, ADMIN_WAITS, &image, error);
-    if ((r < 0 && r != -ENOENT) ||
-        (r = image_open_path(account, snapshot_path(account, name), &snapshot, error)) < 0 ||
-        (r = luks_load(&snapshot, &luks, error)) < 0 || (r = copy_to_draft(&snapshot, &draft, error)) < 0)
+    if (r < 0 && r != -ENOENT)
         return r;
+
+    r = image_open_path(account, snapshot_path(account, name), &snapshot, error);
+    if (r < 0)
+        return r;
+
+    r = luks_load(&snapshot, &luks, error);
+    if (r < 0)
+        return r;
+
+    r = copy_to_draft(&snapshot, &draft, error);
+    if (r < 0)
+        return r;
+
     r = image.fd < 0 ? replace_image(&image, &draft, error)
                      : restore_draft(&request->spec, &key, &image, &draft, error);
     if (r == 0)
@@ -323,20 +398,37 @@ int volume_adopt(const struct volume_request *request, struct error *error)
     AUTO_IMAGE struct image draft = NO_IMAGE;
 
     int r = volume_begin(spec->account, &draft, error);
-    if (r < 0 || (r = volume_read_key(request->key_file ? request->key_file : "-",
-                                      "The image's passphrase: ", &key, error)) < 0)
+    if (r < 0)
         return r;
+
+    r = volume_read_key(request->key_file ? request->key_file : "-", "The image's passphrase: ", &key, error);
+    if (r < 0)
+        return r;
+
     const int generated = choose_login_key(request, &login_key, error);
-    if ((r = generated) < 0 || (r = copy_foreign(request->operand, &draft, error)) < 0)
+    if (generated < 0)
+        return generated;
+
+    r = copy_foreign(request->operand, &draft, error);
+    if (r < 0)
         return r;
 
     /* Errors should name the file that the administrator knows. */
     struct image copy = {.fd = draft.fd, .account = spec->account};
     snprintf(copy.path.text, sizeof(copy.path.text), "%s", request->operand);
-    if ((r = admit_draft(spec, &copy, &key, &login_key, error)) < 0 ||
-        (r = volume_finish(&draft, generated ? &login_key : NULL, error)) < 0 ||
-        (r = volume_remember(spec->account, error)) < 0)
+
+    r = admit_draft(spec, &copy, &key, &login_key, error);
+    if (r < 0)
         return r;
+
+    r = volume_finish(&draft, generated ? &login_key : NULL, error);
+    if (r < 0)
+        return r;
+
+    r = volume_remember(spec->account, error);
+    if (r < 0)
+        return r;
+
     printf("Adopted a copy of %s as %s.\n", request->operand, draft.path.text);
     return 0;
 }

@@ -43,9 +43,19 @@ int volume_unlock(const struct volume_spec *spec, struct key *key, struct image 
                   struct key *volume_key, struct error *error)
 {
     int r = image_open(spec->account, ADMIN_WAITS, image, error);
-    if (r < 0 || (r = luks_load(image, luks, error)) < 0 ||
-        (key->size == 0 && (r = key_fetch(spec, key, error)) < 0))
+    if (r < 0)
         return r;
+
+    r = luks_load(image, luks, error);
+    if (r < 0)
+        return r;
+
+    if (key->size == 0) {
+        r = key_fetch(spec, key, error);
+        if (r < 0)
+            return r;
+    }
+
     r = luks_unlock(luks, key, SLOT_ANY, volume_key, error);
     if (r == -EKEYREJECTED)
         return fail(error, EKEYREJECTED, "%s; pass --key FILE with one that opens it", error->text);
@@ -70,6 +80,22 @@ static void key_change_wipe(struct key_change *change)
 /* Gives -EKEYREJECTED, having changed nothing, if the image doesn't open. */
 typedef int header_step(const struct luks *luks, const struct key_change *change, struct error *error);
 
+static int apply_to_snapshot(const char *account, const char *name, header_step *step,
+                             const struct key_change *change, struct error *error)
+{
+    AUTO_IMAGE struct image snapshot = NO_IMAGE;
+    AUTO_LUKS struct luks luks = {0};
+
+    int r = image_open_path(account, snapshot_path(account, name), &snapshot, error);
+    if (r < 0)
+        return r;
+
+    r = luks_load(&snapshot, &luks, error);
+    if (r < 0)
+        return r;
+    return step(&luks, change, error);
+}
+
 /* A snapshot that is damaged, or that has other keys, can be no worse off for being left out. */
 static int apply_to_snapshots(const char *account, header_step *step, const struct key_change *change,
                               struct error *error)
@@ -78,12 +104,7 @@ static int apply_to_snapshots(const char *account, header_step *step, const stru
 
     int r = snapshot_names(account, &names, error);
     for (size_t i = 0; i < names.count && r >= 0; i++) {
-        AUTO_IMAGE struct image snapshot = NO_IMAGE;
-        AUTO_LUKS struct luks luks = {0};
-
-        if ((r = image_open_path(account, snapshot_path(account, names.items[i]), &snapshot, error)) == 0 &&
-            (r = luks_load(&snapshot, &luks, error)) == 0)
-            r = step(&luks, change, error);
+        r = apply_to_snapshot(account, names.items[i], step, change, error);
         if (r == -EKEYREJECTED || r == -EUCLEAN) {
             complain("snapshot %s keeps its keys as they are: %s", names.items[i], error->text);
             r = 0;
@@ -109,9 +130,16 @@ static int admit_next_key(const struct luks *luks, const struct key_change *chan
     int r = luks_unlock(luks, &change->next, SLOT_LOGIN, &volume_key, error);
     if (r != -EKEYREJECTED)
         return r;
-    r = luks_unlock(luks, &change->current, SLOT_ANY, &volume_key, error);
-    if (r < 0 || (change->current_is_hosts && (r = remove_other_login_slots(luks, r, error)) < 0))
-        return r;
+
+    const int slot = luks_unlock(luks, &change->current, SLOT_ANY, &volume_key, error);
+    if (slot < 0)
+        return slot;
+
+    if (change->current_is_hosts) {
+        r = remove_other_login_slots(luks, slot, error);
+        if (r < 0)
+            return r;
+    }
     return luks_add_slot(luks, &volume_key, &change->next, SLOT_LOGIN, error);
 }
 
@@ -119,15 +147,24 @@ static int revoke_old_keys(const struct luks *luks, const struct key_change *cha
 {
     AUTO_WIPE struct key volume_key = {0};
 
-    int r = luks_unlock(luks, &change->next, SLOT_LOGIN, &volume_key, error);
-    if (r < 0 || (r = remove_other_login_slots(luks, r, error)) < 0 || !change->current_is_hosts)
+    const int kept = luks_unlock(luks, &change->next, SLOT_LOGIN, &volume_key, error);
+    if (kept < 0)
+        return kept;
+
+    int r = remove_other_login_slots(luks, kept, error);
+    if (r < 0 || !change->current_is_hosts)
         return r;
 
     /* In an image that cryptsetup made, the host's key may also have stretched slots. */
-    while ((r = luks_unlock(luks, &change->current, SLOT_RECOVERY, &volume_key, error)) >= 0)
-        if ((r = luks_remove_slot(luks, r, error)) < 0)
+    for (;;) {
+        const int slot = luks_unlock(luks, &change->current, SLOT_RECOVERY, &volume_key, error);
+        if (slot < 0)
+            return slot == -EKEYREJECTED ? 0 : slot;
+
+        r = luks_remove_slot(luks, slot, error);
+        if (r < 0)
             return r;
-    return r == -EKEYREJECTED ? 0 : r;
+    }
 }
 
 static int choose_keys(const struct volume_request *request, struct key_change *change, struct error *error)
@@ -135,8 +172,12 @@ static int choose_keys(const struct volume_request *request, struct key_change *
     const struct volume_spec *spec = &request->spec;
     int r = 0;
 
-    if (change->current_is_hosts && (r = key_fetch(spec, &change->current, error)) < 0)
-        return r;
+    if (change->current_is_hosts) {
+        r = key_fetch(spec, &change->current, error);
+        if (r < 0)
+            return r;
+    }
+
     if (!request->new_key_file && spec->key == KEY_CLIENT)
         return fail(error, EINVAL, "with key = client, pass the new key as --new-key FILE");
     if (!request->new_key_file)
@@ -148,6 +189,29 @@ static int choose_keys(const struct volume_request *request, struct key_change *
 }
 
 /* Both keys open everything while the key file changes. */
+static int replace_key(const struct volume_spec *spec, const struct luks *luks,
+                       const struct key_change *change, struct error *error)
+{
+    int r = admit_next_key(luks, change, error);
+    if (r < 0)
+        return r;
+
+    r = apply_to_snapshots(spec->account, admit_next_key, change, error);
+    if (r < 0)
+        return r;
+
+    if (spec->key == KEY_FILE) {
+        r = key_save(spec->account, &change->next, error);
+        if (r < 0)
+            return r;
+    }
+
+    r = apply_to_snapshots(spec->account, revoke_old_keys, change, error);
+    if (r < 0)
+        return r;
+    return revoke_old_keys(luks, change, error);
+}
+
 int volume_rotate_key(const struct volume_request *request, struct error *error)
 {
     const struct volume_spec *spec = &request->spec;
@@ -156,17 +220,31 @@ int volume_rotate_key(const struct volume_request *request, struct error *error)
     AUTO_LUKS struct luks luks = {0};
 
     int r = volume_read_key(request->key_file, "Current key or passphrase: ", &change.current, error);
-    if (r < 0 || (r = volume_read_key(request->new_key_file, "New key: ", &change.next, error)) < 0 ||
-        (r = image_open(spec->account, ADMIN_WAITS, &image, error)) < 0 ||
-        (r = luks_load(&image, &luks, error)) < 0 || (r = choose_keys(request, &change, error)) < 0 ||
-        (r = volume_remove_draft(spec->account, error)) < 0)
+    if (r < 0)
         return r;
 
-    if ((r = admit_next_key(&luks, &change, error)) < 0 ||
-        (r = apply_to_snapshots(spec->account, admit_next_key, &change, error)) < 0 ||
-        (spec->key == KEY_FILE && (r = key_save(spec->account, &change.next, error)) < 0) ||
-        (r = apply_to_snapshots(spec->account, revoke_old_keys, &change, error)) < 0 ||
-        (r = revoke_old_keys(&luks, &change, error)) < 0)
+    r = volume_read_key(request->new_key_file, "New key: ", &change.next, error);
+    if (r < 0)
+        return r;
+
+    r = image_open(spec->account, ADMIN_WAITS, &image, error);
+    if (r < 0)
+        return r;
+
+    r = luks_load(&image, &luks, error);
+    if (r < 0)
+        return r;
+
+    r = choose_keys(request, &change, error);
+    if (r < 0)
+        return r;
+
+    r = volume_remove_draft(spec->account, error);
+    if (r < 0)
+        return r;
+
+    r = replace_key(spec, &luks, &change, error);
+    if (r < 0)
         return r;
 
     printf("%s's volume and snapshots have a new key. Copies made earlier still open with the old one.\n",
@@ -181,11 +259,16 @@ static int read_passphrase(struct key *out, struct error *error)
     AUTO_WIPE struct key again = {0};
 
     int r = volume_read_key("-", "New recovery passphrase: ", out, error);
-    if (r == 0 && isatty(STDIN_FILENO) && (r = ask_passphrase("Again: ", &again, error)) == 0 &&
-        !same_key(out, &again))
-        return fail(error, EINVAL, "the passphrases differ; nothing was changed");
     if (r < 0)
         return r;
+
+    if (isatty(STDIN_FILENO)) {
+        r = ask_passphrase("Again: ", &again, error);
+        if (r < 0)
+            return r;
+        if (!same_key(out, &again))
+            return fail(error, EINVAL, "the passphrases differ; nothing was changed");
+    }
 
     /* One line, as it will be typed at cryptsetup's prompt. */
     out->size -= out->bytes[out->size - 1] == '\n';
@@ -219,8 +302,15 @@ int volume_add_recovery(const struct volume_request *request, struct error *erro
     int used = 0;
 
     int r = volume_read_key(request->key_file, "Current key or passphrase: ", &change.current, error);
-    if (r < 0 || (r = read_passphrase(&change.next, error)) < 0 ||
-        (r = volume_unlock(spec, &change.current, &image, &luks, &volume_key, error)) < 0)
+    if (r < 0)
+        return r;
+
+    r = read_passphrase(&change.next, error);
+    if (r < 0)
+        return r;
+
+    r = volume_unlock(spec, &change.current, &image, &luks, &volume_key, error);
+    if (r < 0)
         return r;
 
     for (int slot = 0; slot < LUKS_SLOTS; slot++)
