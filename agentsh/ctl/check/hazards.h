@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/account.h"
-#include "ctl/check/findings.h"
+#include "ctl/common/findings.h"
 
 #include <sys/stat.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "ctl/check/findings.h"
+#include "ctl/common/findings.h"
 
 /* Those that were clearly meant for this account, such as Bot.conf and bot.conf.txt for bot. */
 void find_misnamed_policies(const char *account, struct findings *out);

@@ -1,15 +1,12 @@
 /* agentctl doctor: runs the checks, and prints what they find. */
-#include "ctl/doctor/doctor.h"
-
 #include "ctl/accounts/agents.h"
+#include "ctl/check/check.h"
 #include "ctl/common/cli.h"
 #include "ctl/common/display.h"
 #include "ctl/common/subcommands.h"
+#include "ctl/doctor/doctor_checks.h"
 
 #include <pwd.h>
-#include <stdarg.h>
-
-static const char *const level_names[LEVEL_COUNT] = {"ok", "note", "warning", "fault"};
 
 static const struct check {
     const char *name;
@@ -26,57 +23,6 @@ static const struct check agent_checks[] = {
     {"volume", examine_volume},   {"ssh", examine_agent_ssh}, {"processes", examine_processes},
     {"login", examine_login},
 };
-
-static void print_finding(json_object *finding)
-{
-    const char *account = member_text(finding, "account");
-    AUTO_FREE char *message = printable(member_text(finding, "message"));
-    AUTO_FREE char *cure = printable(member_text(finding, "cure"));
-
-    printf("%-8s %s%s%s: %s\n", member_text(finding, "level"), account, *account ? " " : "",
-           member_text(finding, "check"), message);
-    if (*cure)
-        printf("%-8s cure: %s\n", "", cure);
-}
-
-void report(struct doctor *doctor, enum level level, const char *format, ...)
-{
-    json_object *finding = json_push(doctor->findings, json_object_new_object());
-    AUTO_FREE char *text = NULL;
-    va_list arguments;
-
-    va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) < 0)
-        abort();
-    va_end(arguments);
-
-    /* The last one, since the agent's text may come before it. */
-    char *cure = NULL;
-    for (char *next = text; level >= LEVEL_WARNING && (next = strstr(next, "; ")); next++)
-        cure = next;
-    if (cure)
-        *cure = '\0';
-
-    json_put_text(finding, "level", level_names[level]);
-    json_put_text(finding, "check", doctor->check);
-    if (doctor->agent)
-        json_put_text(finding, "account", doctor->agent->policy.account.name);
-    json_put_text(finding, "message", text);
-    if (cure)
-        json_put_text(finding, "cure", cure + 2);
-    doctor->counts[level]++;
-    doctor->troubled |= level >= LEVEL_WARNING;
-    if (!doctor->json)
-        print_finding(finding);
-}
-
-void report_error(struct doctor *doctor, enum level level, const struct error *error, const char *cure)
-{
-    if (strstr(error->text, "; "))
-        report(doctor, level, "%s", error->text);
-    else
-        report(doctor, level, "%s; %s", error->text, cure);
-}
 
 static void run_checks(struct doctor *doctor, const struct check checks[], size_t count)
 {

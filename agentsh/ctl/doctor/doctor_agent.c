@@ -4,7 +4,7 @@
 #include "ctl/accounts/strays.h"
 #include "ctl/common/display.h"
 #include "ctl/common/host_tools.h"
-#include "ctl/doctor/doctor.h"
+#include "ctl/doctor/doctor_checks.h"
 #include "planner/layout.h"
 #include "storage/device.h"
 #include "storage/dmcrypt.h"

@@ -9,8 +9,7 @@
 #include "ctl/common/display.h"
 #include "ctl/common/host_tools.h"
 #include "ctl/common/keeper_client.h"
-#include "ctl/doctor/doctor.h"
-
+#include "ctl/doctor/doctor_checks.h"
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>

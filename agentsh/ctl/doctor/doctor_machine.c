@@ -1,5 +1,5 @@
 /* The doctor's checks of the kernel, our files, the group and PAM. */
-#include "ctl/doctor/doctor.h"
+#include "ctl/doctor/doctor_checks.h"
 #include "ctl/pam/pam_services.h"
 #include "planner/landlock.h"
 

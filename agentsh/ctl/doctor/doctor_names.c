@@ -1,8 +1,7 @@
 /* The doctor's checks of what is still kept under the name of an agent that was deleted or renamed. */
 #include "ctl/accounts/agents.h"
 #include "ctl/accounts/withdrawn_keys.h"
-#include "ctl/doctor/doctor.h"
-
+#include "ctl/doctor/doctor_checks.h"
 #include <fcntl.h>
 #include <glob.h>
 #include <grp.h>

@@ -5,8 +5,7 @@
 #include "ctl/accounts/agents.h"
 #include "ctl/common/host_tools.h"
 #include "ctl/common/processes.h"
-#include "ctl/doctor/doctor.h"
-
+#include "ctl/doctor/doctor_checks.h"
 #include <fcntl.h>
 #include <grp.h>
 #include <sys/wait.h>

@@ -1,8 +1,7 @@
 /* The doctor's check of sudoers' Defaults, as sudo's own parser reads them. */
 #include "ctl/common/display.h"
 #include "ctl/common/host_tools.h"
-#include "ctl/doctor/doctor.h"
-
+#include "ctl/doctor/doctor_checks.h"
 #define SUDOERS "/etc/sudoers"
 
 /* Only a list of plain target accounts, none of them an agent, is sure to leave agents out. */

@@ -1,9 +1,8 @@
 /* agentctl volume: picks the action. */
-#include "ctl/volume/volume_command.h"
-
 #include "base/account.h"
 #include "ctl/common/cli.h"
 #include "ctl/common/subcommands.h"
+#include "ctl/volume/volume_actions.h"
 #include "policy/plan.h"
 #include "storage/volume.h"
 

@@ -1,10 +1,10 @@
 /* Whole images. Each change is made to a draft copy, which then takes its name in one step. */
-#include "ctl/volume/volume_command.h"
-
 #include "base/account.h"
 #include "base/deadline.h"
 #include "base/files.h"
 #include "ctl/common/cli.h"
+#include "ctl/volume/volume_actions.h"
+#include "ctl/volume/volume_keys.h"
 #include "policy/values.h"
 #include "storage/filesystem.h"
 #include "storage/volume.h"

@@ -1,7 +1,6 @@
 /* agentctl volume info. It needs no key and takes no lock, so it works during a login. */
-#include "ctl/volume/volume_command.h"
-
 #include "ctl/common/display.h"
+#include "ctl/volume/volume_actions.h"
 #include "policy/values.h"
 #include "storage/device.h"
 #include "storage/volume.h"

@@ -1,8 +1,9 @@
 /* Keyslots. A change is made to the snapshots too, so a rollback neither revives a key nor loses one. */
-#include "ctl/volume/volume_command.h"
+#include "ctl/volume/volume_keys.h"
 
 #include "base/deadline.h"
 #include "ctl/common/cli.h"
+#include "ctl/volume/volume_actions.h"
 #include "storage/volume.h"
 
 #include <fcntl.h>

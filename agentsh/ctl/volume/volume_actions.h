@@ -1,4 +1,7 @@
-/* The actions of `agentctl volume`. Wherever one is killed, nothing is lost and it can be run again. */
+/*
+ * The actions of `agentctl volume`, which the table in volume_command.c lists. Wherever one is killed,
+ * nothing is lost and it can be run again.
+ */
 #pragma once
 
 #include "storage/luks.h"
@@ -20,10 +23,3 @@ int volume_grow(const struct volume_request *request, struct error *error);
 int volume_snapshot(const struct volume_request *request, struct error *error);
 int volume_rollback(const struct volume_request *request, struct error *error);
 int volume_adopt(const struct volume_request *request, struct error *error);
-
-/* Reads --key or --new-key, where "-" is standard input or a prompt. Without a file, `out` stays empty. */
-int volume_read_key(const char *file, const char *prompt, struct key *out, struct error *error);
-
-/* Locks and unlocks the image with `key`, which if empty becomes the host's. Returns the slot. */
-int volume_unlock(const struct volume_spec *spec, struct key *key, struct image *image, struct luks *luks,
-                  struct key *volume_key, struct error *error);

@@ -1,8 +1,8 @@
-/* The checks of `agentctl doctor`. Each adds its findings, and changes nothing. */
+/* What the doctor's checks are given, and how they report. */
 #pragma once
 
 #include "base/json.h"
-#include "ctl/check/check.h"
+#include "ctl/check/checked_policy.h"
 
 enum level {
     LEVEL_OK,
@@ -38,29 +38,3 @@ void report(struct doctor *doctor, enum level level, const char *format, ...) PR
 #define report_sound(doctor, ...) ((doctor)->troubled ? (void)0 : report((doctor), LEVEL_OK, __VA_ARGS__))
 /* `cure` is for an error that names none. */
 void report_error(struct doctor *doctor, enum level level, const struct error *error, const char *cure);
-
-/* doctor_machine.c */
-void examine_kernel(struct doctor *doctor);
-void examine_files(struct doctor *doctor);
-void examine_group(struct doctor *doctor);
-void examine_pam(struct doctor *doctor);
-
-/* doctor_names.c */
-void examine_leftovers(struct doctor *doctor);
-void examine_name(struct doctor *doctor);
-
-/* doctor_sudo.c */
-void examine_sudo(struct doctor *doctor);
-
-/* doctor_ssh.c */
-void examine_sshd(struct doctor *doctor);
-void examine_agent_ssh(struct doctor *doctor);
-
-/* doctor_agent.c */
-void examine_account(struct doctor *doctor);
-void examine_policy(struct doctor *doctor);
-void examine_volume(struct doctor *doctor);
-void examine_processes(struct doctor *doctor);
-
-/* doctor_login.c */
-void examine_login(struct doctor *doctor);

@@ -1,4 +1,4 @@
-#include "ctl/check/findings.h"
+#include "ctl/common/findings.h"
 
 #include "base/cleanup.h"
 #include "base/text.h"
