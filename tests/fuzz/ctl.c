@@ -21,13 +21,18 @@ static int find(void *context, const char *name, struct pam_file *out, struct er
 static int judge(const char *service, const char *b, const char *c)
 {
     CLEANUP(pam_stack_free) struct pam_stack stack = {0};
-    CLEANUP(strings_free) struct strings late = {0};
+    CLEANUP(findings_free) struct findings faults = {0};
+    CLEANUP(findings_free) struct findings late = {0};
     const char *texts[] = {service, b, c};
     struct error error = {""};
     bool has_module = false;
 
     int r = pam_stack_read(&(struct pam_source){find, texts}, "a", &stack, &error);
-    if (r < 0 || (r = pam_stack_check(&stack, &error)) < 0)
+    if (r >= 0)
+        r = pam_stack_check(&stack, &faults);
+    if (faults.count)
+        finding_fail(&faults.items[0], &error);
+    if (r < 0)
         assert_one_line(&error);
     FOR_EACH_IN (rule, stack.rules, stack.count)
         has_module |= rule->level == 0 && equal(rule->module, "pam_agentsh.so");

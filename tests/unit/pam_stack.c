@@ -33,11 +33,14 @@ static int find(void *context, const char *name, struct pam_file *out, struct er
 static void expect_as_is(struct example example)
 {
     CLEANUP(pam_stack_free) struct pam_stack stack = {0};
+    CLEANUP(findings_free) struct findings faults = {0};
     struct error error = {""};
 
     int r = pam_stack_read(&(struct pam_source){find, &example}, "main", &stack, &error);
     if (r == 0)
-        r = pam_stack_check(&stack, &error);
+        r = pam_stack_check(&stack, &faults);
+    if (faults.count)
+        finding_fail(&faults.items[0], &error);
     if (example.complaint ? r == 0 || !starts_with(error.text, example.complaint) : r != 0)
         fail_msg("for\n%s\nexpected \"%s\", got \"%s\"", example.main,
                  example.complaint ? example.complaint : "", error.text);

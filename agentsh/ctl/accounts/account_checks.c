@@ -15,11 +15,10 @@ static bool shares_uid(const struct passwd *entry, const struct account *account
     return entry && entry->pw_uid == account->uid && !equal(entry->pw_name, account->name);
 }
 
-int check_uid_unshared(const struct account *account, struct error *error)
+void check_uid_unshared(const struct account *account, struct findings *findings)
 {
     /* A directory service may answer for a uid though it lists nobody. */
     const struct passwd *entry = getpwuid(account->uid);
-    int r = 0;
 
     if (!shares_uid(entry, account)) {
         setpwent();
@@ -28,11 +27,10 @@ int check_uid_unshared(const struct account *account, struct error *error)
         while (entry && !shares_uid(entry, account));
     }
     if (entry)
-        r = fail(error, EPERM,
-                 "%s shares uid %u with %s, who would not be confined; give it a uid of its own",
-                 account->name, account->uid, entry->pw_name);
+        findings_add(findings, CONCERN_DANGER, "give it a uid of its own",
+                     "%s shares uid %u with %s, who would not be confined", account->name, account->uid,
+                     entry->pw_name);
     endpwent();
-    return r;
 }
 
 int check_not_invoker(const struct account *account, struct error *error)
@@ -58,15 +56,18 @@ int check_not_invoker(const struct account *account, struct error *error)
     return 0;
 }
 
-int check_no_sudo_rights(const struct account *account, struct error *error)
+int check_no_sudo_rights(const struct account *account, struct findings *findings, struct error *error)
 {
     /* These would give rights as soon as sudo was installed. */
     static const char *const admin_groups[] = {"sudo", "wheel"};
     FOR_EACH (name, admin_groups) {
         const struct group *const group = getgrnam(*name);
-        if (group && account_in_group(account, group->gr_gid))
-            return fail(error, EPERM, "%s has sudo rights through the group %s; run gpasswd -d %s %s",
-                        account->name, *name, account->name, *name);
+        if (group && account_in_group(account, group->gr_gid)) {
+            AUTO_FREE char *cure = text_format("run gpasswd -d %s %s", account->name, *name);
+            findings_add(findings, CONCERN_DANGER, cure, "%s has sudo rights through the group %s",
+                         account->name, *name);
+            return 0;
+        }
     }
     if (!tool_installed("sudo"))
         return 0;
@@ -77,29 +78,33 @@ int check_no_sudo_rights(const struct account *account, struct error *error)
     if (r < 0)
         return r;
     /* The exit status is the same either way. */
-    if (strstr(answer.data, " may run the following commands"))
-        return fail(error, EPERM, "%s has sudo rights; take out of sudoers what sudo -l -U %s lists",
-                    account->name, account->name);
+    if (strstr(answer.data, " may run the following commands")) {
+        AUTO_FREE char *cure = text_format("take out of sudoers what sudo -l -U %s lists", account->name);
+        findings_add(findings, CONCERN_DANGER, cure, "%s has sudo rights", account->name);
+        return 0;
+    }
     if (!strstr(answer.data, " is not allowed to run sudo"))
         return fail(error, EIO, "can't tell whether %s has sudo rights: sudo -l -U %s says \"%.*s\"",
                     account->name, account->name, (int)strcspn(answer.data, "\n"), answer.data);
     return 0;
 }
 
-int check_home(const struct account *account, struct error *error)
+void check_home(const struct account *account, struct findings *findings)
 {
     static const char *const taken[] = {"/usr", "/bin",  "/sbin", "/lib", "/lib64", "/etc",
                                         "/run", "/proc", "/sys",  "/dev", "/tmp",   WORKSPACE};
     AUTO_FREE char *home = text_copy(account->home);
-    bool usable = normalize_path(home, error) == 0 && !equal(home, "/");
+    struct error ignored;
+    bool usable = normalize_path(home, &ignored) == 0 && !equal(home, "/");
 
     FOR_EACH (directory, taken)
         usable = usable && !path_within(home, *directory);
-    if (!usable)
-        return fail(error, EINVAL,
-                    "%s's home is \"%s\", where no sandbox can put it; run usermod -d /home/%s %s",
-                    account->name, account->home, account->name, account->name);
-    return 0;
+    if (usable)
+        return;
+
+    AUTO_FREE char *cure = text_format("run usermod -d /home/%s %s", account->name, account->name);
+    findings_add(findings, CONCERN_DANGER, cure, "%s's home is \"%s\", where no sandbox can put it",
+                 account->name, account->home);
 }
 
 int check_home_unshared(const struct account *account, struct error *error)

@@ -17,6 +17,14 @@ void findings_add(struct findings *findings, enum concern concern, const char *c
     *APPEND(findings->items, findings->count) = (struct finding){concern, message, text_copy(cure)};
 }
 
+void findings_add_once(struct findings *findings, enum concern concern, const char *cure, const char *message)
+{
+    FOR_EACH_IN (finding, findings->items, findings->count)
+        if (equal(finding->message, message) && equal(finding->cure, cure))
+            return;
+    findings_add(findings, concern, cure, "%s", message);
+}
+
 size_t findings_count(const struct findings *findings, enum concern concern)
 {
     size_t count = 0;
@@ -33,4 +41,9 @@ void findings_free(struct findings *findings)
     }
     free(findings->items);
     *findings = (struct findings){0};
+}
+
+int finding_fail(const struct finding *finding, struct error *error)
+{
+    return fail(error, EPERM, "%s%s%s", finding->message, *finding->cure ? "; " : "", finding->cure);
 }

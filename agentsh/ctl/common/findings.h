@@ -1,4 +1,4 @@
-/* What is amiss with a policy that still logs in. */
+/* What is amiss with a policy, an account or a PAM service, each with its cure apart. */
 #pragma once
 
 #include "base/error.h"
@@ -13,7 +13,7 @@ enum concern {
 struct finding {
     enum concern concern;
     char *message; /* may hold names that an agent chose */
-    char *cure;
+    char *cure;    /* empty if the message is a whole error, which may name its own */
 };
 
 struct findings {
@@ -23,5 +23,11 @@ struct findings {
 
 void findings_add(struct findings *findings, enum concern concern, const char *cure, const char *format, ...)
     PRINTF_LIKE(4, 5);
+/* Adds nothing if the list already has the same. */
+void findings_add_once(struct findings *findings, enum concern concern, const char *cure,
+                       const char *message);
 size_t findings_count(const struct findings *findings, enum concern concern);
 void findings_free(struct findings *findings);
+
+/* Always fails, with "message; cure". */
+int finding_fail(const struct finding *finding, struct error *error);

@@ -18,7 +18,7 @@ static void print_finding(json_object *finding)
         printf("%-8s cure: %s\n", "", cure);
 }
 
-void report(struct doctor *doctor, enum level level, const char *format, ...)
+void report(struct doctor *doctor, enum level level, const char *cure, const char *format, ...)
 {
     json_object *finding = json_push(doctor->findings, json_object_new_object());
     AUTO_FREE char *text = NULL;
@@ -29,20 +29,13 @@ void report(struct doctor *doctor, enum level level, const char *format, ...)
         abort();
     va_end(arguments);
 
-    /* The last one, since the agent's text may come before it. */
-    char *cure = NULL;
-    for (char *next = text; level >= LEVEL_WARNING && (next = strstr(next, "; ")); next++)
-        cure = next;
-    if (cure)
-        *cure = '\0';
-
     json_put_text(finding, "level", level_names[level]);
     json_put_text(finding, "check", doctor->check);
     if (doctor->agent)
         json_put_text(finding, "account", doctor->agent->policy.account.name);
     json_put_text(finding, "message", text);
     if (cure)
-        json_put_text(finding, "cure", cure + 2);
+        json_put_text(finding, "cure", cure);
     doctor->counts[level]++;
     doctor->troubled |= level >= LEVEL_WARNING;
     if (!doctor->json)
@@ -51,8 +44,12 @@ void report(struct doctor *doctor, enum level level, const char *format, ...)
 
 void report_error(struct doctor *doctor, enum level level, const struct error *error, const char *cure)
 {
-    if (strstr(error->text, "; "))
-        report(doctor, level, "%s", error->text);
-    else
-        report(doctor, level, "%s; %s", error->text, cure);
+    report(doctor, level, cure, "%s", error->text);
+}
+
+void report_findings(struct doctor *doctor, const struct findings *findings, const char *fallback)
+{
+    FOR_EACH_IN (finding, findings->items, findings->count)
+        report(doctor, finding->concern == CONCERN_DANGER ? LEVEL_FAULT : LEVEL_WARNING,
+               *finding->cure ? finding->cure : fallback, "%s", finding->message);
 }

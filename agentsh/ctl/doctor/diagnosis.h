@@ -32,9 +32,13 @@ struct doctor {
     bool troubled;
 };
 
-/* Every warning and fault reads "what is wrong; its cure", as an error does. */
-void report(struct doctor *doctor, enum level level, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Every warning and fault has a `cure`. For the other levels it is NULL. */
+void report(struct doctor *doctor, enum level level, const char *cure, const char *format, ...)
+    PRINTF_LIKE(4, 5);
 /* Reports that all is well, unless this check has found otherwise. */
-#define report_sound(doctor, ...) ((doctor)->troubled ? (void)0 : report((doctor), LEVEL_OK, __VA_ARGS__))
-/* `cure` is for an error that names none. */
+#define report_sound(doctor, ...)                                                                            \
+    ((doctor)->troubled ? (void)0 : report((doctor), LEVEL_OK, NULL, __VA_ARGS__))
+/* Shows the error whole, with any cure that it names, and then the doctor's own. */
 void report_error(struct doctor *doctor, enum level level, const struct error *error, const char *cure);
+/* A danger is a fault. `fallback` is the cure of a finding that has none. */
+void report_findings(struct doctor *doctor, const struct findings *findings, const char *fallback);

@@ -18,6 +18,7 @@
 static void check_user_manager(struct doctor *doctor, const struct account *account)
 {
     AUTO_FREE char *unit = text_format("user@%u.service", account->uid);
+    AUTO_FREE char *cure = text_format("run systemctl mask --now %s", unit);
     CLEANUP(bytes_free) struct bytes state = {0};
     struct error error;
 
@@ -27,36 +28,41 @@ static void check_user_manager(struct doctor *doctor, const struct account *acco
     if (capture_tool((const char *[]){"systemctl", "is-enabled", unit, NULL}, &state, &error) < 0)
         report_error(doctor, LEVEL_WARNING, &error, "ask again");
     else if (!starts_with(state.data, "masked"))
-        report(doctor, LEVEL_FAULT, "a login would start %s outside the sandbox; run systemctl mask --now %s",
-               unit, unit);
+        report(doctor, LEVEL_FAULT, cure, "a login would start %s outside the sandbox", unit);
+}
+
+static void check_shell(struct doctor *doctor, const struct account *account)
+{
+    const char *how = account_is_local(account->name) ? "run usermod --shell " SHELL_PROGRAM
+                                                      : "in the directory service, set " SHELL_PROGRAM
+                                                        " as the shell of";
+    AUTO_FREE char *cure = text_format("%s %s", how, account->name);
+    const struct passwd *entry = getpwnam(account->name);
+
+    if (entry && !equal(entry->pw_shell, SHELL_PROGRAM))
+        report(doctor, LEVEL_FAULT, cure, "its shell is %s, so its commands aren't logged", entry->pw_shell);
 }
 
 void examine_account(struct doctor *doctor)
 {
-    static int (*const checks[])(const struct account *, struct error *) = {check_uid_unshared,
-                                                                            check_no_sudo_rights, check_home};
+
     const struct account *account = &doctor->agent->policy.account;
     AUTO_FREE char *crontab = text_format("/var/spool/cron/crontabs/%s", account->name);
+    CLEANUP(findings_free) struct findings faults = {0};
     struct error error;
 
-    FOR_EACH (check, checks)
-        if ((*check)(account, &error) < 0)
-            report_error(doctor, LEVEL_FAULT, &error, "run visudo -c");
-
-    const struct passwd *entry = getpwnam(account->name);
-    if (entry && !equal(entry->pw_shell, SHELL_PROGRAM))
-        report(doctor, LEVEL_FAULT, "its shell is %s, so its commands aren't logged; %s%s", entry->pw_shell,
-               account_is_local(account->name) ? "run usermod --shell " SHELL_PROGRAM " "
-                                               : "in the directory service, set " SHELL_PROGRAM
-                                                 " as the shell of ",
-               account->name);
+    check_uid_unshared(account, &faults);
+    if (check_no_sudo_rights(account, &faults, &error) < 0)
+        findings_add(&faults, CONCERN_DANGER, "run visudo -c", "%s", error.text);
+    check_home(account, &faults);
+    report_findings(doctor, &faults, NULL);
+    check_shell(doctor, account);
     check_user_manager(doctor, account);
     report_sound(doctor, "its own uid, the shell agentsh, no sudo rights");
 
     if (access(crontab, F_OK) == 0)
-        report(doctor, LEVEL_WARNING,
-               "it has a crontab, but cron can't mail the output from a sandbox; redirect that to a file "
-               "in " WORKSPACE);
+        report(doctor, LEVEL_WARNING, "redirect that to a file in " WORKSPACE,
+               "it has a crontab, but cron can't mail the output from a sandbox");
 }
 
 void examine_policy(struct doctor *doctor)
@@ -66,22 +72,20 @@ void examine_policy(struct doctor *doctor)
     if (agent->policy_error.text[0])
         report_error(doctor, LEVEL_FAULT, &agent->policy_error,
                      "mend the policy, and try it with agentctl check");
-    FOR_EACH_IN (finding, agent->policy.findings.items, agent->policy.findings.count)
-        report(doctor, finding->concern == CONCERN_DANGER ? LEVEL_FAULT : LEVEL_WARNING, "%s; %s",
-               finding->message, finding->cure);
+    report_findings(doctor, &agent->policy.findings, NULL);
     if (agent->policy.filter && agent->policy.plan.syscalls.nested)
-        report(doctor, LEVEL_WARNING,
-               "%s: with nested = yes the sandbox goes without Landlock; take it out unless needed",
+        report(doctor, LEVEL_WARNING, "take it out unless needed",
+               "%s: with nested = yes the sandbox goes without Landlock",
                plan_origin(&agent->policy.plan, "syscalls", "nested", NULL));
     report_sound(doctor, "sound");
 }
 
 static void check_device(struct doctor *doctor, const char *path, const char *module)
 {
+    AUTO_FREE char *cure = text_format("run modprobe %s, or set [scratch] type = tmpfs", module);
     AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd < 0)
-        report(doctor, LEVEL_FAULT, "%s: %s; run modprobe %s, or set [scratch] type = tmpfs", path,
-               strerror(errno), module);
+        report(doctor, LEVEL_FAULT, cure, "%s: %s", path, strerror(errno));
 }
 
 void examine_volume(struct doctor *doctor)
@@ -101,11 +105,12 @@ void examine_volume(struct doctor *doctor)
     if (fuse)
         check_device(doctor, "/dev/fuse", "fuse");
     else if (!dmcrypt_available())
-        report(doctor, LEVEL_FAULT, "this kernel has no dm-crypt; set [scratch] backend = auto");
+        report(doctor, LEVEL_FAULT, "set [scratch] backend = auto", "this kernel has no dm-crypt");
     if (policy->plan.scratch.type == SCRATCH_LUKS && !agent_removed(name) &&
-        access(image_path(name).text, F_OK) < 0 && access(marker_path(name).text, F_OK) < 0)
-        report(doctor, LEVEL_FAULT, "%s is missing; restore it, or run agentctl volume create %s",
-               image_path(name).text, name);
+        access(image_path(name).text, F_OK) < 0 && access(marker_path(name).text, F_OK) < 0) {
+        AUTO_FREE char *cure = text_format("restore it, or run agentctl volume create %s", name);
+        report(doctor, LEVEL_FAULT, cure, "%s is missing", image_path(name).text);
+    }
     report_sound(doctor, "encrypted, with the back end %s", fuse ? "fuse" : "dm-crypt");
 }
 
@@ -119,11 +124,8 @@ void examine_processes(struct doctor *doctor)
     for (size_t i = 0; i < strays.count && i < STRAYS_SHOWN; i++) {
         AUTO_FREE char *command = process_status(strays.pids[i], "Name");
         AUTO_FREE char *shown = quoted(command);
-        report(doctor, LEVEL_FAULT,
-               "process %d (%s), one of %zu, runs outside any sandbox; end it, and have what started it use "
-               "PAM, as "
-               "runuser does",
-               strays.pids[i], shown, strays.count);
+        report(doctor, LEVEL_FAULT, "end it, and have what started it use PAM, as runuser does",
+               "process %d (%s), one of %zu, runs outside any sandbox", strays.pids[i], shown, strays.count);
     }
     report_sound(doctor, "none outside its sandboxes");
 }

@@ -10,6 +10,8 @@
 #include "ctl/common/host_tools.h"
 #include "ctl/common/keeper_client.h"
 #include "ctl/doctor/doctor_checks.h"
+#include "ctl/report/audit_log.h"
+#include "ctl/report/login_refusal.h"
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
@@ -18,17 +20,20 @@
 #define LOGIN_MS 60000
 #define OUTPUT_MAX 65536
 #define PROBE_SHELL "/bin/sh"
+#define PROBE_WRONG "wrong:"
 #define PROBE_DONE "probe done"
+#define RECORDS_SEARCHED 1000
 #define LOOK_AT_PAM "cure the faults above, and see that /etc/pam.d/runuser ends with the agentsh block"
 
 /* Only builtins, so that it runs under subprocesses = no. It prints a line for each thing that is wrong. */
 static const char probe[] =
-    "for path in " LOG_DIR " " KEYS_DIR " " IMAGES_DIR "; do test -e $path && echo \"it sees $path\"; done\n"
-    "for path in / /usr /etc; do test -w $path && echo \"it can write $path\"; done\n"
-    "test \"$HOME\" = " WORKSPACE " || echo 'it has a home other than " WORKSPACE "'\n"
-    "test -w " WORKSPACE " || test \"$1\" = locked || echo 'it cannot write " WORKSPACE "'\n"
+    "wrong() { echo \"" PROBE_WRONG "$1\"; }\n"
+    "for path in " LOG_DIR " " KEYS_DIR " " IMAGES_DIR "; do test -e $path && wrong \"it sees $path\"; done\n"
+    "for path in / /usr /etc; do test -w $path && wrong \"it can write $path\"; done\n"
+    "test \"$HOME\" = " WORKSPACE " || wrong 'it has a home other than " WORKSPACE "'\n"
+    "test -w " WORKSPACE " || test \"$1\" = locked || wrong 'it cannot write " WORKSPACE "'\n"
     "read -r name </proc/sys/kernel/hostname; test \"$name\" = " SANDBOX_HOSTNAME
-    " || echo 'it has the name of the host'\n"
+    " || wrong 'it has the name of the host'\n"
     "echo " PROBE_DONE;
 
 struct login {
@@ -156,6 +161,37 @@ static int finish(struct login *login, char output[OUTPUT_MAX])
     return wait_child(login->runuser, login->deadline);
 }
 
+struct refusal_search {
+    pid_t login_program;
+    bool removed;
+};
+
+static void note_refusal(json_object *record, void *data)
+{
+    struct refusal_search *search = data;
+
+    if (equal(member_text(record, "event"), "login_refused") &&
+        member_number(record, "pid") == (uint64_t)search->login_program)
+        search->removed = login_refusal_of(record).removed;
+}
+
+/* runuser passes on only words, so the cause comes from the keeper's record of this very login. */
+static bool refused_as_removed(const struct login *login)
+{
+    const char *name = login->policy->account.name;
+    CLEANUP(audit_files_free) struct audit_files files = {0};
+    struct refusal_search search = {.login_program = login->runuser};
+    struct error ignored; /* the login is then reported as failed, in runuser's words */
+
+    if (!agent_removed(name) || audit_files_open(&files, &ignored) < 0 || !files.count)
+        return false;
+
+    struct audit_file *newest = &files.files[files.count - 1];
+    if (audit_file_skip_to_last(newest, name, RECORDS_SEARCHED, &ignored) == 0)
+        audit_file_read(newest, name, note_refusal, &search, &ignored);
+    return search.removed;
+}
+
 static void report_failure(struct doctor *doctor, const struct login *login)
 {
     char said[sizeof(struct error)] = "";
@@ -164,7 +200,7 @@ static void report_failure(struct doctor *doctor, const struct login *login)
     if (pread(login->errors, said, sizeof(said) - 1, 0) <= 0)
         snprintf(said, sizeof(said), "runuser gave no reason");
     said[strcspn(said, "\r\n")] = '\0';
-    if (agent_removed(login->policy->account.name) && strstr(said, "has been removed")) {
+    if (refused_as_removed(login)) {
         report_sound(doctor, "refused, as it should be for a removed agent");
         return;
     }
@@ -181,7 +217,7 @@ void examine_login(struct doctor *doctor)
     struct error error;
 
     if (doctor->agent->policy_error.text[0]) {
-        report(doctor, LEVEL_NOTE, "not tried, since the policy is at fault");
+        report(doctor, LEVEL_NOTE, NULL, "not tried, since the policy is at fault");
         return;
     }
     const bool inside = !plan_limits_commands(&policy->plan);
@@ -202,12 +238,12 @@ void examine_login(struct doctor *doctor)
         return;
     }
     for (char *rest = output, *line; inside && (line = strsep(&rest, "\n"));)
-        if (starts_with(line, "it "))
-            strings_add(&login.wrong, line);
+        if (starts_with(line, PROBE_WRONG))
+            strings_add(&login.wrong, line + strlen(PROBE_WRONG));
 
     AUTO_FREE char *wrong = strings_join(&login.wrong, ", ");
     if (login.wrong.count)
-        report(doctor, LEVEL_FAULT, "a real login is not as it should be: %s; " LOOK_AT_PAM, wrong);
+        report(doctor, LEVEL_FAULT, LOOK_AT_PAM, "a real login is not as it should be: %s", wrong);
     report_sound(doctor, "a real login is confined, as seen %s",
                  inside ? "from inside and through /proc"
                         : "through /proc only, since commands allows no probe inside");

@@ -27,14 +27,14 @@ void examine_kernel(struct doctor *doctor)
     FOR_EACH (name, namespaces) {
         AUTO_FREE char *path = text_format("/proc/self/ns/%s", *name);
         if (access(path, F_OK) < 0)
-            report(doctor, LEVEL_FAULT, "the kernel has no %s namespaces; use one that has", *name);
+            report(doctor, LEVEL_FAULT, "use one that has", "the kernel has no %s namespaces", *name);
     }
     /* Each refuses these arguments, and so does nothing. */
     FOR_EACH (call, calls)
         if (syscall(call->number, -1L, 0L, -1L, -1L, -1L) < 0 && (errno == ENOSYS || errno == EPERM))
-            report(doctor, LEVEL_FAULT, "the system call %s is not available; " NEWER_KERNEL, call->name);
+            report(doctor, LEVEL_FAULT, NEWER_KERNEL, "the system call %s is not available", call->name);
     if (syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) < 0)
-        report(doctor, LEVEL_FAULT, "seccomp filters with notification are not available; " NEWER_KERNEL);
+        report(doctor, LEVEL_FAULT, NEWER_KERNEL, "seccomp filters with notification are not available");
 
     const int landlock = landlock_abi();
     const bool unified = statfs("/sys/fs/cgroup", &cgroups) == 0 && cgroups.f_type == CGROUP2_SUPER_MAGIC;
@@ -49,7 +49,13 @@ static void check_file(struct doctor *doctor, const char *path, enum trust trust
 {
     struct error error;
     AUTO_CLOSE int fd = open_trusted(path, trust, &error);
-    if (fd < 0 && fd != -EINVAL && fd != -ENOLINK) /* a directory, or a link that nothing reads */
+
+    if (fd >= 0 || fd == -EINVAL || fd == -ENOLINK) /* a directory, or a link that nothing reads */
+        return;
+    if (fd == -EPERM)
+        report_error(doctor, LEVEL_FAULT, &error,
+                     trust == ROOT_READS ? "let only root read or change it" : "let only root change it");
+    else
         report_error(doctor, LEVEL_FAULT, &error, "install agentsh again");
 }
 
@@ -57,9 +63,9 @@ static void check_directory(struct doctor *doctor, const char *path, mode_t forb
 {
     struct stat status;
     if (stat(path, &status) < 0)
-        report(doctor, LEVEL_FAULT, "%s is missing; run agentctl enable", path);
+        report(doctor, LEVEL_FAULT, "run agentctl enable", "%s is missing", path);
     else if (status.st_uid != 0 || (status.st_mode & forbidden))
-        report(doctor, LEVEL_FAULT, "%s is open to a user other than root; run agentctl enable", path);
+        report(doctor, LEVEL_FAULT, "run agentctl enable", "%s is open to a user other than root", path);
 }
 
 void examine_files(struct doctor *doctor)
@@ -101,20 +107,17 @@ static void check_members(struct doctor *doctor, const struct strings *resolved)
 {
     FOR_EACH_IN (name, doctor->members.items, doctor->members.count) {
         const struct passwd *entry = getpwnam(*name);
-        if (!entry)
-            report(doctor, LEVEL_WARNING,
-                   "the member %s has no account; if it is gone for good, run agentctl remove %s --release",
-                   *name, *name);
-        else if (entry->pw_uid == 0 || !account_name_valid(*name))
-            report(doctor, LEVEL_FAULT,
-                   "%s can't be an agent, by its uid or its name; run gpasswd -d %s " AGENT_GROUP, *name,
-                   *name);
-        else if (!strings_contain(resolved, *name))
-            report(doctor, LEVEL_FAULT,
-                   "another group " AGENT_GROUP
-                   ", without %s, hides the one in /etc/group; put files first on the "
-                   "group line of /etc/nsswitch.conf",
-                   *name);
+        if (!entry) {
+            AUTO_FREE char *cure =
+                text_format("if it is gone for good, run agentctl remove %s --release", *name);
+            report(doctor, LEVEL_WARNING, cure, "the member %s has no account", *name);
+        } else if (entry->pw_uid == 0 || !account_name_valid(*name)) {
+            AUTO_FREE char *cure = text_format("run gpasswd -d %s " AGENT_GROUP, *name);
+            report(doctor, LEVEL_FAULT, cure, "%s can't be an agent, by its uid or its name", *name);
+        } else if (!strings_contain(resolved, *name)) {
+            report(doctor, LEVEL_FAULT, "put files first on the group line of /etc/nsswitch.conf",
+                   "another group " AGENT_GROUP ", without %s, hides the one in /etc/group", *name);
+        }
     }
 }
 
@@ -137,17 +140,20 @@ static void add_claimed_agents(gid_t gid, struct strings *names)
 
 static void report_non_member(struct doctor *doctor, const char *name)
 {
-    if (has_agent_shell(getpwnam(name)))
-        report(
-            doctor, LEVEL_FAULT,
-            "%s has the shell agentsh, but " AGENT_GROUP " in the local /etc/group doesn't list it, so only "
-            "its shell keeps it confined; run agentctl add %s, or if it is no agent, give it another shell",
-            name, name);
-    else
-        report(doctor, LEVEL_FAULT,
-               "%s has an agent's group, but " AGENT_GROUP " in the local /etc/group doesn't list it, so "
-               "nothing ensures that it is confined; run agentctl add %s",
-               name, name);
+    if (has_agent_shell(getpwnam(name))) {
+        AUTO_FREE char *cure =
+            text_format("run agentctl add %s, or if it is no agent, give it another shell", name);
+        report(doctor, LEVEL_FAULT, cure,
+               "%s has the shell agentsh, but " AGENT_GROUP " in the local /etc/group doesn't list it, "
+               "so only its shell keeps it confined",
+               name);
+    } else {
+        AUTO_FREE char *cure = text_format("run agentctl add %s", name);
+        report(doctor, LEVEL_FAULT, cure,
+               "%s has an agent's group, but " AGENT_GROUP " in the local /etc/group doesn't list it, "
+               "so nothing ensures that it is confined",
+               name);
+    }
 }
 
 void examine_group(struct doctor *doctor)
@@ -156,7 +162,7 @@ void examine_group(struct doctor *doctor)
     const struct group *group = getgrnam(AGENT_GROUP);
 
     if (!group || !getpwnam(HELPER_ACCOUNT))
-        report(doctor, LEVEL_FAULT, "there is no %s; run agentctl enable",
+        report(doctor, LEVEL_FAULT, "run agentctl enable", "there is no %s",
                group ? "account " HELPER_ACCOUNT : "group " AGENT_GROUP);
     const gid_t gid = group ? group->gr_gid : (gid_t)-1;
     for (size_t i = 0; group && group->gr_mem[i]; i++)
@@ -181,9 +187,9 @@ static void check_block_version(struct doctor *doctor, struct pam_services *serv
     pam_services_find_outdated(services, &outdated);
     AUTO_FREE char *names = strings_join(&outdated, ", ");
     if (outdated.count)
-        report(doctor, LEVEL_FAULT,
-               "the agentsh block is out of date in %s, and would let past an agent that drops out of the "
-               "group; run agentctl enable",
+        report(doctor, LEVEL_FAULT, "run agentctl enable",
+               "the agentsh block is out of date in %s, and would let past an agent that drops out of "
+               "the group",
                names);
 }
 
@@ -192,7 +198,7 @@ void examine_pam(struct doctor *doctor)
     static const char *const with_close_hooks[] = {"pam_exec.so",     "pam_script.so",      "pam_mount.so",
                                                    "pam_ecryptfs.so", "pam_afs_session.so", "pam_krb5.so"};
     CLEANUP(pam_services_free) struct pam_services services = {0};
-    CLEANUP(strings_free) struct strings faults = {0};
+    CLEANUP(findings_free) struct findings faults = {0};
     struct error error;
 
     if (pam_services_load(&services, &error) < 0) {
@@ -201,10 +207,7 @@ void examine_pam(struct doctor *doctor)
     }
     pam_services_check(&services, &faults);
     pam_services_find_late(&services, &faults);
-    FOR_EACH_IN (fault, faults.items, faults.count) {
-        error_set(&error, 0, "%s", *fault);
-        report_error(doctor, LEVEL_FAULT, &error, "mend the file, and run agentctl enable");
-    }
+    report_findings(doctor, &faults, "mend the file, and run agentctl enable");
     check_block_version(doctor, &services);
     report_sound(doctor, "no service has a way round the agentsh block");
 
@@ -212,11 +215,10 @@ void examine_pam(struct doctor *doctor)
         CLEANUP(strings_free) struct strings origins = {0};
         pam_services_find(&services, *module, &origins);
         FOR_EACH_IN (origin, origins.items, origins.count)
-            report(doctor, LEVEL_WARNING,
-                   "%s: for an agent, the close hook of %s runs inside the sandbox and can't reach the host; "
-                   "act on the audit log's session_end instead",
+            report(doctor, LEVEL_WARNING, "act on the audit log's session_end instead",
+                   "%s: for an agent, the close hook of %s runs inside the sandbox and can't reach the host",
                    *origin, *module);
     }
-    report(doctor, LEVEL_NOTE,
+    report(doctor, LEVEL_NOTE, NULL,
            "an agent's logins are in the audit log, but wtmp and utmp miss them or their end");
 }

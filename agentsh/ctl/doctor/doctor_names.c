@@ -95,16 +95,15 @@ static void check_leftover_keys(struct doctor *doctor, const char *name)
         return;
 
     AUTO_FREE char *keys = keys_in_force(home);
-    if (keys && entry)
-        report(
-            doctor, LEVEL_FAULT,
-            "%s was left by a deleted agent, whose keys may open the ordinary account %s; take them out of "
-            "that file, then run rm -f %s %s",
-            keys, name, record, removed);
-    else if (keys)
-        report(doctor, LEVEL_FAULT,
-               "%s was left by a deleted agent, and would open the next account called %s; delete that file",
-               keys, name);
+    if (keys && entry) {
+        AUTO_FREE char *cure =
+            text_format("take them out of that file, then run rm -f %s %s", record, removed);
+        report(doctor, LEVEL_FAULT, cure,
+               "%s was left by a deleted agent, whose keys may open the ordinary account %s", keys, name);
+    } else if (keys) {
+        report(doctor, LEVEL_FAULT, "delete that file",
+               "%s was left by a deleted agent, and would open the next account called %s", keys, name);
+    }
 }
 
 void examine_leftovers(struct doctor *doctor)
@@ -140,12 +139,13 @@ static void report_renaming(struct doctor *doctor, const char *former, bool sure
     AUTO_FREE char *list = strings_join(&files, ", ");
     AUTO_FREE char *doubt = text_format(". If it is another account, run agentctl add %s", name);
 
-    report(
-        doctor, LEVEL_FAULT,
-        "it %s renamed from %s%s, and its logins ignore what is kept under that name: %s; run usermod -l %s "
-        "%s, or give each of those files the name %s or delete it%s",
-        sure ? "was" : "may have been", former, agent_removed(former) ? ", an agent that was removed" : "",
-        list, former, name, name, sure ? "" : doubt);
+    AUTO_FREE char *cure =
+        text_format("run usermod -l %s %s, or give each of those files the name %s or delete it%s", former,
+                    name, name, sure ? "" : doubt);
+    report(doctor, LEVEL_FAULT, cure,
+           "it %s renamed from %s%s, and its logins ignore what is kept under that name: %s",
+           sure ? "was" : "may have been", former, agent_removed(former) ? ", an agent that was removed" : "",
+           list);
 }
 
 void examine_name(struct doctor *doctor)

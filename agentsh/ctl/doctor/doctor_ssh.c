@@ -12,6 +12,7 @@
 
 #define DEFAULT_KEY_FILES ".ssh/authorized_keys .ssh/authorized_keys2"
 #define ACCESS_MS 30000
+#define MEND_SSHD "mend that, or start sshd, and ask again"
 
 /* `options` are more of sshd's, between spaces. */
 static int ask_sshd(const char *options, struct bytes *settings, struct error *error)
@@ -44,14 +45,10 @@ static void check_use_pam(struct doctor *doctor, const char *options, const char
     const int r = ask_sshd(options, &settings, &error);
     AUTO_FREE char *use_pam = setting(&settings, "usepam");
     if (r < 0)
-        report(doctor, LEVEL_WARNING,
-               "can't tell whether %s uses PAM: %s; mend that, or start sshd, and ask again", which,
-               error.text);
+        report(doctor, LEVEL_WARNING, MEND_SSHD, "can't tell whether %s uses PAM: %s", which, error.text);
     else if (!equal(use_pam, "yes"))
-        report(
-            doctor, LEVEL_FAULT,
-            "%s has UsePAM no, so its logins and forwarding skip the sandbox; set UsePAM yes, and restart it",
-            which);
+        report(doctor, LEVEL_FAULT, "set UsePAM yes, and restart it",
+               "%s has UsePAM no, so its logins and forwarding skip the sandbox", which);
 }
 
 /*
@@ -141,10 +138,10 @@ static bool check_key_part(struct doctor *doctor, const char *file, const char *
     FOR_EACH_IN (other, doctor->agents, doctor->agent_count) {
         const char *grant = other->policy.filter ? write_grant(&other->policy.plan, real) : NULL;
         if (grant && may_write(&other->policy.account, real)) {
-            report(
-                doctor, LEVEL_FAULT,
-                "%s can write %s from its sandbox, and so choose who logs in as %s; take out the grant at %s",
-                other->policy.account.name, file, account->name, grant);
+            AUTO_FREE char *cure = text_format("take out the grant at %s", grant);
+            report(doctor, LEVEL_FAULT, cure,
+                   "%s can write %s from its sandbox, and so choose who logs in as %s",
+                   other->policy.account.name, file, account->name);
             return true;
         }
     }
@@ -157,10 +154,10 @@ static bool check_key_part(struct doctor *doctor, const char *file, const char *
     struct stat status;
     const bool converted = !agent_home_made(account) && holds(account->home, real) &&
                            stat(real, &status) == 0 && !(status.st_mode & S_IWOTH);
-    report(
-        doctor, converted ? LEVEL_WARNING : LEVEL_FAULT,
-        "%s is writable by %s%s; run chown root and chmod go=rX on %s and what leads from there to the file",
-        file, account->name, converted ? ", though no sandbox can reach it" : "", real);
+    AUTO_FREE char *cure =
+        text_format("run chown root and chmod go=rX on %s and what leads from there to the file", real);
+    report(doctor, converted ? LEVEL_WARNING : LEVEL_FAULT, cure, "%s is writable by %s%s", file,
+           account->name, converted ? ", though no sandbox can reach it" : "");
     return true;
 }
 
@@ -226,20 +223,19 @@ void examine_agent_ssh(struct doctor *doctor)
     struct error error;
 
     if (tool_installed("sshd") && ask_sshd(options, &settings, &error) < 0)
-        report(doctor, LEVEL_WARNING,
-               "can't read sshd's settings: %s; mend that, or start sshd, and ask again", error.text);
+        report(doctor, LEVEL_WARNING, MEND_SSHD, "can't read sshd's settings: %s", error.text);
     AUTO_FREE char *key_files = setting(&settings, "authorizedkeysfile");
     AUTO_FREE char *forced = setting(&settings, "forcecommand");
     AUTO_FREE char *sftp = setting(&settings, "subsystem sftp");
     const bool unforced = !*forced || equal(forced, "none");
 
     if (policy->filter && plan_limits_exec(&policy->plan) &&
-        starts_with(unforced ? sftp : forced, "internal-sftp"))
-        report(doctor, LEVEL_FAULT,
-               "sshd serves it internal-sftp, which neither commands nor subprocesses = no restrains; use "
-               "the program "
-               "/usr/lib/openssh/sftp-server for %s",
-               unforced ? "Subsystem sftp" : "ForceCommand");
+        starts_with(unforced ? sftp : forced, "internal-sftp")) {
+        AUTO_FREE char *cure = text_format("use the program /usr/lib/openssh/sftp-server for %s",
+                                           unforced ? "Subsystem sftp" : "ForceCommand");
+        report(doctor, LEVEL_FAULT, cure,
+               "sshd serves it internal-sftp, which neither commands nor subprocesses = no restrains");
+    }
     check_key_files(doctor, *key_files ? key_files : DEFAULT_KEY_FILES);
     report_sound(doctor, "no agent can write its authorized_keys");
 }

@@ -24,15 +24,11 @@ static void check_entry(struct doctor *doctor, json_object *entry, const char *l
         json_object *session = json_object_object_get(option, "pam_session");
         if (session && !json_object_get_boolean(session))
             report(doctor, LEVEL_FAULT,
-                   "sudoers has \"%s\", so sudo -u can run an agent outside its sandbox; take out "
-                   "!pam_session, or "
-                   "limit it to other targets, as in Defaults>root !pam_session",
-                   line);
+                   "take out !pam_session, or limit it to other targets, as in Defaults>root !pam_session",
+                   "sudoers has \"%s\", so sudo -u can run an agent outside its sandbox", line);
         if (json_object_get_boolean(json_object_object_get(option, "log_exit_status")))
-            report(doctor, LEVEL_WARNING,
-                   "sudoers has \"%s\", but from an agent's sandbox sudo can't write its log file; log to "
-                   "syslog",
-                   line);
+            report(doctor, LEVEL_WARNING, "log to syslog",
+                   "sudoers has \"%s\", but from an agent's sandbox sudo can't write its log file", line);
     }
 }
 
@@ -56,7 +52,7 @@ void examine_sudo(struct doctor *doctor)
         return;
     }
     if (convert("json", &json, &error) < 0 || convert("sudoers", &text, &error) < 0) {
-        report(doctor, LEVEL_FAULT, "can't tell whether sudoers has !pam_session: %s; run visudo -c",
+        report(doctor, LEVEL_FAULT, "run visudo -c", "can't tell whether sudoers has !pam_session: %s",
                error.text);
         return;
     }
@@ -67,8 +63,8 @@ void examine_sudo(struct doctor *doctor)
     /* The entries come in the same order in both. Only the text tells Defaults>NAME from Defaults:NAME. */
     AUTO_JSON json_object *sudoers = json_tokener_parse(strchr(json.data, '{') ?: "{}");
     if (!sudoers)
-        report(doctor, LEVEL_FAULT,
-               "can't tell whether sudoers has !pam_session: cvtsudoers prints broken JSON; upgrade sudo");
+        report(doctor, LEVEL_FAULT, "upgrade sudo",
+               "can't tell whether sudoers has !pam_session: cvtsudoers prints broken JSON");
     char *rest = text.data;
     FOR_EACH_ITEM (entry, json_object_object_get(sudoers, "Defaults")) {
         const char *line = strsep(&rest, "\n");

@@ -226,24 +226,25 @@ int pam_services_plan_guard(struct pam_services *services, struct error *error)
     return r;
 }
 
-static int check_service(struct pam_services *services, const char *name, struct error *error)
+/* One line of a fragment is the same fault in every service that includes it, and is added once. */
+static void check_service(struct pam_services *services, const char *name, struct findings *faults)
 {
     CLEANUP(pam_stack_free) struct pam_stack stack = {0};
-    const int r = read_stack(services, name, &stack, error);
-    return r < 0 || stack.count == 0 ? r : pam_stack_check(&stack, error);
+    struct error error;
+
+    if (read_stack(services, name, &stack, &error) < 0)
+        findings_add_once(faults, CONCERN_DANGER, "", error.text);
+    else if (stack.count)
+        pam_stack_check(&stack, faults);
 }
 
-void pam_services_check(struct pam_services *services, struct strings *faults)
+void pam_services_check(struct pam_services *services, struct findings *faults)
 {
-    FOR_EACH_IN (name, services->names.items, services->names.count) {
-        struct error error;
-        /* One line of a fragment is the same fault in every service that includes it. */
-        if (check_service(services, *name, &error) < 0 && !strings_contain(faults, error.text))
-            strings_add(faults, error.text);
-    }
+    FOR_EACH_IN (name, services->names.items, services->names.count)
+        check_service(services, *name, faults);
 }
 
-void pam_services_find_late(struct pam_services *services, struct strings *faults)
+void pam_services_find_late(struct pam_services *services, struct findings *faults)
 {
     FOR_EACH_IN (name, services->names.items, services->names.count) {
         CLEANUP(pam_stack_free) struct pam_stack stack = {0};
@@ -281,6 +282,14 @@ void pam_services_find_outdated(struct pam_services *services, struct strings *n
     }
 }
 
+static int require_guarded(struct pam_services *services, const char *name, struct error *error)
+{
+    CLEANUP(findings_free) struct findings faults = {0};
+
+    check_service(services, name, &faults);
+    return faults.count ? finding_fail(&faults.items[0], error) : 0;
+}
+
 int pam_services_plan_one(struct pam_services *services, const char *name, struct error *error)
 {
     struct pam_entry *file = NULL;
@@ -292,7 +301,7 @@ int pam_services_plan_one(struct pam_services *services, const char *name, struc
     if (r == 0)
         r = guard_service(services, name, error);
     if (r == 0)
-        r = check_service(services, name, error);
+        r = require_guarded(services, name, error);
     if (r < 0)
         plan_text(file, file->stored ? text_copy(file->stored) : NULL);
     return r;

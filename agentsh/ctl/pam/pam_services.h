@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "ctl/common/findings.h"
 
 #define PAM_DIR "/etc/pam.d"
 #define PAM_VENDOR_DIR "/usr/lib/pam.d"
@@ -29,11 +30,11 @@ int pam_services_plan_guard(struct pam_services *services, struct error *error);
 /* Plans every file in PAM_DIR without the block. */
 int pam_services_plan_unguard(struct pam_services *services, struct error *error);
 
-/* Adds a line to `faults`, with its cure, for each way in which the plan lets an agent round the block. */
-void pam_services_check(struct pam_services *services, struct strings *faults);
+/* Adds a fault for each way in which the plan lets an agent round the block, and each file it can't read. */
+void pam_services_check(struct pam_services *services, struct findings *faults);
 
 /* The same for each rule that comes after a block. The agent is in its sandbox all the same. */
-void pam_services_find_late(struct pam_services *services, struct strings *faults);
+void pam_services_find_late(struct pam_services *services, struct findings *faults);
 
 /* Adds FILE:LINE of each session rule that runs that module, once. */
 void pam_services_find(struct pam_services *services, const char *module, struct strings *origins);

@@ -306,25 +306,38 @@ static size_t jump_target(const struct pam_stack *stack, size_t index, int count
     return index;
 }
 
-static int refuse_ending(const struct pam_rule *rule, int action, struct error *error)
+static int refuse_ending(const struct pam_rule *rule, int action, struct findings *faults)
 {
-    if (action == ACTION_DONE)
-        return fail(error, EPERM,
-                    "%s: %s can end the session stack before the agentsh block, leaving an agent unconfined; "
-                    "change %s",
-                    rule->origin, rule->module,
-                    strchr(rule->control, '=') ? "\"done\" to \"ok\"" : "\"sufficient\" to \"optional\"");
-    return fail(
-        error, EPERM,
-        "%s: if %s fails it ends the session stack before the agentsh block, and a program such as sudo "
-        "then runs the command unconfined; change %s",
-        rule->origin, rule->module,
-        strchr(rule->control, '=') ? "\"die\" to \"bad\"" : "\"requisite\" to \"required\"");
+    const bool bracketed = strchr(rule->control, '=') != NULL;
+    AUTO_FREE char *fault = NULL;
+    const char *cure;
+
+    if (action == ACTION_DONE) {
+        fault = text_format(
+            "%s: %s can end the session stack before the agentsh block, leaving an agent unconfined",
+            rule->origin, rule->module);
+        cure = bracketed ? "change \"done\" to \"ok\"" : "change \"sufficient\" to \"optional\"";
+    } else {
+        fault = text_format("%s: if %s fails it ends the session stack before the agentsh block, and a "
+                            "program such as sudo then runs the command unconfined",
+                            rule->origin, rule->module);
+        cure = bracketed ? "change \"die\" to \"bad\"" : "change \"requisite\" to \"required\"";
+    }
+    findings_add_once(faults, CONCERN_DANGER, cure, fault);
+    return -EPERM;
+}
+
+static int refuse_jump(const struct pam_rule *rule, int action, struct findings *faults)
+{
+    AUTO_FREE char *fault = text_format("%s: the jump of %d after %s goes into or over the agentsh block",
+                                        rule->origin, action, rule->module);
+    findings_add_once(faults, CONCERN_DANGER, "shorten it", fault);
+    return -EPERM;
 }
 
 /* Marks the rules that can run next. */
 static int follow_rule(const struct pam_stack *stack, size_t index, bool guarded, bool reachable[],
-                       struct error *error)
+                       struct findings *faults)
 {
     const struct pam_rule *const rule = &stack->rules[index];
 
@@ -334,7 +347,7 @@ static int follow_rule(const struct pam_stack *stack, size_t index, bool guarded
         if (!can_return(rule, result))
             continue;
         if (ends && rule->level == 0 && !guarded)
-            return refuse_ending(rule, action, error);
+            return refuse_ending(rule, action, faults);
 
         const size_t target = jump_target(stack, index, ends ? INT_MAX : action);
         reachable[target] = true;
@@ -342,26 +355,27 @@ static int follow_rule(const struct pam_stack *stack, size_t index, bool guarded
         reachable[index + 1] |= action == ACTION_DONE;
         for (size_t skipped = index + 1; !ends && rule->level == 0 && skipped < target; skipped++)
             if (block_begins(stack, skipped))
-                return fail(error, EPERM,
-                            "%s: the jump of %d after %s goes into or over the agentsh block; shorten it",
-                            rule->origin, action, rule->module);
+                return refuse_jump(rule, action, faults);
     }
     return 0;
 }
 
-int pam_stack_check(const struct pam_stack *stack, struct error *error)
+int pam_stack_check(const struct pam_stack *stack, struct findings *faults)
 {
     size_t first_block = 0;
     while (first_block < stack->count && !block_begins(stack, first_block))
         first_block++;
-    if (first_block == stack->count)
-        return fail(error, ENOENT, "%s lacks the agentsh block; run agentctl enable", stack->path);
+    if (first_block == stack->count) {
+        AUTO_FREE char *fault = text_format("%s lacks the agentsh block", stack->path);
+        findings_add_once(faults, CONCERN_DANGER, "run agentctl enable", fault);
+        return -ENOENT;
+    }
 
     /* Every jump is forward, so one pass finds all that can run. */
     AUTO_FREE bool *reachable = must(calloc(stack->count + 1, sizeof(bool)));
     reachable[0] = true;
     for (size_t i = 0; i < stack->count; i++) {
-        const int r = reachable[i] ? follow_rule(stack, i, i >= first_block, reachable, error) : 0;
+        const int r = reachable[i] ? follow_rule(stack, i, i >= first_block, reachable, faults) : 0;
         if (r < 0)
             return r;
     }
@@ -381,7 +395,7 @@ static bool block_follows(const struct pam_stack *stack, size_t index)
     return index < stack->count;
 }
 
-void pam_stack_find_late(const struct pam_stack *stack, struct strings *faults)
+void pam_stack_find_late(const struct pam_stack *stack, struct findings *faults)
 {
     const struct pam_rule *block = NULL;
 
@@ -402,9 +416,8 @@ void pam_stack_find_late(const struct pam_stack *stack, struct strings *faults)
                                    : text_format("put it before the include that leads to %s", block->origin);
         AUTO_FREE char *fault =
             text_format("%s: %s comes after the agentsh block, so it runs as root among an "
-                        "agent's files, and can undo its limits; %s",
-                        rule->origin, rule->module, cure);
-        if (!strings_contain(faults, fault))
-            strings_add(faults, fault);
+                        "agent's files, and can undo its limits",
+                        rule->origin, rule->module);
+        findings_add_once(faults, CONCERN_DANGER, cure, fault);
     }
 }

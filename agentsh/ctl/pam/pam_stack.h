@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "ctl/common/findings.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -43,10 +44,11 @@ int pam_stack_read(const struct pam_source *source, const char *service, struct 
 void pam_stack_free(struct pam_stack *stack);
 
 /*
- * Succeeds if every way through the stack runs a whole block. Gives -ENOENT if it has no block, and -EPERM,
- * naming the line and its cure, if a rule can end the stack first or jump into or over a block.
+ * Succeeds if every way through the stack runs a whole block. Gives -ENOENT if it has no block, and -EPERM if
+ * a rule can end the stack first or jump into or over a block. It adds that fault, unless `faults` has it
+ * already.
  */
-int pam_stack_check(const struct pam_stack *stack, struct error *error);
+int pam_stack_check(const struct pam_stack *stack, struct findings *faults);
 
-/* Adds a line, with its cure, for each rule that comes after a block, unless `faults` has it already. */
-void pam_stack_find_late(const struct pam_stack *stack, struct strings *faults);
+/* Adds a fault for each rule that comes after a block, unless `faults` has it already. */
+void pam_stack_find_late(const struct pam_stack *stack, struct findings *faults);

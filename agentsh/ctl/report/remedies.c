@@ -3,6 +3,7 @@
 #include "base/commands.h"
 #include "base/words.h"
 #include "ctl/common/display.h"
+#include "ctl/report/login_refusal.h"
 #include "ctl/report/remedy_parts.h"
 #include "ctl/report/syscall_remedies.h"
 #include "policy/network.h"
@@ -167,14 +168,11 @@ static json_object *for_limit(json_object *record, struct current_policy *policy
 /* Any reason but a limit already names its cure. */
 static json_object *for_login(json_object *record, struct current_policy *policy)
 {
-    const char *reason = member_text(record, "reason");
-    const char *limit = strstr(reason, "([limits] ");
+    const struct login_refusal refusal = login_refusal_of(record);
 
-    if (!limit)
-        return remedy_new("login", reason);
-    limit += strlen("([limits] ");
-    AUTO_FREE char *name = must(strndup(limit, strcspn(limit, ")")));
-    return for_limit_named(name, &policy->plan);
+    if (*refusal.limit)
+        return for_limit_named(refusal.limit, &policy->plan);
+    return remedy_new("login", member_text(record, "reason"));
 }
 
 static json_object *for_unlock(json_object *record, struct current_policy *policy)

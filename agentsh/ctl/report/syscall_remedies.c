@@ -134,7 +134,7 @@ static const char *kernel_objection(const struct refusal *refusal, const struct 
 }
 
 /* Why the filter refuses the call under any policy of this kind. */
-static const char *guard_objection(const struct refusal *refusal, const struct plan *plan)
+static const char *filter_objection(const struct refusal *refusal, const struct plan *plan)
 {
     if (equal(refusal->name, "clone3"))
         return "no line can allow it; programs fall back to clone";
@@ -201,7 +201,7 @@ static json_object *with_least_change(json_object *remedy, struct current_policy
         return with_unlisting(remedy, plan, name);
     if (!listed && refusal->abi != seccomp_arch_native() && seccomp_syscall_resolve_name(name) < 0)
         return with_note(remedy, "a deny or kill line names this call by its 64-bit name; remove that");
-    return with_note(remedy, guard_objection(refusal, plan));
+    return with_note(remedy, filter_objection(refusal, plan));
 }
 
 json_object *remedy_for_syscall(json_object *record, struct current_policy *policy)
@@ -228,7 +228,7 @@ json_object *remedy_for_syscall(json_object *record, struct current_policy *poli
     /* Where other ioctls pass, an older record can only be about those that type. */
     if (!refusal.has_arguments && equal(refusal.name, "ioctl") &&
         passes(policy, (struct change){0}, &refusal))
-        return with_note(remedy, guard_objection(&refusal, &policy->plan));
+        return with_note(remedy, filter_objection(&refusal, &policy->plan));
     if (!passes(policy, (struct change){0}, &refusal))
         return with_least_change(remedy, policy, &refusal);
     if (!refusal.has_arguments && equal(member_text(record, "action"), "kill"))

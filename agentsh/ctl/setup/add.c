@@ -34,7 +34,7 @@ static void request_free(struct request *request)
 static int check_enabled(struct error *error)
 {
     CLEANUP(pam_services_free) struct pam_services services = {0};
-    CLEANUP(strings_free) struct strings faults = {0};
+    CLEANUP(findings_free) struct findings faults = {0};
 
     if (!getgrnam(AGENT_GROUP) || !getpwnam(HELPER_ACCOUNT) || access(ACCOUNTS_DIR, F_OK) < 0)
         return fail(error, ENOENT, "this machine is not set up for agents; run agentctl enable");
@@ -42,7 +42,17 @@ static int check_enabled(struct error *error)
     if (r < 0)
         return r;
     pam_services_check(&services, &faults);
-    return faults.count ? fail(error, EPERM, "%s", faults.items[0]) : 0;
+    return faults.count ? finding_fail(&faults.items[0], error) : 0;
+}
+
+static int check_confinable(const struct account *account, struct error *error)
+{
+    CLEANUP(findings_free) struct findings faults = {0};
+
+    check_uid_unshared(account, &faults);
+    check_home(account, &faults);
+    const int r = faults.count ? 0 : check_no_sudo_rights(account, &faults, error);
+    return faults.count ? finding_fail(&faults.items[0], error) : r;
 }
 
 static int check_account(const struct account *account, struct error *error)
@@ -52,11 +62,7 @@ static int check_account(const struct account *account, struct error *error)
 
     int r = check_not_invoker(account, error);
     if (r == 0)
-        r = check_uid_unshared(account, error);
-    if (r == 0)
-        r = check_home(account, error);
-    if (r == 0)
-        r = check_no_sudo_rights(account, error);
+        r = check_confinable(account, error);
     if (r == 0)
         r = agent_listed(account->name, error);
     /* An agent's processes are its sessions. */

@@ -127,11 +127,13 @@ static int copy_starter_policy(struct error *error)
 
 static int check_plan(struct pam_services *services, struct error *error)
 {
-    CLEANUP(strings_free) struct strings faults = {0};
+    CLEANUP(findings_free) struct findings faults = {0};
 
     pam_services_check(services, &faults);
-    FOR_EACH_IN (fault, faults.items, faults.count)
-        complain("%s", *fault);
+    FOR_EACH_IN (fault, faults.items, faults.count) {
+        finding_fail(fault, error);
+        complain("%s", error->text);
+    }
     return faults.count ? fail(error, EPERM, "nothing was changed") : 0;
 }
 
