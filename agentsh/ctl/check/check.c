@@ -96,8 +96,9 @@ static int check_command_for_key(struct checked_policy *checked, struct error *e
 
     if (plan->scratch.type != SCRATCH_LUKS || plan->scratch.key != KEY_COMMAND)
         return 0;
-    AUTO_CLOSE int program =
-        words_split(plan->scratch.command, &words, error) ?: open_trusted(words.items[0], ROOT_WRITES, error);
+
+    const int r = words_split(plan->scratch.command, &words, error);
+    AUTO_CLOSE int program = r < 0 ? r : open_trusted(words.items[0], ROOT_WRITES, error);
     if (program < 0)
         return fail(error, -program, "%s: %s", plan_origin(plan, "scratch", "command", NULL), error->text);
     check_key_paths(checked, &words);
