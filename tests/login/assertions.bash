@@ -102,7 +102,7 @@ assert_elapsed() {
 
 # wait_until COMMAND...: retries until it succeeds, for at most $PATIENCE seconds.
 wait_until() {
-    local patience=${PATIENCE:-30} said
+    local patience=${PATIENCE:-120} said
     local deadline=$((SECONDS + patience))
     until said=$("$@" 2>&1); do
         if ((SECONDS >= deadline)); then

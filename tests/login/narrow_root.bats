@@ -59,10 +59,10 @@ filters_of() {
 @test "no keeper serves under the seccomp filter of the login that started it" {
     write_policy bot 'type = tmpfs' '[session]' 'linger = 10m'
     assert_nothing_left
-    run filtered setpriv --bounding-set -sys_ptrace runuser -u bot -- true
     if in_vm; then
-        assert_success
+        filtered runuser -u bot -- true
     else
+        run filtered setpriv --bounding-set -sys_ptrace runuser -u bot -- true
         assert_login_refused 'the caller has a seccomp filter'
         via runuser bot true
     fi

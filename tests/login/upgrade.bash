@@ -143,7 +143,7 @@ make_history() {
     manifest full >"$OLD/full.files"
     agentctl remove gone
 
-    via ssh full 'chroot / true; curl -s http://rotated.test'
+    via ssh full 'python3 -c "import os; os.sched_rr_get_interval(0)"; curl -s http://rotated.test'
     agentctl stop full
     gzip <"/var/log/agentsh/audit.jsonl" >/var/log/agentsh/audit.jsonl.1.gz
     : >/var/log/agentsh/audit.jsonl

@@ -143,7 +143,7 @@ lost() {
     run agentctl why full
     assert_line 'allow = rotated.test:80'
     assert_line 'allow = current.test:80'
-    assert_contains 'remove "deny = chroot"'
+    assert_contains 'remove "deny = sched_rr_get_interval"'
 }
 
 @test "stop ends the release's sessions and locks their volumes" {
