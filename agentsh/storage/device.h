@@ -1,7 +1,7 @@
 /* An unlocked image as a block device, by either back end. */
 #pragma once
 
-#include "storage/loop.h"
+#include "storage/loop_device.h"
 #include "storage/luks.h"
 
 #include <sys/types.h>

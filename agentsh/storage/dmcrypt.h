@@ -1,7 +1,7 @@
 /* The kernel's back end: dm-crypt on a loop device. */
 #pragma once
 
-#include "storage/loop.h"
+#include "storage/loop_device.h"
 #include "storage/luks.h"
 
 bool dmcrypt_available(void);

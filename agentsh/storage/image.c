@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "storage/dmcrypt.h"
-#include "storage/loop.h"
+#include "storage/loop_device.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -1,7 +1,7 @@
 /* The user-space back end: a FUSE file that shows the image's plaintext, under a loop device. */
 #pragma once
 
-#include "storage/loop.h"
+#include "storage/loop_device.h"
 #include "storage/luks.h"
 
 #include <sys/types.h>

@@ -1,7 +1,7 @@
 /* e2fsck and resize2fs parse what an agent has shaped, so they get the device and nothing else. */
 #pragma once
 
-#include "storage/loop.h"
+#include "storage/loop_device.h"
 
 #include <stdbool.h>
 #include <sys/types.h>

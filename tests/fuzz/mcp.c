@@ -1,5 +1,5 @@
 /* The input is all that a client sends. Tools are chosen and their arguments checked, but none is run. */
-#include "inside/mcp/protocol.h"
+#include "inside/mcp/rpc.h"
 
 #include "fuzz.h"
 

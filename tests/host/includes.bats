@@ -29,11 +29,11 @@ setup() {
 }
 
 @test "a circle between folders fails, and each include in it is named" {
-    source_file agentsh/storage/loop.c ctl/common/cli.h
+    source_file agentsh/storage/loop_device.c ctl/common/cli.h
     run "$LINT"
     assert_status 1
     assert_contains 'agentsh/ctl -> agentsh/storage'
-    assert_contains 'agentsh/storage/loop.c includes agentsh/ctl/common/cli.h'
+    assert_contains 'agentsh/storage/loop_device.c includes agentsh/ctl/common/cli.h'
     assert_contains 'agentsh/ctl/setup/add.h includes agentsh/storage/image.h'
 }
 

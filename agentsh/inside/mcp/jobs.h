@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "inside/mcp/protocol.h"
+#include "inside/mcp/rpc.h"
 
 #include <poll.h>
 

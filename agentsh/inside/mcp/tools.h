@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inside/mcp/encoding.h"
-#include "inside/mcp/paths.h"
+#include "inside/mcp/roots.h"
 
 enum field_type {
     FIELD_TEXT,    /* a string without NULs */

@@ -1,4 +1,4 @@
-#include "inside/mcp/paths.h"
+#include "inside/mcp/roots.h"
 
 #include "base/paths.h"
 #include "inside/mcp/encoding.h"

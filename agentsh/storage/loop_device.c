@@ -1,4 +1,4 @@
-#include "storage/loop.h"
+#include "storage/loop_device.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"

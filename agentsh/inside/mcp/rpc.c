@@ -1,4 +1,4 @@
-#include "inside/mcp/protocol.h"
+#include "inside/mcp/rpc.h"
 
 #define META "io.modelcontextprotocol/"
 #define NEWEST_WITH_HANDSHAKE "2025-11-25"
