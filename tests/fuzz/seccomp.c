@@ -1,4 +1,4 @@
-/* The input is a JSON profile, and its size picks the policy. The guard must hold under whatever compiles. */
+/* The input is a JSON profile, and its size picks the policy. The floor must hold under whatever compiles. */
 #include "filter/filter.h"
 
 #include "fuzz.h"
@@ -68,7 +68,7 @@ static void assert_kernel_refuses_or_asks(const struct abi *abi, const struct at
     assert(taken == SECCOMP_RET_ERRNO || taken == SECCOMP_RET_USER_NOTIF);
 }
 
-static void check_guard(const struct plan *plan, const struct abi *abi)
+static void check_floor(const struct plan *plan, const struct abi *abi)
 {
     FOR_EACH (attempt, guarded) {
         if (attempt->open_if_nested && plan->syscalls.nested)
@@ -76,8 +76,12 @@ static void check_guard(const struct plan *plan, const struct abi *abi)
         assert(action(&exact, abi, attempt) == SECCOMP_RET_ERRNO);
         assert_kernel_refuses_or_asks(abi, attempt);
     }
-    assert(action(&loaded, abi, &(struct attempt){"seccomp", 1, SECCOMP_FILTER_FLAG_NEW_LISTENER}) ==
-           SECCOMP_RET_ERRNO);
+    /* Every call of an ABI that the profile leaves out goes to the keeper, which says so. */
+    const struct attempt listener = {"seccomp", 1, SECCOMP_FILTER_FLAG_NEW_LISTENER};
+    const bool shut = action(&exact, abi, &(struct attempt){"exit_group"}) == SECCOMP_RET_ERRNO;
+    assert(action(&loaded, abi, &listener) == SECCOMP_RET_ERRNO ||
+           (shut && action(&loaded, abi, &listener) == SECCOMP_RET_USER_NOTIF &&
+            action(&exact, abi, &listener) == SECCOMP_RET_ERRNO));
     if (plan->syscalls.subprocesses)
         return;
     assert(action(&exact, abi, &(struct attempt){"ptrace"}) == SECCOMP_RET_ERRNO);
@@ -126,7 +130,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     loaded.length = filter_for_kernel(&exact, 1, loaded.code);
     check_well_formed(&loaded);
     FOR_EACH (abi, abis)
-        check_guard(plan, abi);
+        check_floor(plan, abi);
 
     /* The control: a filter that refused everything would pass the rest. */
     const struct abi native = {seccomp_arch_native(), seccomp_arch_native()};
