@@ -7,7 +7,7 @@ CC := gcc
 endif
 
 BUILD_PACKAGES := gcc make pkg-config scdoc libpam0g-dev libseccomp-dev libcryptsetup-dev libcap-dev \
-	libjson-c-dev libfuse3-dev libssl-dev libevent-dev e2fsprogs
+	libjson-c-dev libfuse3-dev libssl-dev libevent-dev libsystemd-dev e2fsprogs
 DEB_PACKAGES := build-essential debhelper lintian
 TEST_PACKAGES := libcmocka-dev clang libclang-rt-dev
 LINT_PACKAGES := clang clang-format clang-tidy python3 shellcheck
@@ -25,12 +25,12 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(or $(wildcard $(1)/*.c $(1)/*/*.c),$
 archives = $(patsubst %,$(BUILD)/lib/%.a,$(1))
 LINK = $(CC) $(CFLAGS) $(OUR_LDFLAGS) $(LDFLAGS) -o $@ $^
 # Each program keeps only the libraries that it calls.
-LIBS := -lseccomp -lcryptsetup -lcap -ljson-c -lfuse3 -lcrypto -levent_extra -levent_core -lpthread
+LIBS := -lseccomp -lcryptsetup -lcap -ljson-c -lfuse3 -lcrypto -levent_extra -levent_core -lsystemd -lpthread
 
 # The folders of agentsh/. They are listed, so that a missing one stops the build.
-LIBRARIES := init planner storage filter policy base
-FOLDERS := ctl inside/shell inside/mcp gateway relay keeper $(LIBRARIES)
-HELPERS := keeper mcp proxy relay volume
+LIBRARIES := planner blueprint storage filter policy sealed base
+FOLDERS := ctl inside/shell inside/mcp gateway relay keeper init referee scope starter $(LIBRARIES)
+HELPERS := init keeper mcp planner proxy referee relay scope starter volume
 PROGRAMS := ctl shell $(HELPERS)
 # A program comes from the folder of its name, except for these.
 FOLDER_shell := inside/shell
@@ -188,7 +188,7 @@ $(BUILD)/bench/export-filter: $(BUILD)/obj/tests/bench/export-filter.o $(call ar
 faults: stage
 	tests/host/run env FAULT_STRIDE=1 bats --tap --timing /src/tests/login/faults.bats
 
-.PHONY: soak mutations lint-mutations
+.PHONY: soak mutations lint-mutations lint-includes
 soak: stage
 	timeout 3600 tests/host/run python3 -Bu /src/tests/soak/main.py $(or $(LOGINS),5000) $(or $(SEED),1)
 
@@ -208,10 +208,13 @@ SCRIPTS = $(shell grep -rlE --exclude-dir=node_modules '^\#(!.*\b(sh|bash|bats)$
 	.ci config debian tests)
 
 lint: dev-deps
-	$(MAKE) --no-print-directory lint-mutations lint-c lint-shell lint-warnings
+	$(MAKE) --no-print-directory lint-mutations lint-includes lint-c lint-shell lint-warnings
 
 lint-mutations:
 	tests/mutations/run --stale
+
+lint-includes:
+	tests/lint-includes
 
 lint-c:
 	clang-format --dry-run --Werror $(FILES)
@@ -227,7 +230,7 @@ lint-warnings:
 # For docs/architecture.md.
 lines:
 	@for folder in pam_module agentsh/*; do \
-		echo "$$folder $$(cat $$folder/*.c | gcc -w -fpreprocessed -dD -E -P -x c - | grep -c .)"; done
+		echo "$$folder $$(find $$folder -name '*.c' | xargs cat | gcc -w -fpreprocessed -dD -E -P -x c - | grep -c .)"; done
 
 format:
 	clang-format -i $(FILES)

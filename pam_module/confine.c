@@ -33,10 +33,10 @@ int join_sandbox(const struct login *login, struct error *error)
     const int namespaces = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
     const struct message *answer = &login->answer;
 
-    for (size_t i = GRANT_RULESET + login->grant->has_ruleset; i < answer->fd_count; i++)
+    for (size_t i = ADMISSION_RULESET + login->admission->has_ruleset; i < answer->fd_count; i++)
         if (write(answer->fds[i], "0", 1) < 0)
             return fail_errno(error, "can't join the account's cgroup");
-    if (setns(answer->fds[GRANT_INIT], namespaces) < 0 || unshare(CLONE_NEWCGROUP) < 0 ||
+    if (setns(answer->fds[ADMISSION_INIT], namespaces) < 0 || unshare(CLONE_NEWCGROUP) < 0 ||
         chdir(WORKSPACE) < 0)
         return fail_errno(error, "can't join the sandbox");
     if (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) < 0 && errno != ENOSYS)
@@ -94,8 +94,9 @@ static int drop_capabilities(void)
 
 int restrict_login(const struct login *login, int terminal, struct error *error)
 {
-    const int ruleset = login->grant->has_ruleset ? login->answer.fds[GRANT_RULESET] : -1;
-    const struct sock_fprog program = {(unsigned short)login->grant->filter_length, login->grant->filter};
+    const int ruleset = login->admission->has_ruleset ? login->answer.fds[ADMISSION_RULESET] : -1;
+    const struct sock_fprog program = {(unsigned short)login->admission->filter_length,
+                                       login->admission->filter};
 
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (!isatty(fd))
@@ -113,7 +114,7 @@ int restrict_login(const struct login *login, int terminal, struct error *error)
         (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &program);
     if (listener < 0)
         return fail_errno(error, "can't load the seccomp filter");
-    const int r = message_send(login->keeper,
-                               &(struct message){MESSAGE_CONFINED, .fds = {listener}, 1, login->grant->pass});
+    const int r = message_send(
+        login->keeper, &(struct message){MESSAGE_CONFINED, .fds = {listener}, 1, login->admission->pass});
     return r < 0 ? fail_with(error, r, "can't hand the filter's listener to the keeper") : 0;
 }

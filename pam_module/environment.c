@@ -60,7 +60,7 @@ static void scrub_process(const char *patterns)
 
 int replace_environment(const struct login *login, struct error *error)
 {
-    const char *entries = login->grant->environment;
+    const char *entries = login->admission->environment;
 
     scrub_process(entries);
     int r = scrub_pam(login->pam, entries) | setenv("PATH", SYSTEM_PATH, 1);

@@ -18,15 +18,15 @@ struct login {
     uid_t uid;
     int64_t deadline;
     int keeper; /* the socket */
-    struct login_grant *grant;
-    struct message answer; /* holds the grant's fds */
+    struct admission *admission;
+    struct message answer; /* holds the admission's fds */
 };
 
-/* keeper.c */
+/* ask.c */
 /* Starts `program ACCOUNT` as nobody's child, with our stdio, and returns a socket whose other end is its
  * fd 3. */
 int start_program(const char *program, const char *account, struct error *error);
-/* Fills in `keeper`, `grant` and `answer`. */
+/* Fills in `keeper`, `admission` and `answer`. */
 int ask_keeper(struct login *login, struct error *error);
 
 /* confine.c */

@@ -57,29 +57,34 @@ static void in_parent(void)
     errno = saved;
 }
 
-static void in_child(void)
-{
-    keep_environment();
-    terminal_enter_child();
-}
-
 static int confine(struct login *login, struct error *error)
 {
-    int terminal = -1, r;
+    int terminal = -1;
 
     if (!account_name_valid(login->account))
         return fail(error, EINVAL, "an agent's name takes up to %d letters, digits and _-.@",
                     ACCOUNT_NAME_MAX);
-    /*
-     * Join only once the sandbox is complete: with its init dead, the login program could never fork again.
+
+    int r = check_stdio(error);
+    /* Join only once the sandbox is complete: with its init dead, the login program could never fork again.
      */
-    if ((r = check_stdio(error)) < 0 || (r = ask_keeper(login, error)) < 0 ||
-        (r = terminal_prepare(login, &terminal, error)) < 0 || (r = join_sandbox(login, error)) < 0 ||
-        (r = terminal_install(login, error)) < 0 || (r = replace_environment(login, error)) < 0 ||
-        (r = restrict_login(login, terminal, error)) < 0)
+    if (r == 0)
+        r = ask_keeper(login, error);
+    if (r == 0)
+        r = terminal_prepare(login, &terminal, error);
+    if (r == 0)
+        r = join_sandbox(login, error);
+    if (r == 0)
+        r = terminal_install(login, error);
+    if (r == 0)
+        r = replace_environment(login, error);
+    if (r == 0)
+        r = restrict_login(login, terminal, error);
+    if (r < 0)
         return r;
 
-    if (pthread_atfork(NULL, in_parent, in_child) != 0 ||
+    if (pthread_atfork(NULL, NULL, keep_environment) != 0 ||
+        pthread_atfork(NULL, in_parent, terminal_enter_child) != 0 ||
         pam_set_data(login->pam, CONFINED_MARK, login->pam, at_pam_end) != PAM_SUCCESS)
         return fail(error, ENOMEM, "out of memory");
     return 0;
@@ -107,9 +112,9 @@ EXPORTED int pam_sm_open_session(pam_handle_t *pamh, int flags, int argc, const 
         message_send_text(login.keeper, MESSAGE_REFUSED, error.text);
     close_fd(&login.keeper);
     message_close_fds(&login.answer);
-    if (login.grant)
-        explicit_bzero(login.grant, login.answer.size);
-    free(login.grant);
+    if (login.admission)
+        explicit_bzero(login.admission, login.answer.size);
+    free(login.admission);
     if (r == 0)
         return PAM_SUCCESS;
 

@@ -86,9 +86,9 @@ int terminal_install(const struct login *login, struct error *error)
 
     struct message answer = {0};
     int r = message_send(relay, &(struct message){MESSAGE_TERMINAL, .fds = {master}, 1});
-    if (r < 0 || (r = message_receive(relay, &answer, login->deadline)) < 0)
-        return fail_with(error, r, "no answer from " RELAY_PROGRAM);
-    return 0;
+    if (r == 0)
+        r = message_receive(relay, &answer, login->deadline);
+    return r < 0 ? fail_with(error, r, "no answer from " RELAY_PROGRAM) : 0;
 }
 
 /* su --pty and sudo-rs open theirs after the session, so in the sandbox. All do their own copying. */

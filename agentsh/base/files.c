@@ -127,3 +127,9 @@ int read_trusted(const char *path, enum trust trust, size_t limit, struct bytes 
         return fail(error, EFBIG, "%s: larger than the limit of %zu bytes", path, limit);
     return r < 0 ? fail_with(error, r, "%s", path) : 0;
 }
+
+int write_setting_in(const char *directory, const char *file, const char *text)
+{
+    AUTO_FREE char *path = text_format("%s/%s", directory, file);
+    return write_setting_at(AT_FDCWD, path, text);
+}

@@ -24,6 +24,7 @@ int write_all(int fd, const void *data, size_t size);
 /* Succeeds if it is there already. */
 int make_directory(const char *path, mode_t mode);
 /* One write to a file that exists, as kernel interfaces want it. */
+int write_setting_in(const char *directory, const char *file, const char *text);
 int write_setting_at(int directory, const char *path, const char *text);
 
 enum trust {

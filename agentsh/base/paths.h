@@ -2,7 +2,7 @@
 #pragma once
 
 #define AGENT_GROUP "agentsh"
-#define HELPER_ACCOUNT "_agentsh" /* runs the volume server, the proxy and the terminal relay */
+#define HELPER_ACCOUNT "_agentsh" /* runs whatever needs no root */
 #define ACCOUNT_NAME_MAX 32
 
 #define CONFIG_DIR "/etc/security/agentsh"
@@ -18,8 +18,13 @@
 #define DEFAULT_POLICY PREFIX "/share/agentsh/defaults.conf"
 #define SHELL_PROGRAM PREFIX "/bin/agentsh"
 #define LIBEXEC_DIR PREFIX "/libexec/agentsh"
+#define STARTER_PROGRAM LIBEXEC_DIR "/starter"
 #define KEEPER_PROGRAM LIBEXEC_DIR "/keeper"
+#define PLANNER_PROGRAM LIBEXEC_DIR "/planner"
+#define INIT_PROGRAM LIBEXEC_DIR "/init"
+#define SCOPE_PROGRAM LIBEXEC_DIR "/scope"
 #define VOLUME_PROGRAM LIBEXEC_DIR "/volume"
+#define REFEREE_PROGRAM LIBEXEC_DIR "/referee"
 #define RELAY_PROGRAM LIBEXEC_DIR "/relay"
 #define PROXY_PROGRAM LIBEXEC_DIR "/proxy"
 #define MCP_PROGRAM LIBEXEC_DIR "/mcp"

@@ -7,11 +7,13 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <pwd.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 /* Each fd takes a detour above all the others, so that placing one never overwrites the next. */
@@ -30,7 +32,8 @@ static int arrange_fds(posix_spawn_file_actions_t *actions, const int fds[], int
     return r ? r : posix_spawn_file_actions_addclosefrom_np(actions, count);
 }
 
-pid_t spawn(const char *const argv[], const int fds[], size_t fd_count, struct error *error)
+pid_t spawn_file(const char *file, const char *const argv[], const int fds[], size_t fd_count,
+                 struct error *error)
 {
     static const char *const environment[] = {"PATH=" SYSTEM_PATH, "LC_ALL=C", NULL};
     CLEANUP(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions;
@@ -48,8 +51,7 @@ pid_t spawn(const char *const argv[], const int fds[], size_t fd_count, struct e
 
     int r = -arrange_fds(&actions, fds, (int)fd_count);
     if (r == 0)
-        r = -posix_spawn(&pid, argv[0], &actions, &attributes, (char *const *)argv,
-                         (char *const *)environment);
+        r = -posix_spawn(&pid, file, &actions, &attributes, (char *const *)argv, (char *const *)environment);
     return r < 0 ? fail_with(error, r, "can't run %s", argv[0]) : pid;
 }
 
@@ -82,6 +84,13 @@ int become_helper_account(struct error *error)
     if (!helper)
         return fail(error, ESRCH, "the system account " HELPER_ACCOUNT " is missing; run agentctl enable");
     return become_user(helper->pw_uid, helper->pw_gid, error);
+}
+
+int keep_capabilities(uint32_t mask, struct error *error)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
+    const struct __user_cap_data_struct sets[2] = {{.effective = mask, .permitted = mask}};
+    return syscall(SYS_capset, &header, sets) < 0 ? fail_errno(error, "can't set its capabilities") : 0;
 }
 
 void close_other_fds(const int keep[], size_t count)

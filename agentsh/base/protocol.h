@@ -1,24 +1,32 @@
-/* What the programs say to each other. A type's number and body never change: a new meaning gets a new
- * number. */
+/*
+ * What the programs say to each other. During an upgrade any of them may meet another release's, so a type's
+ * number is its version: its body never changes, and a new meaning gets a new number.
+ */
 #pragma once
 
 #include "base/paths.h"
 
 #include <linux/filter.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum message_type {
     MESSAGE_REFUSED = 1, /* any answer; text: why */
     MESSAGE_DONE = 2,    /* any answer */
 
-    MESSAGE_LOGIN = 10,    /* module to keeper; struct login_request; fd: the login program's pidfd */
-    MESSAGE_GRANT = 11,    /* keeper to module; struct login_grant; fds: enum grant_fd */
-    MESSAGE_CONFINED = 12, /* module to keeper; fd: the filter's listener. On failure, MESSAGE_REFUSED */
+    MESSAGE_LOGIN_V1 = 10,     /* module to keeper; struct login_request; fd: the login program's pidfd */
+    MESSAGE_ADMISSION_V1 = 11, /* keeper to module; struct admission; fds: enum admission_fd */
+    MESSAGE_CONFINED = 12,     /* module to keeper; fd: the filter's listener. On failure, MESSAGE_REFUSED */
 
     MESSAGE_STOP = 20,   /* agentctl to keeper; the keeper ends every session, locks the volume and exits */
     MESSAGE_STATUS = 21, /* agentctl to keeper, and back with an fd to read JSON from */
 
-    MESSAGE_SANDBOX_READY = 40, /* init to keeper; fds: enum sandbox_fd */
+    MESSAGE_PLAN =
+        30, /* planner to keeper; bool: whether its inputs tell when it is stale; fds: enum plan_fd */
+
+    MESSAGE_SANDBOX_READY = 40, /* init to keeper; fds: the root, and then the gateway's listening sockets */
+    MESSAGE_WORKSPACE = 41,     /* keeper to init; text: the device that holds the volume */
+    MESSAGE_RULESET = 42,       /* keeper to init, and back with the fd of a Landlock ruleset for one login */
 
     MESSAGE_VOLUME_OPEN = 50, /* keeper to volume; struct volume_spec */
     MESSAGE_VOLUME_READY =
@@ -42,16 +50,36 @@ struct login_request {
     char remote_host[256];
 };
 
-enum grant_fd {
-    GRANT_INIT,    /* pidfd */
-    GRANT_RULESET, /* Landlock; only if `has_ruleset` */
+/* What the starter passes on, after the arguments that keeper/main.c describes. */
+enum keeper_fd {
+    KEEPER_FIRST_CONNECTION = 3,
+    KEEPER_LOCK,
+    KEEPER_LISTENER,
+};
+
+enum controller {
+    CONTROL_MEMORY,
+    CONTROL_PIDS,
+    CONTROL_CPU,
+    CONTROLLER_COUNT
+};
+#define CONTROLLER_NAMES ((const char *const[CONTROLLER_COUNT]){"memory", "pids", "cpu"})
+
+enum plan_fd {
+    PLAN_SEALED,
+    PLAN_ENVIRONMENT, /* for struct admission. It holds the secrets, so init never gets it */
+};
+
+enum admission_fd {
+    ADMISSION_INIT,    /* pidfd */
+    ADMISSION_RULESET, /* Landlock; only if `has_ruleset` */
     /* The rest are cgroup files, each joined by writing "0". */
 };
 
-#define GRANT_ENVIRONMENT_MAX 98304 /* 96 KiB */
+#define ENVIRONMENT_MAX 98304 /* 96 KiB */
 
 /* Sent only as far as the end of the environment. */
-struct login_grant {
+struct admission {
     uint64_t pass; /* see struct message */
     uint32_t has_ruleset;
     uint32_t filter_length;
@@ -59,8 +87,11 @@ struct login_grant {
     /*
      * NUL-terminated strings, then an empty one. NAME=VALUE sets a variable; a pattern without = keeps some.
      */
-    char environment[GRANT_ENVIRONMENT_MAX];
+    char environment[ENVIRONMENT_MAX];
 };
+
+_Static_assert(sizeof(struct login_request) == 384 && offsetof(struct admission, environment) == 32784,
+               "version 1 of a login's messages is released");
 
 /*
  * agentsh calls its keeper with prctl(KEEPER_CALL, request, argument), which the filter passes on. That works
@@ -76,6 +107,8 @@ enum keeper_request {
 #define COMMAND_REPORT_MAX 4096
 #define CLIENT_KEY_MIN 32
 #define CLIENT_KEY_MAX 4096
+
+#define UNLIMITED UINT64_MAX
 
 enum scratch_type {
     SCRATCH_LUKS,

@@ -16,7 +16,8 @@ void trail_free(struct trail *trail)
 char *path_of_fd(int fd)
 {
     AUTO_FREE char *handle = text_format("/proc/self/fd/%d", fd);
-    return realpath(handle, NULL);
+    char path[PATH_MAX] = "";
+    return readlink(handle, path, sizeof(path) - 1) < 0 ? NULL : text_copy(path);
 }
 
 int walk_path(const char *path, walk_judge *judge, void *data, struct trail *trail, struct error *error)

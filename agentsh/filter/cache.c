@@ -16,26 +16,18 @@ int profile_read(const struct plan *plan, struct bytes *out, struct error *error
                  : 0;
 }
 
-static size_t used_size(const struct filter *filter)
+/* The file holds the whole key, not a hash of it, and then the result. */
+static bool cache_read(int cache, const char *key, struct compiled *out)
 {
-    return offsetof(struct filter, code) + filter->length * sizeof(filter->code[0]);
-}
-
-/* The file holds the whole key, not a hash of it, and then the filter. */
-static bool cache_read(const char *path, const char *key, struct filter *out)
-{
-    CLEANUP(bytes_free) struct bytes file = {0};
     const size_t key_size = strlen(key) + 1;
+    AUTO_FREE char *found = must(calloc(key_size + 1, 1));
 
-    if (read_file_at(AT_FDCWD, path, key_size + sizeof(*out), &file) < 0 ||
-        file.size <= key_size + offsetof(struct filter, code) || !equal(file.data, key))
-        return false;
-    memcpy(out, file.data + key_size, file.size - key_size);
-    return used_size(out) == file.size - key_size;
+    return pread(cache, found, key_size, 0) == (ssize_t)key_size && equal(found, key) &&
+           pread(cache, out, sizeof(*out), (off_t)key_size) == (ssize_t)sizeof(*out);
 }
 
-int filter_compile_cached(const char *path, const char *key, const struct plan *plan,
-                          const struct bytes *profile, struct filter *out, struct error *error)
+int filter_compile_cached(int cache, const struct plan *plan, const struct bytes *profile,
+                          struct compiled *out, struct error *error)
 {
     const struct scmp_version *library = seccomp_version();
     struct stat compiler;
@@ -43,19 +35,22 @@ int filter_compile_cached(const char *path, const char *key, const struct plan *
         return fail_errno(error, "/proc/self/exe");
 
     /* The kernel's version matters too, but the cache is in /run and doesn't outlive a boot. */
-    AUTO_FREE char *whole_key =
-        text_format("%ju %jd.%ld %u.%u.%u\n%s", (uintmax_t)compiler.st_ino, (intmax_t)compiler.st_ctim.tv_sec,
-                    compiler.st_ctim.tv_nsec, library->major, library->minor, library->micro, key);
-    if (cache_read(path, whole_key, out))
+    AUTO_FREE char *settings = plan_fingerprint(plan);
+    AUTO_FREE char *key =
+        text_format("%ju %jd.%ld %u.%u.%u\n%s\n%zu:%s", (uintmax_t)compiler.st_ino,
+                    (intmax_t)compiler.st_ctim.tv_sec, compiler.st_ctim.tv_nsec, library->major,
+                    library->minor, library->micro, settings, profile->size, profile->data ?: "");
+    if (cache_read(cache, key, out))
         return 0;
 
-    const int r = filter_compile(plan, profile, out, error);
+    memset(out, 0, sizeof(*out));
+    const int r = filter_compile(plan, profile, &out->filter, error);
     if (r < 0)
         return r;
+    call_table_fill(&out->filter, &out->table);
 
     /* A failed or partial write only costs the next login a compilation. */
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (fd >= 0 && write_all(fd, whole_key, strlen(whole_key) + 1) == 0)
-        write_all(fd, out, used_size(out));
+    if (ftruncate(cache, 0) == 0 && write_all(cache, key, strlen(key) + 1) == 0)
+        write_all(cache, out, sizeof(*out));
     return 0;
 }

@@ -31,7 +31,7 @@ static const char *const allowed[] = {
     /* A process's own memory */
     "brk mmap munmap mremap mprotect madvise msync mincore mlock mlock2 munlock mlockall munlockall "
     "membarrier pkey_alloc pkey_free pkey_mprotect map_shadow_stack get_mempolicy set_mempolicy mbind mseal",
-    /* Processes and threads; the guard layer refuses the namespace flags */
+    /* Processes and threads; the floor refuses the namespace flags */
     "fork vfork clone unshare execve execveat exit exit_group wait4 waitid getpid getppid gettid getpgid "
     "getpgrp setpgid getsid setsid prctl arch_prctl set_tid_address set_robust_list get_robust_list rseq "
     "futex futex_waitv futex_wake futex_wait futex_requeue pidfd_open restart_syscall rseq_slice_yield",

@@ -1,4 +1,4 @@
-/* Chains the layers. The first to decide wins: kill, deny, the guard, allow, the profile. */
+/* Chains the layers. The first to decide wins: kill, deny, the floor, allow, the profile. */
 #include "base/cleanup.h"
 #include "filter/layer.h"
 
@@ -87,7 +87,7 @@ static void forbid_setid_modes(struct layer *layer)
 }
 
 /* What keeps the sandbox shut, under any profile. */
-static void add_guard(struct layer *layer, const struct plan *plan)
+static void add_floor(struct layer *layer, const struct plan *plan)
 {
     static const unsigned namespaces[] = {CLONE_NEWUSER, CLONE_NEWNS,  CLONE_NEWPID,    CLONE_NEWNET,
                                           CLONE_NEWIPC,  CLONE_NEWUTS, CLONE_NEWCGROUP, CLONE_NEWTIME};
@@ -179,7 +179,7 @@ int filter_compile(const struct plan *plan, const struct bytes *profile, struct 
 {
     CLEANUP(layer_free) struct layer questions = {0};
     CLEANUP(layer_free) struct layer refusals = {0};
-    CLEANUP(layer_free) struct layer guard = {0};
+    CLEANUP(layer_free) struct layer floor = {0};
     CLEANUP(layer_free) struct layer allowances = {0};
     CLEANUP(layer_free) struct layer base = {0};
     struct chain chain = {0};
@@ -194,7 +194,7 @@ int filter_compile(const struct plan *plan, const struct bytes *profile, struct 
     const bool allows_the_unknown = base.fallback == SCMP_ACT_ALLOW || base.fallback == SCMP_ACT_LOG;
     /* The newest of the login program's exemptions, which the keeper must get to see. */
     chain_note_call(&chain, "prlimit64");
-    /* The profile's own: a new call that the guard or the policy names says nothing about its neighbours. */
+    /* The profile's own: a new call that the floor or the policy names says nothing about its neighbours. */
     const struct chain profile_chain = chain;
 
     layer_open(&questions, &chain, ACTION_NEXT);
@@ -210,8 +210,8 @@ int filter_compile(const struct plan *plan, const struct bytes *profile, struct 
         layer_add_all(&questions, SCMP_ACT_NOTIFY, "execve execveat");
     layer_open(&refusals, &chain, ACTION_NEXT);
     add_refusals(&refusals, plan);
-    layer_open(&guard, &chain, ACTION_NEXT);
-    add_guard(&guard, plan);
+    layer_open(&floor, &chain, ACTION_NEXT);
+    add_floor(&floor, plan);
     layer_open(&allowances, &chain, ACTION_NEXT);
     add_allowances(&allowances, plan);
 
@@ -219,7 +219,7 @@ int filter_compile(const struct plan *plan, const struct bytes *profile, struct 
     r = layer_emit(&questions, out);
     out->policy_start = out->length;
     r = r ?: layer_emit(&refusals, out);
-    r = r ?: layer_emit(&guard, out);
+    r = r ?: layer_emit(&floor, out);
     if (plan_writes_host(plan) && seccomp_syscall_resolve_name("fchmodat2") < 0)
         r = r ?: emit_no_fchmodat2(out, &chain);
     r = r ?: layer_emit(&allowances, out);

@@ -95,7 +95,7 @@ static size_t length_of(const json_object *array)
     return array ? json_object_array_length(array) : 0;
 }
 
-static const char *text_at(const json_object *array, size_t index)
+static const char *string_at(const json_object *array, size_t index)
 {
     return json_object_get_string(json_object_array_get_idx(array, index));
 }
@@ -184,7 +184,7 @@ static int add_architectures(const json_object *names, struct chain *chain, stru
 {
     for (size_t i = 0; i < length_of(names); i++) {
         uint32_t architecture = 0;
-        const int r = read_architecture(text_at(names, i), &architecture, error);
+        const int r = read_architecture(string_at(names, i), &architecture, error);
         if (r < 0)
             return r;
         if (chain->architecture_count == ARCHITECTURES_MAX)
@@ -219,7 +219,7 @@ static bool names_this_machine(const json_object *names)
 {
     for (size_t i = 0; i < length_of(names); i++)
         for (const struct named *known = go_architectures; known->name; known++)
-            if (known->value == seccomp_arch_native() && equal(known->name, text_at(names, i)))
+            if (known->value == seccomp_arch_native() && equal(known->name, string_at(names, i)))
                 return true;
     return false;
 }
@@ -230,10 +230,10 @@ static int check_arches(const json_object *names, struct error *error)
     for (size_t i = 0; i < length_of(names) && !names_this_machine(names); i++)
         for (const struct named *known = go_architectures; known->name; known++)
             if (known->value == seccomp_arch_native() &&
-                (strcasecmp(known->name, text_at(names, i)) == 0 ||
-                 known->value == seccomp_arch_resolve_name(text_at(names, i))))
+                (strcasecmp(known->name, string_at(names, i)) == 0 ||
+                 known->value == seccomp_arch_resolve_name(string_at(names, i))))
                 return fail(error, EINVAL, "\"arches\" takes Go's name for \"%s\", which is \"%s\"",
-                            text_at(names, i), known->name);
+                            string_at(names, i), known->name);
     return 0;
 }
 
@@ -246,7 +246,9 @@ static int rule_applies(const json_object *rule, struct error *error)
     struct utsname system;
 
     int r = check_fields(includes, condition_fields, error);
-    if (r < 0 || (r = check_fields(excludes, condition_fields, error)) < 0)
+    if (r == 0)
+        r = check_fields(excludes, condition_fields, error);
+    if (r < 0)
         return r;
     if (from[strspn(from, "0123456789.")] || until[strspn(until, "0123456789.")])
         return fail(error, EINVAL, "\"minKernel\" must look like \"4.8\"");
@@ -264,7 +266,9 @@ static int read_test(json_object *argument, struct scmp_arg_cmp *out, struct err
 {
     uint32_t comparison = 0;
     int r = check_fields(argument, argument_fields, error);
-    if (r < 0 || (r = read_named(argument, "op", operators, &comparison, error)) < 0)
+    if (r == 0)
+        r = read_named(argument, "op", operators, &comparison, error);
+    if (r < 0)
         return r;
 
     const uint64_t index = json_object_get_uint64(member(argument, "index"));
@@ -332,7 +336,7 @@ static int add_rule(json_object *rule, struct layer *layer, struct error *error)
         return r;
 
     for (size_t i = 0; i < (*name ? 1 : length_of(names)); i++) {
-        const char *call = *name ? name : text_at(names, i);
+        const char *call = *name ? name : string_at(names, i);
         if ((r = check_name(call, lets_through(layer->fallback) && !lets_through(action), error)) < 0)
             return r;
         add_tests(layer, action, call, tests, count);
@@ -387,13 +391,17 @@ int import_profile(const struct bytes *json, struct layer *layer, struct chain *
 {
     AUTO_JSON json_object *profile = NULL;
     uint32_t fallback = 0;
-    int r;
 
-    if ((r = parse(json, &profile, error)) < 0 || (r = check_fields(profile, profile_fields, error)) < 0 ||
-        (r = read_action(profile, "defaultAction", "defaultErrnoRet", "defaultErrno", &fallback, error)) <
-            0 ||
-        (r = read_architectures(profile, chain, error)) < 0 ||
-        (r = check_rules(member(profile, "syscalls"), error)) < 0)
+    int r = parse(json, &profile, error);
+    if (r == 0)
+        r = check_fields(profile, profile_fields, error);
+    if (r == 0)
+        r = read_action(profile, "defaultAction", "defaultErrnoRet", "defaultErrno", &fallback, error);
+    if (r == 0)
+        r = read_architectures(profile, chain, error);
+    if (r == 0)
+        r = check_rules(member(profile, "syscalls"), error);
+    if (r < 0)
         return r;
 
     layer_open(layer, chain, fallback);

@@ -7,13 +7,8 @@
 
 #include <seccomp.h>
 
-/* Stand-ins that no profile can produce. */
-#define ACTION_NEXT SCMP_ACT_TRACE(0xffff)
-#define ACTION_QUIET(code)                                                                                   \
-    SCMP_ACT_TRACE(0x8000 | (code)) /* an errno from the kernel itself, and not logged */
-#define IS_QUIET(action) (((action) & ~0xfffU) == ACTION_QUIET(0))
+#define ACTION_NEXT SCMP_ACT_TRACE(0xffff) /* which no profile can produce */
 
-#define PASS_CHECK_LENGTH 7
 #define ARCHITECTURES_MAX 8
 
 /* The kernel reads most arguments as 32 bits, so the upper half must not count. */

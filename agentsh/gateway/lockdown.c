@@ -1,8 +1,8 @@
 /* The proxy parses the agent's bytes, so it keeps only Internet sockets and the resolver's files. */
 #include "base/landlock_rules.h"
 #include "base/process.h"
+#include "blueprint/landlock_choice.h"
 #include "gateway/proxy.h"
-#include "planner/landlock.h"
 
 #include <fcntl.h>
 #include <libgen.h>

@@ -66,8 +66,11 @@ static int serve(int argc, char **argv, struct error *error)
         return fail_errno(error, "can't make an event loop");
 
     int r = tunnels_prepare(error);
-    if (r < 0 || (r = proxy_confine(error)) < 0 ||
-        (r = network_rules_parse(&rules, &service.rules, error)) < 0)
+    if (r == 0)
+        r = proxy_confine(error);
+    if (r == 0)
+        r = network_rules_parse(&rules, &service.rules, error);
+    if (r < 0)
         return r;
     service.has_upstream = argv[ARGUMENT_UPSTREAM][0];
     if (service.has_upstream && (r = upstream_parse(argv[ARGUMENT_UPSTREAM], &service.upstream, error)) < 0)

@@ -2,26 +2,27 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
-#include "init/mount_points.h"
-#include "planner/sources.h"
+#include "base/helper.h"
+#include "base/message.h"
+#include "base/resolve.h"
+#include "sealed/mount_points.h"
 
-#include <fcntl.h>
+#include <poll.h>
 #include <sys/fsuid.h>
 #include <sys/mount.h>
-#include <sys/syscall.h>
 
 struct builder {
-    int root, ledger;
-    const struct layout *layout;
-    const struct account *account;
-    struct source_checker checker;
+    const struct sealed_plan *plan;
+    bool locked;
+    struct wall *wall;
+    int host, root, ledger;
 };
 
 static unsigned mount_attributes(unsigned flags)
 {
     return MOUNT_ATTR_NOSUID | (flags & HAS_DEVICES ? 0U : MOUNT_ATTR_NODEV) |
            (flags & MAY_EXECUTE ? 0U : MOUNT_ATTR_NOEXEC) |
-           (flags & (MAY_WRITE | SEALED) ? 0U : MOUNT_ATTR_RDONLY);
+           (flags & (MAY_WRITE | READ_ONLY_ONCE_BUILT) ? 0U : MOUNT_ATTR_RDONLY);
 }
 
 /*
@@ -33,13 +34,13 @@ static int make_entry(const struct builder *builder, int parent, const char *nam
     if (fstat(parent, &status) < 0)
         return -1;
 
-    const bool theirs = status.st_uid == builder->account->uid;
+    const bool theirs = status.st_uid == builder->plan->volume.uid;
     if (theirs) {
-        setfsgid(builder->account->gid);
-        setfsuid(builder->account->uid);
+        setfsgid(builder->plan->volume.gid);
+        setfsuid(builder->plan->volume.uid);
     }
     /* setfsuid reports no failure, but the next call tells the present id. */
-    if (theirs && (uid_t)setfsuid(builder->account->uid) != builder->account->uid)
+    if (theirs && (uid_t)setfsuid(builder->plan->volume.uid) != builder->plan->volume.uid)
         return -1;
     const int r = type == S_IFDIR ? mkdirat(parent, name, 0755) : mknodat(parent, name, S_IFREG | 0644, 0);
     if (theirs) {
@@ -104,21 +105,24 @@ static int clone_tree(int source, unsigned flags)
 }
 
 /* The write grant in which the step's mount point lies, or NULL. */
-static const struct step *host_directory_around(const struct layout *layout, const struct step *step)
+static const struct sealed_step *host_directory_around(const struct sealed_plan *plan,
+                                                       const struct sealed_step *step)
 {
-    for (const struct step *outer = step; outer-- > layout->steps;)
-        if (path_within(step->target, outer->target))
-            return outer->kind == STEP_BIND && (outer->flags & MAY_WRITE) ? outer : NULL;
-    return NULL;
+    const struct sealed_step *around = NULL;
+
+    FOR_EACH_SEALED (const struct sealed_step, outer, plan, plan->steps)
+        if (outer < step && path_within(sealed_text(plan, step->target), sealed_text(plan, outer->target)))
+            around = outer;
+    return around && around->kind == STEP_BIND && (around->flags & MAY_WRITE) ? around : NULL;
 }
 
 /* Makes each missing part of the target's path below `outer`, and notes it for deleting later. */
-static int claim_mount_point(const struct builder *builder, const struct step *outer, const char *target,
-                             mode_t type)
+static int claim_mount_point(const struct builder *builder, const struct sealed_step *outer,
+                             const char *target, mode_t type)
 {
-    const char *below = target + strlen(outer->target);
-    AUTO_FREE char *source = realpath(outer->source, NULL);
-    int r = source ? 0 : negative_errno();
+    const char *source = sealed_text(builder->plan, outer->source);
+    const char *below = target + strlen(sealed_text(builder->plan, outer->target));
+    int r = 0;
 
     for (const char *end = below; r == 0 && *end;) {
         end = strchrnul(end + 1, '/');
@@ -131,77 +135,133 @@ static int claim_mount_point(const struct builder *builder, const struct step *o
 }
 
 /* Takes over `mount`, which may be a negative errno. */
-static int attach(const struct builder *builder, int mount, const struct step *step)
+static int attach(const struct builder *builder, int mount, const struct sealed_step *step)
 {
+    const char *path = sealed_text(builder->plan, step->target);
     AUTO_CLOSE int owned = mount;
     struct stat status;
     if (owned < 0 || fstat(owned, &status) < 0)
         return owned < 0 ? owned : negative_errno();
 
     const mode_t type = step->kind == STEP_COVER ? 0 : S_ISDIR(status.st_mode) ? S_IFDIR : S_IFREG;
-    const struct step *outer = host_directory_around(builder->layout, step);
-    const int r = outer ? claim_mount_point(builder, outer, step->target, type) : 0;
+    const struct sealed_step *outer =
+        builder->plan->mounts_on_host ? host_directory_around(builder->plan, step) : NULL;
+    const int r = outer ? claim_mount_point(builder, outer, path, type) : 0;
     if (r < 0)
         return r;
 
-    AUTO_CLOSE int target = open_inside(builder, step->target, strlen(step->target), type);
+    AUTO_CLOSE int target = open_inside(builder, path, strlen(path), type);
     if (target < 0)
         return target == -ENOENT && step->kind == STEP_COVER ? 0 : target;
-    return move_mount(owned, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) < 0
-               ? negative_errno()
-               : 0;
+    if (move_mount(owned, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) < 0)
+        return negative_errno();
+
+    /* Landlock's rights are inherited, so a grant in the workspace needs no rule. */
+    const bool needs_rule = (step->flags & (MAY_WRITE | MAY_EXECUTE)) && !starts_with(path, WORKSPACE "/");
+    return needs_rule ? wall_add(builder->wall, owned, step->flags) : 0;
+}
+
+/* The planner has judged this real path. -ESTALE if it no longer leads to what it judged. */
+static int clone_source(const struct builder *builder, const struct sealed_step *step)
+{
+    const char *path = sealed_text(builder->plan, step->source);
+    struct stat status;
+
+    if (step->inode)
+        helper_announce("%s, whose filesystem doesn't answer", path);
+    AUTO_CLOSE int source = open_in_root(builder->host, path, O_PATH, RESOLVE_NO_SYMLINKS);
+    if (source < 0 || fstat(source, &status) < 0)
+        return errno == ELOOP ? -ESTALE : negative_errno();
+    if (step->inode && (status.st_dev != step->device || status.st_ino != step->inode))
+        return -ESTALE;
+    return clone_tree(source, step->flags);
+}
+
+static int clone_inside(const struct builder *builder, const struct sealed_step *step)
+{
+    const char *path = sealed_text(builder->plan, step->source);
+    AUTO_CLOSE int source = open_inside(builder, path, strlen(path), 0);
+    return source < 0 ? source : clone_tree(source, step->flags);
+}
+
+/* The volume has been opening while the steps so far were taken. */
+static int mount_volume(const struct builder *builder, const struct sealed_step *step)
+{
+    char device[sizeof(struct volume_ready) + 1] = "";
+    struct message answer = {.body = device, .size = sizeof(device) - 1};
+
+    if (builder->locked)
+        return new_filesystem("tmpfs", "size=64K,mode=755", READ_ONLY_ONCE_BUILT);
+    TEMP_FAILURE_RETRY(poll(&(struct pollfd){HELPER_CHANNEL, POLLIN}, 1, -1));
+    const int r = message_receive(HELPER_CHANNEL, &answer, 0);
+    if (r < 0 || answer.type != MESSAGE_WORKSPACE)
+        return r < 0 ? r : -EBADMSG;
+    AUTO_FREE char *options = text_format("source=%s", device);
+    return new_filesystem("ext4", options, step->flags);
+}
+
+static int write_file(int parent, const char *name, const char *text)
+{
+    AUTO_CLOSE int file = openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    return file < 0 ? -1 : write_all(file, text, strlen(text));
 }
 
 /* These steps make entries only in the sandbox's own tmpfs, before any agent has seen it. */
-static int make_node(const struct builder *builder, const struct step *step)
+static int make_node(const struct builder *builder, const struct sealed_step *step)
 {
-    const char *name = strrchr(step->target, '/') + 1;
-    AUTO_CLOSE int parent = open_inside(builder, step->target, (size_t)(name - 1 - step->target), S_IFDIR);
+    const struct sealed_plan *plan = builder->plan;
+    const char *target = sealed_text(plan, step->target), *name = strrchr(target, '/') + 1;
+    const text_at text = builder->locked && step->locked_text ? step->locked_text : step->text;
+
+    AUTO_CLOSE int parent = open_inside(builder, target, (size_t)(name - 1 - target), S_IFDIR);
     if (parent < 0)
         return parent;
-
-    if (step->kind == STEP_FILE) {
-        AUTO_CLOSE int file = openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-        return file < 0 ? negative_errno() : write_all(file, step->text, strlen(step->text));
-    }
-    const int r = step->kind == STEP_SYMLINK  ? symlinkat(step->source, parent, name)
-                  : step->kind == STEP_DEVICE ? mknodat(parent, name, S_IFCHR | 0666, step->device)
-                                              : mkdirat(parent, name, 0700);
+    const int r = step->kind == STEP_FILE      ? write_file(parent, name, sealed_text(plan, text))
+                  : step->kind == STEP_SYMLINK ? symlinkat(sealed_text(plan, step->source), parent, name)
+                  : step->kind == STEP_DEVICE  ? mknodat(parent, name, S_IFCHR | 0666, step->device)
+                                               : mkdirat(parent, name, 0700);
     return r < 0 ? negative_errno() : 0;
 }
 
-static int take_step(struct builder *builder, const struct step *step, struct error *error)
+static int take_step(const struct builder *builder, const struct sealed_step *step)
 {
-    AUTO_CLOSE int source = -1;
-    int r;
+    const struct sealed_plan *plan = builder->plan;
 
     switch (step->kind) {
     case STEP_BIND:
-        if ((source = source_open(&builder->checker, step, error)) < 0)
-            return source;
-        r = attach(builder, clone_tree(source, step->flags), step);
-        break;
+        return attach(builder, clone_source(builder, step), step);
     case STEP_COVER:
-        source = open_inside(builder, step->source, strlen(step->source), 0);
-        r = source < 0 ? source : attach(builder, clone_tree(source, step->flags), step);
-        break;
+        return attach(builder, clone_inside(builder, step), step);
+    case STEP_VOLUME:
+        return attach(builder, mount_volume(builder, step), step);
     case STEP_FILESYSTEM:
-        r = attach(builder, new_filesystem(step->source, step->text, step->flags), step);
-        break;
-    default:
-        r = make_node(builder, step);
+        return attach(
+            builder,
+            new_filesystem(sealed_text(plan, step->source), sealed_text(plan, step->text), step->flags),
+            step);
+    case STEP_SYMLINK:
+    case STEP_FILE:
+    case STEP_DEVICE:
+    case STEP_PRIVATE:
+        return make_node(builder, step);
     }
-    if (r < 0)
-        return fail_with(
-            error, r, "%s%scan't set up %s in the sandbox%s", step->origin ?: "", step->origin ? ": " : "",
-            step->target,
-            r == -ELOOP || r == -ENOTDIR ? ", as a link or a file is in the way"
-            : r == -EROFS ? ", as it lies in a read-only mount that has no such entry; make one on the host"
-                          : "");
-    return 0;
+    return -ENOTSUP;
 }
 
-static int seal(const char *path, struct error *error)
+static int explain_step(const struct sealed_plan *plan, const struct sealed_step *step, int result,
+                        struct error *error)
+{
+    const char *origin = sealed_text(plan, step->origin);
+    const char *cause = result == -ELOOP || result == -ENOTDIR ? ", as a link or a file is in the way"
+                        : result == -ESTALE                    ? ", as its source has just changed; try again"
+                        : result == -EROFS
+                            ? ", as it lies in a read-only mount that has no such entry; make one on the host"
+                            : "";
+    return fail_with(error, result, "%s%scan't set up %s in the sandbox%s", origin ?: "", origin ? ": " : "",
+                     sealed_text(plan, step->target), cause);
+}
+
+static int make_read_only(const char *path, struct error *error)
 {
     struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
     if (mount_setattr(AT_FDCWD, path, 0, &read_only, sizeof(read_only)) < 0)
@@ -209,40 +269,37 @@ static int seal(const char *path, struct error *error)
     return 0;
 }
 
-int root_enter(const struct layout *layout, const struct account *account, struct error *error)
+int root_enter(const struct sealed_plan *plan, bool locked, struct wall *wall, struct error *error)
 {
     umask(0);
     if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
         return fail_errno(error, "can't make the sandbox's mounts private");
 
-    AUTO_CLOSE int root = new_filesystem("tmpfs", "mode=755", SEALED);
-    if (root < 0)
-        return fail_with(error, root, "can't make the sandbox's root");
+    AUTO_CLOSE int host = open("/", O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int ledger = plan->mounts_on_host ? mount_points_open() : -1;
+    AUTO_CLOSE int root = new_filesystem("tmpfs", "mode=755", READ_ONLY_ONCE_BUILT);
+    int r = root < 0 ? root : wall_add(wall, root, 0);
+    if (r < 0)
+        return fail_with(error, r, "can't make the sandbox's root");
 
-    AUTO_CLOSE int ledger = mount_points_open();
-    if (ledger < 0)
-        return fail_with(error, ledger, "can't keep track of mount points in " RUN_DIR);
-
-    /*
-     * Only an attached mount can take others. This directory is there, and no grant can need what it holds.
+    /* Only an attached mount can take others. This directory is there, and no grant can need what it holds.
      */
     if (move_mount(root, "", AT_FDCWD, RUN_DIR, MOVE_MOUNT_F_EMPTY_PATH) < 0)
         return fail_errno(error, "can't mount the sandbox's root");
 
-    struct builder builder = {root, ledger, layout, account, {account}};
-    int r = 0;
-    for (size_t i = 0; i < layout->count && r == 0; i++)
-        r = take_step(&builder, &layout->steps[i], error);
-    source_checker_free(&builder.checker);
-    if (r < 0)
-        return r;
+    const struct builder builder = {plan, locked, wall, host, root, ledger};
+    FOR_EACH_SEALED (const struct sealed_step, step, plan, plan->steps) {
+        r = take_step(&builder, step);
+        if (r < 0)
+            return explain_step(plan, step, r, error);
+    }
 
     if (fchdir(root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0 ||
         chdir("/") < 0)
         return fail_errno(error, "can't pivot into the sandbox's root");
-    r = seal("/", error);
-    FOR_EACH_IN (step, layout->steps, layout->count)
-        if (r == 0 && (step->flags & SEALED))
-            r = seal(step->target, error);
+    r = make_read_only("/", error);
+    FOR_EACH_SEALED (const struct sealed_step, step, plan, plan->steps)
+        if (r == 0 && ((step->flags & READ_ONLY_ONCE_BUILT) || (step->kind == STEP_VOLUME && locked)))
+            r = make_read_only(sealed_text(plan, step->target), error);
     return r;
 }

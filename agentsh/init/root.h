@@ -1,8 +1,7 @@
-/* Carries out a layout. */
+/* Carries out a plan's steps. */
 #pragma once
 
-#include "planner/layout.h"
+#include "init/wall.h"
 
-/* Builds the root and pivots into it. The caller is alone in a new mount namespace, as PID 1 of a new PID
- * one. */
-int root_enter(const struct layout *layout, const struct account *account, struct error *error);
+/* Builds the root and pivots into it. The caller is PID 1, and alone in a new mount namespace. */
+int root_enter(const struct sealed_plan *plan, bool locked, struct wall *wall, struct error *error);

@@ -1,8 +1,9 @@
-/*
- * Writes the audit log. What an agent can cause at will is paid for, by the byte, from a budget for its kind.
- */
+#include "keeper/audit.h"
+
 #include "base/deadline.h"
-#include "keeper/keeper.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "keeper/loop.h"
 
 #include <fcntl.h>
 #include <sys/param.h>
@@ -45,10 +46,10 @@ void audit_load_budgets(int file)
 void audit_save_budgets(int file)
 {
     if (pwrite(file, spent, sizeof(spent), 0) < 0)
-        syslog(LOG_WARNING, "can't save the audit budgets of %s: %s", keeper.name, strerror(errno));
+        syslog(LOG_WARNING, "can't save the audit budgets of %s: %s", account_name, strerror(errno));
 }
 
-json_object *audit_record(const char *event, const struct session *session)
+json_object *audit_record(const char *event, const char *session)
 {
     json_object *record = must(json_object_new_object());
     struct timespec now = {0};
@@ -62,9 +63,9 @@ json_object *audit_record(const char *event, const struct session *session)
 
     json_put_text(record, "time", time);
     json_put_text(record, "event", event);
-    json_put_text(record, "account", keeper.name);
-    if (session && session->id[0])
-        json_put_text(record, "session", session->id);
+    json_put_text(record, "account", account_name);
+    if (session && *session)
+        json_put_text(record, "session", session);
     return record;
 }
 

@@ -2,129 +2,95 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
-#include "keeper/scope.h"
+#include "keeper/loop.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
 
 #define CPU_PERIOD_US 100000
 
-static const char *const controller_names[CONTROLLER_COUNT] = {"memory", "pids", "cpu"};
+static struct {
+    bool unified;
+    char *directories[CONTROLLER_COUNT]; /* NULL where the host lacks the controller */
+    int joins[CONTROLLER_COUNT];
+    size_t join_count;
+} cgroup;
 
-static bool is_filesystem(const char *path, long magic)
+int cgroup_open(bool unified, char *const parents[CONTROLLER_COUNT], struct error *error)
 {
-    struct statfs status;
-    return statfs(path, &status) == 0 && status.f_type == magic;
-}
+    cgroup.unified = unified;
+    for (size_t i = 0; i < CONTROLLER_COUNT; i++) {
+        if (!*parents[i])
+            continue;
+        cgroup.directories[i] = text_format("%s/agent-%s", parents[i], account_name);
+        if (cgroup.unified && cgroup.join_count)
+            continue;
 
-static int write_in(const char *directory, const char *file, const char *text)
-{
-    AUTO_FREE char *path = text_format("%s/%s", directory, file);
-    return write_setting_at(AT_FDCWD, path, text);
-}
-
-/* Gives -ENOENT if the host lacks the controller. */
-static int open_controller(struct cgroup *cgroup, enum controller controller, const struct scope *scope,
-                           const char *account)
-{
-    const char *name = controller_names[controller];
-    AUTO_FREE char *top = text_format(CGROUP_ROOT "/%s", cgroup->unified ? "" : name);
-    AUTO_FREE char *ours = text_format("%s%s", top, scope->path);
-    AUTO_FREE char *own = text_format("%s/agent-%s", ours, account);
-    AUTO_FREE char *enable = text_format("+%s", name);
-
-    if (!cgroup->unified && !is_filesystem(top, CGROUP_SUPER_MAGIC))
-        return -ENOENT;
-    int r = scope->delegated ? 0 : make_directory(ours, 0755);
-    if (r == 0 && cgroup->unified && !scope->delegated)
-        r = write_in(top, "cgroup.subtree_control", enable);
-    if (r == 0 && cgroup->unified)
-        r = write_in(ours, "cgroup.subtree_control", enable);
-    if (r < 0 || (r = make_directory(own, 0755)) < 0)
-        return r == -EINVAL ? -ENOENT : r;
-
-    if (!cgroup->unified || !cgroup->join_count) {
         /* v1's tasks moves one thread, as a login program has, without waiting for a machine-wide lock. */
-        AUTO_FREE char *file = text_format("%s/%s", own, cgroup->unified ? "cgroup.procs" : "tasks");
-        const int fd = open(file, O_WRONLY | O_CLOEXEC);
+        AUTO_FREE char *file =
+            text_format("%s/%s", cgroup.directories[i], cgroup.unified ? "cgroup.procs" : "tasks");
+        const int fd =
+            make_directory(cgroup.directories[i], 0755) < 0 ? -1 : open(file, O_WRONLY | O_CLOEXEC);
         if (fd < 0)
-            return negative_errno();
-        cgroup->joins[cgroup->join_count++] = fd;
+            return fail_errno(error, "can't set up the cgroup %s", cgroup.directories[i]);
+        cgroup.joins[cgroup.join_count++] = fd;
     }
-    cgroup->directories[controller] = TAKE_POINTER(own);
     return 0;
 }
 
-int cgroup_open(const char *account, struct cgroup *out, struct error *error)
+size_t cgroup_joins(int out[CONTROLLER_COUNT])
 {
-    *out = (struct cgroup){.unified = is_filesystem(CGROUP_ROOT, CGROUP2_SUPER_MAGIC)};
-    struct scope scope;
-    int r = scope_enter(account, out->unified, &scope, error);
-
-    for (enum controller controller = 0; controller < CONTROLLER_COUNT && r == 0; controller++) {
-        r = open_controller(out, controller, &scope, account);
-        r = r == -ENOENT ? 0 : r;
-        if (r < 0)
-            error_set(error, -r, "can't set up the %s cgroup in " CGROUP_ROOT, controller_names[controller]);
-    }
-    free(scope.path);
-    return r;
+    memcpy(out, cgroup.joins, cgroup.join_count * sizeof(*out));
+    return cgroup.join_count;
 }
 
-static int set_memory(const char *directory, bool unified, uint64_t bytes)
+static int set_memory(const char *directory, uint64_t bytes)
 {
     AUTO_FREE char *limit =
-        bytes == UNLIMITED ? text_copy(unified ? "max" : "-1") : text_format("%" PRIu64, bytes);
-    const char *swap_file = unified ? "memory.swap.max" : "memory.memsw.limit_in_bytes";
+        bytes == UNLIMITED ? text_copy(cgroup.unified ? "max" : "-1") : text_format("%" PRIu64, bytes);
+    const char *swap_file = cgroup.unified ? "memory.swap.max" : "memory.memsw.limit_in_bytes";
 
     /* v1 wants memory plus swap to be at least memory, at every step. The file is there only with swap
      * accounting. */
-    int r = unified ? 0 : write_in(directory, swap_file, "-1");
-    if ((r < 0 && r != -ENOENT) ||
-        (r = write_in(directory, unified ? "memory.max" : "memory.limit_in_bytes", limit)) < 0)
+    int r = cgroup.unified ? 0 : write_setting_in(directory, swap_file, "-1");
+    if (r == 0 || r == -ENOENT)
+        r = write_setting_in(directory, cgroup.unified ? "memory.max" : "memory.limit_in_bytes", limit);
+    if (r < 0)
         return r;
-    r = write_in(directory, swap_file, unified && bytes != UNLIMITED ? "0" : limit);
+    r = write_setting_in(directory, swap_file, cgroup.unified && bytes != UNLIMITED ? "0" : limit);
     return r == -ENOENT ? 0 : r;
 }
 
-static int set_processes(const char *directory, bool unified, uint64_t count)
+static int set_processes(const char *directory, uint64_t count)
 {
-    (void)unified;
     AUTO_FREE char *limit = count == UNLIMITED ? text_copy("max") : text_format("%" PRIu64, count);
-    return write_in(directory, "pids.max", limit);
+    return write_setting_in(directory, "pids.max", limit);
 }
 
-static int set_cpu(const char *directory, bool unified, uint64_t percent)
+static int set_cpu(const char *directory, uint64_t percent)
 {
-    AUTO_FREE char *quota = percent == UNLIMITED ? text_copy(unified ? "max" : "-1")
+    AUTO_FREE char *quota = percent == UNLIMITED ? text_copy(cgroup.unified ? "max" : "-1")
                                                  : text_format("%" PRIu64, percent * CPU_PERIOD_US / 100);
-    const int r = write_in(directory, unified ? "cpu.max" : "cpu.cfs_quota_us", quota);
+    const int r = write_setting_in(directory, cgroup.unified ? "cpu.max" : "cpu.cfs_quota_us", quota);
     return r == -ENOENT && percent == UNLIMITED ? 0 : r;
 }
 
-int cgroup_set_limits(const struct cgroup *cgroup, const struct plan *plan, struct error *error)
+int cgroup_set_limits(const struct sealed_plan *plan, const uint64_t extra[CONTROLLER_COUNT],
+                      struct error *error)
 {
-    const struct {
-        const char *key;
-        uint64_t value;
-        int (*set)(const char *directory, bool unified, uint64_t value);
-    } limits[CONTROLLER_COUNT] = {{"memory", plan->limits.memory, set_memory},
-                                  {"processes", plan->limits.processes, set_processes},
-                                  {"cpu", plan->limits.cpu_percent, set_cpu}};
+    static int (*const setters[CONTROLLER_COUNT])(const char *, uint64_t) = {set_memory, set_processes,
+                                                                             set_cpu};
 
     for (size_t i = 0; i < CONTROLLER_COUNT; i++) {
-        const char *origin = plan_origin(plan, "limits", limits[i].key, NULL);
-        if (!cgroup->directories[i] && limits[i].value != UNLIMITED)
+        const struct sealed_limit *limit = &plan->limits[i];
+        const char *origin = sealed_text(plan, limit->origin), *key = sealed_text(plan, limit->key);
+        if (!cgroup.directories[i] && limit->value != UNLIMITED)
             return fail(error, ENOTSUP,
                         "%s: this host has no %s cgroup controller; enable it, or set %s = unlimited", origin,
-                        controller_names[i], limits[i].key);
-        const int r = cgroup->directories[i]
-                          ? limits[i].set(cgroup->directories[i], cgroup->unified, limits[i].value)
-                          : 0;
+                        CONTROLLER_NAMES[i], key);
+        const int r = cgroup.directories[i] ? setters[i](cgroup.directories[i], limit->value + extra[i]) : 0;
         if (r < 0)
-            return fail_with(error, r, "%s: can't set the %s limit", origin, limits[i].key);
+            return fail_with(error, r, "%s: can't set the %s limit", origin, key);
     }
     return 0;
 }
@@ -139,35 +105,34 @@ static uint64_t read_count(const char *directory, const char *file, const char *
     return found ? strtoull(found + strlen(label), NULL, 10) : 0;
 }
 
-void cgroup_read_strikes(const struct cgroup *cgroup, struct cgroup_counts *out)
+void cgroup_read_strikes(struct cgroup_counts *out)
 {
-    out->oom_kills = read_count(cgroup->directories[CONTROL_MEMORY],
-                                cgroup->unified ? "memory.events" : "memory.oom_control", "\noom_kill ");
-    out->refused_forks = read_count(cgroup->directories[CONTROL_PIDS], "pids.events", "max ");
+    out->oom_kills = read_count(cgroup.directories[CONTROL_MEMORY],
+                                cgroup.unified ? "memory.events" : "memory.oom_control", "\noom_kill ");
+    out->refused_forks = read_count(cgroup.directories[CONTROL_PIDS], "pids.events", "max ");
 }
 
-void cgroup_read_usage(const struct cgroup *cgroup, struct cgroup_counts *out)
+void cgroup_read_usage(struct cgroup_counts *out)
 {
-    out->memory = read_count(cgroup->directories[CONTROL_MEMORY],
-                             cgroup->unified ? "memory.current" : "memory.usage_in_bytes", "");
-    out->processes = read_count(cgroup->directories[CONTROL_PIDS], "pids.current", "");
+    out->memory = read_count(cgroup.directories[CONTROL_MEMORY],
+                             cgroup.unified ? "memory.current" : "memory.usage_in_bytes", "");
+    out->processes = read_count(cgroup.directories[CONTROL_PIDS], "pids.current", "");
 }
 
-uint64_t cgroup_read_cache(const struct cgroup *cgroup)
+uint64_t cgroup_read_cache(void)
 {
-    return read_count(cgroup->directories[CONTROL_MEMORY], "memory.stat", "\nactive_file ") +
-           read_count(cgroup->directories[CONTROL_MEMORY], "memory.stat", "\ninactive_file ");
+    return read_count(cgroup.directories[CONTROL_MEMORY], "memory.stat", "\nactive_file ") +
+           read_count(cgroup.directories[CONTROL_MEMORY], "memory.stat", "\ninactive_file ");
 }
 
-void cgroup_remove(struct cgroup *cgroup)
+void cgroup_remove(void)
 {
-    FOR_EACH_IN (fd, cgroup->joins, cgroup->join_count)
+    FOR_EACH_IN (fd, cgroup.joins, cgroup.join_count)
         close_fd(fd);
-    FOR_EACH (directory, cgroup->directories) {
+    FOR_EACH (directory, cgroup.directories) {
         /* A process leaves its cgroup a moment after it is seen to end. */
         for (int tries = 0; *directory && rmdir(*directory) < 0 && errno == EBUSY && tries < 200; tries++)
             usleep(1000);
         free(*directory);
     }
-    *cgroup = (struct cgroup){0};
 }

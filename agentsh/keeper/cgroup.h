@@ -1,33 +1,23 @@
-/* An account's cgroup, agent-NAME in the keeper's scope, on v2 or on v1. */
+/* The account's cgroup, agent-NAME in the keeper's scope, on v2 or on v1. */
 #pragma once
 
-#include "policy/plan.h"
-
-enum controller {
-    CONTROL_MEMORY,
-    CONTROL_PIDS,
-    CONTROL_CPU,
-    CONTROLLER_COUNT
-};
-
-struct cgroup {
-    bool unified;
-    char *directories[CONTROLLER_COUNT]; /* NULL where the host lacks the controller */
-    int joins[CONTROLLER_COUNT];         /* a process joins by writing "0" to each */
-    size_t join_count;
-};
+#include "sealed/sealed.h"
 
 struct cgroup_counts {
     uint64_t memory, processes;        /* in use */
     uint64_t oom_kills, refused_forks; /* ever */
 };
 
-/* Also moves the caller, once and for all: see scope_enter(). */
-int cgroup_open(const char *account, struct cgroup *out, struct error *error);
-/* A finite limit without its controller is an error. */
-int cgroup_set_limits(const struct cgroup *cgroup, const struct plan *plan, struct error *error);
-void cgroup_read_strikes(const struct cgroup *cgroup, struct cgroup_counts *out);
-void cgroup_read_usage(const struct cgroup *cgroup, struct cgroup_counts *out);
+/* Makes it, below each controller's parent, where that isn't "". */
+int cgroup_open(bool unified, char *const parents[CONTROLLER_COUNT], struct error *error);
+/* A process joins by writing "0" to each of these. Returns how many. */
+size_t cgroup_joins(int out[CONTROLLER_COUNT]);
+
+/* Sets the plan's limits, each wider by its `extra`. A finite limit without its controller is an error. */
+int cgroup_set_limits(const struct sealed_plan *plan, const uint64_t extra[CONTROLLER_COUNT],
+                      struct error *error);
+void cgroup_read_strikes(struct cgroup_counts *out);
+void cgroup_read_usage(struct cgroup_counts *out);
 /* How much of the memory in use is page cache, which the kernel can take back. */
-uint64_t cgroup_read_cache(const struct cgroup *cgroup);
-void cgroup_remove(struct cgroup *cgroup);
+uint64_t cgroup_read_cache(void);
+void cgroup_remove(void);

@@ -1,25 +1,20 @@
-/*
- * Backs [shell] commands when the login program starts something other than agentsh. The login program and
- * its forks are traced until they exec, and each new program is judged before it has run. Its children are
- * free.
- */
-#include "base/commands.h"
-#include "base/resolve.h"
-#include "base/words.h"
-#include "keeper/keeper.h"
+#include "keeper/exec_rules.h"
+
+#include "keeper/audit.h"
 
 #include <signal.h>
 #include <sys/pidfd.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#define STRINGS_MAX (4 << 20)
+#define REFEREE_MS 10000
 
 struct watch {
     LIST_ENTRY(watch) link;
     pid_t pid;
     struct session *session; /* NULL once it has ended */
-    bool awaits_parent;      /* it has stopped at birth, and we have yet to hear whose fork it is */
+    struct helper *referee;
+    bool awaits_parent; /* it has stopped at birth, and we have yet to hear whose fork it is */
 };
 
 static LIST_HEAD(, watch) watches;
@@ -59,87 +54,42 @@ void exec_forget(const struct session *session)
             watch->session = NULL;
 }
 
-/* For a script the kernel loads its interpreter, with arguments: INTERPRETER [OPTION] SCRIPT ... */
-static bool runs_script(pid_t pid, int root, const struct strings *rule, const struct strings *argv)
+static void add_commands(const struct sealed_plan *plan, struct strings *out)
 {
-    struct stat listed, given;
-    char line[257] = "";
-    AUTO_FREE char *path = command_locate(root, rule->items[0], &listed);
-    AUTO_CLOSE int fd = path ? open_in_root(root, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0) : -1;
-    if (fd < 0 || pread(fd, line, sizeof(line) - 1, 0) < 0 || !starts_with(line, "#!"))
-        return false;
-
-    for (size_t end = strcspn(line, "\n"); line[end] = '\0', strchr(" \t", line[end - 1]);)
-        end--;
-    char *option = line + 2 + strspn(line + 2, " \t");
-    const char *interpreter = strsep(&option, " \t");
-    const size_t at = option ? 2 : 1;
-    if (argv->count <= at || (option && !equal(option + strspn(option, " \t"), argv->items[1])))
-        return false;
-
-    /* The interpreter will open this name itself, so it must be one that the agent can't redirect. */
-    const char *script = argv->items[at];
-    AUTO_FREE char *merged = text_format("/usr%s", script);
-    AUTO_FREE char *found =
-        equal(script, path) || equal(merged, path) ? command_locate(root, script, &given) : NULL;
-    return found && same_inode(&listed, &given) && peek_runs(pid, root, interpreter) &&
-           command_fits(rule, argv->items + at);
+    FOR_EACH_SEALED (const text_at, text, plan, plan->commands)
+        strings_add(out, sealed_text(plan, *text));
 }
 
-/* sudo can be told to set these, and the loader would then run the agent's code under a listed name. */
-static bool redirects_loader(pid_t pid)
+static void refuse(pid_t pid, const struct session *session)
 {
-    CLEANUP(strings_free) struct strings environment = {0};
-    if (peek_strings(pid, "environ", STRINGS_MAX, &environment) < 0)
-        return true;
-    FOR_EACH_IN (entry, environment.items, environment.count)
-        if (starts_with(*entry, "LD_"))
-            return true;
-    return false;
-}
-
-static bool is_listed(pid_t pid, const struct sandbox *sandbox, struct strings *argv)
-{
-    const struct strings *commands = &sandbox->setup->plan.shell.commands;
-
-    if (peek_strings(pid, "cmdline", STRINGS_MAX, argv) < 0 || !argv->count || redirects_loader(pid))
-        return false;
-    if (peek_runs(pid, sandbox->root, SHELL_PROGRAM))
-        return true;
-
-    FOR_EACH_IN (text, commands->items, commands->count) {
-        CLEANUP(strings_free) struct strings rule = {0};
-        struct error ignored;
-        if (words_split(*text, &rule, &ignored) == 0 &&
-            ((command_fits(&rule, argv->items) && peek_runs(pid, sandbox->root, rule.items[0])) ||
-             runs_script(pid, sandbox->root, &rule, argv)))
-            return true;
-    }
-    return false;
-}
-
-static bool may_run(pid_t pid, const struct session *session)
-{
-    CLEANUP(strings_free) struct strings argv = {0};
-    /* root here is our relay, or another module's hook. */
-    if (peek_is_root(pid) || is_listed(pid, session->sandbox, &argv))
-        return true;
-
+    CLEANUP(strings_free) struct strings commands = {0};
     AUTO_FREE char *program = peek_program_path(pid);
+    struct error notice;
+
     if (audit_admits(BUDGET_SYSCALLS)) {
-        json_object *record = audit_record("exec_refused", session);
+        json_object *record = audit_record("exec_refused", session->id);
         json_put_text(record, "program", program);
         json_put_text(record, "action", "kill");
         audit_write(record, BUDGET_SYSCALLS);
     }
 
-    AUTO_FREE char *list = strings_join(&session->sandbox->setup->plan.shell.commands, "; ");
-    AUTO_CLOSE int pidfd = pidfd_open(pid, 0);
-    struct error notice;
+    add_commands(session->plan->sealed, &commands);
+    AUTO_FREE char *list = strings_join(&commands, "; ");
     error_set(&notice, 0, "%s: not allowed as given; this account may run: %s", program,
               *list ? list : "nothing");
-    notice_process(pidfd, notice.text);
-    return false;
+    const int pidfd = pidfd_open(pid, 0);
+    if (pidfd < 0)
+        kill(pid, SIGKILL);
+    else
+        notice_and_kill(pidfd, notice.text, SIGKILL);
+}
+
+static void forget(struct watch *watch)
+{
+    helper_kill(watch->referee);
+    helper_disown(watch->referee);
+    LIST_REMOVE(watch, link);
+    free(watch);
 }
 
 static void resume(enum __ptrace_request how, pid_t pid, int signal)
@@ -161,19 +111,53 @@ static void adopt_fork(const struct watch *parent)
     child->awaits_parent = false;
 }
 
+static void on_judged(void *owner, int result, const struct error *why)
+{
+    struct watch *watch = owner;
+    (void)why;
+
+    if (!watch->session)
+        kill(watch->pid, SIGKILL);
+    else if (result == 0)
+        resume(PTRACE_DETACH, watch->pid, 0);
+    else
+        refuse(watch->pid, watch->session);
+    forget(watch);
+}
+
+/* The new program stands still until it is judged. root here is our relay, or another module's hook. */
+static void on_exec(struct watch *watch)
+{
+    CLEANUP(strings_free) struct strings arguments = {0};
+    struct error error;
+
+    if (!watch->session || peek_is_root(watch->pid)) {
+        on_judged(watch, 0, NULL);
+        return;
+    }
+    strings_addf(&arguments, "%d", watch->pid);
+    add_commands(watch->session->plan->sealed, &arguments);
+    const struct job job = {.program = PROGRAM_REFEREE,
+                            .arguments = (const char *const *)arguments.items,
+                            .fds = &watch->session->sandbox->root,
+                            .fd_count = 1,
+                            .patience_ms = REFEREE_MS,
+                            .owner = watch,
+                            .on_end = on_judged};
+    if (helper_start(&job, &watch->referee, &error) < 0)
+        on_judged(watch, -EIO, NULL);
+}
+
 void exec_on_child_event(pid_t pid, int status)
 {
     struct watch *watch = find(pid);
     const int event = status >> 16;
 
-    if (!WIFSTOPPED(status) || event == PTRACE_EVENT_EXEC) {
-        if (WIFSTOPPED(status) && watch && watch->session && may_run(pid, watch->session))
-            resume(PTRACE_DETACH, pid, 0);
-        else if (WIFSTOPPED(status))
-            kill(pid, SIGKILL);
+    if (!WIFSTOPPED(status)) {
         if (watch)
-            LIST_REMOVE(watch, link);
-        free(watch);
+            forget(watch);
+    } else if (event == PTRACE_EVENT_EXEC) {
+        on_exec(watch ?: add(pid));
     } else if (!watch) {
         add(pid)->awaits_parent = true;
     } else if (event == PTRACE_EVENT_STOP) {

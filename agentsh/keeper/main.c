@@ -1,95 +1,121 @@
-/* Starting, taking requests, and leaving. The module runs `keeper ACCOUNT`, with its connection as fd 3. */
+/*
+ * Taking requests, and leaving. The starter runs `keeper ACCOUNT v1|v2 MEMORY PIDS CPU`, with the fds of enum
+ * keeper_fd. The last three are the cgroups that the account's own goes into, or "".
+ */
+#include "base/account.h"
 #include "base/deadline.h"
-#include "init/mount_points.h"
-#include "keeper/keeper.h"
+#include "keeper/admission.h"
+#include "keeper/audit.h"
+#include "keeper/cgroup.h"
+#include "keeper/exec_rules.h"
+#include "keeper/limits.h"
+#include "keeper/status.h"
+#include "keeper/unlock.h"
+#include "sealed/mount_points.h"
 
-#include <fcntl.h>
 #include <signal.h>
-#include <sys/file.h>
-#include <sys/random.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <syslog.h>
 
-#define PREDECESSOR_MS 25000
 #define REQUEST_MS 10000
+#define LEAVING_MS 20000
+#define SWEEP_MS 2000
 #define TICK_MS 1000
 
-struct keeper keeper;
-static struct event *hold_timer, *tick_timer, *spare_timer;
-static int lock = -1; /* also keeps the audit budgets from one keeper to the next */
+static struct event *connections, *tick_timer;
+static struct helper *sweeper;
 static unsigned unread_requests;
-static bool hold_is_over;
+static int64_t idle_since, leaving_since; /* 0 while it isn't */
+static bool stopping;
 
-void keeper_review(void)
+static int sweep(void *unused)
 {
-    if (keeper.session_count || keeper.shared) {
-        evtimer_del(hold_timer);
-        hold_is_over = false;
-        return;
-    }
-    if (keeper.volume && keeper.setup->plan.scratch.hold && !keeper.stopping && !hold_is_over) {
-        if (!evtimer_pending(hold_timer, NULL))
-            timer_set(hold_timer, keeper.setup->plan.scratch.hold * 1000);
-        return;
-    }
-    if (keeper.spare)
-        sandbox_end(keeper.spare, "unused");
-    if (LIST_EMPTY(&keeper.sandboxes) && !unread_requests)
-        event_base_loopbreak(keeper.events);
+    (void)unused;
+    mount_points_sweep();
+    return EXIT_SUCCESS;
 }
 
-static void on_spare_due(int fd, short what, void *data)
+/* From here on a new login starts the next keeper, which waits for our lock. */
+static void begin_leaving(void)
 {
-    (void)fd, (void)what, (void)data;
-    if (keeper.session_count || evtimer_pending(hold_timer, NULL))
-        sandbox_build_spare();
+    struct error ignored; /* the next keeper sweeps too */
+
+    leaving_since = now_ms();
+    event_drop(&connections);
+    unlink(keeper_address(account_name).sun_path);
+    if (mount_points_exist())
+        helper_start(&(struct job){.run = sweep, .patience_ms = SWEEP_MS}, &sweeper, &ignored);
 }
 
-void keeper_plan_spare(uint64_t milliseconds)
+/* Whether the account is in use, or its volume is being held for the next login. */
+static bool is_staying(void)
 {
-    timer_set(spare_timer, milliseconds);
+    const struct volume *volume = volume_lasting();
+
+    if (stopping)
+        return false;
+    /* A login that is refused doesn't renew the hold. */
+    idle_since = !LIST_EMPTY(&sessions) || sandbox_shared() ? 0 : idle_since ?: now_ms();
+    return !idle_since || admissions_are_waiting() ||
+           (volume && now_ms() < idle_since + (int64_t)plans_latest()->sealed->hold * 1000);
 }
 
-void keeper_stop(void)
+static void review(void)
+{
+    admissions_review(stopping);
+    unlocks_review();
+    status_review();
+    sessions_review();
+
+    const bool staying = is_staying();
+    sandboxes_review(staying);
+    volumes_review(staying);
+    if (!staying && !leaving_since && LIST_EMPTY(&sandboxes) && volumes_are_closing_only() &&
+        !unread_requests)
+        begin_leaving();
+    if (leaving_since && ((volumes_are_gone() && !sweeper) || now_ms() > leaving_since + LEAVING_MS))
+        event_base_loopbreak(events);
+}
+
+static void stop(void)
 {
     struct sandbox *sandbox;
-    keeper.stopping = true;
-    evtimer_del(hold_timer);
-    LIST_FOREACH (sandbox, &keeper.sandboxes, link)
+
+    stopping = true;
+    LIST_FOREACH (sandbox, &sandboxes, link)
         sandbox_end(sandbox, "stopped");
-    keeper_review();
+    volumes_interrupt();
 }
 
 static void on_request(int fd, short what, void *data)
 {
     struct login_request body;
-    struct message request = {.body = &body, .size = sizeof(body)};
+    CLEANUP(message_close_fds) struct message request = {.body = &body, .size = sizeof(body)};
     AUTO_CLOSE int socket = fd;
     (void)what, (void)data;
 
     unread_requests--;
-    watchdog_feed();
+    review_soon();
     if (message_receive(socket, &request, 0) < 0) {
         /* Someone only checked that we are here. */
-    } else if (request.type == MESSAGE_LOGIN && request.size == sizeof(body) && request.fd_count == 1) {
-        login_admit(take_fd(&socket), &request);
+    } else if (request.type == MESSAGE_LOGIN_V1 && request.size == sizeof(body) && request.fd_count == 1) {
+        admission_begin(take_fd(&socket), take_fd(&request.fds[0]), &body);
     } else if (request.type == MESSAGE_STOP) {
         take_fd(&socket); /* stays open until we exit, which is the answer */
-        keeper_stop();
+        stop();
     } else if (request.type == MESSAGE_STATUS) {
-        status_send(socket);
+        status_begin(take_fd(&socket));
     } else {
         message_send_text(socket, MESSAGE_REFUSED,
                           "the running keeper is of another version; run agentctl stop");
     }
-    message_close_fds(&request);
-    keeper_review();
 }
 
 static void await_request(int socket)
 {
     const struct timeval patience = {REQUEST_MS / 1000, 0};
-    if (event_base_once(keeper.events, socket, EV_READ, on_request, NULL, &patience) < 0)
+    if (event_base_once(events, socket, EV_READ, on_request, NULL, &patience) < 0)
         abort();
     unread_requests++;
 }
@@ -102,7 +128,7 @@ static void on_connection(int listener, short what, void *data)
     (void)what, (void)data;
 
     if (socket < 0)
-        usleep(10000); /* out of fds: don't spin */
+        event_del(connections); /* out of fds: until the next tick */
     else if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == 0)
         await_request(take_fd(&socket));
 }
@@ -110,29 +136,18 @@ static void on_connection(int listener, short what, void *data)
 static void reap_children(void)
 {
     int status = 0;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-        exec_on_child_event(pid, status);
-        if (WIFSTOPPED(status))
-            continue;
-        streams_on_child_exit(pid);
-        sandbox_on_child_exit(pid);
-    }
-    keeper_review();
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
+        if (WIFSTOPPED(status) || !helpers_on_exit(pid, status))
+            exec_on_child_event(pid, status);
 }
 
 static void on_signal(int number, short what, void *data)
 {
     (void)what, (void)data;
     if (number != SIGCHLD)
-        keeper_stop();
+        stop();
     reap_children();
-}
-
-static void on_hold_over(int fd, short what, void *data)
-{
-    (void)fd, (void)what, (void)data;
-    hold_is_over = true;
-    keeper_review();
+    review_soon();
 }
 
 static void on_tick(int fd, short what, void *data)
@@ -140,63 +155,39 @@ static void on_tick(int fd, short what, void *data)
     (void)fd, (void)what, (void)data;
     watchdog_feed();
     reap_children(); /* libevent can lose a signal without saying so */
-    volume_resume_servers();
+    if (connections && event_add(connections, NULL) < 0)
+        abort();
+    volumes_resume_servers();
     sessions_check_programs();
     limits_check();
-    reserve_take_back();
+    limits_take_back();
     audit_report_dropped();
+    review_soon();
     timer_set(tick_timer, TICK_MS);
 }
 
-/* The lock, held until we exit, makes us the account's only keeper. Gives -EEXIST if another is serving. */
-static int claim_account(const struct sockaddr_un *address, struct error *error)
-{
-    AUTO_FREE char *path = text_format(RUN_DIR "/%s.lock", keeper.name);
-    lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (lock < 0)
-        return fail_errno(error, "%s", path);
-
-    for (const int64_t deadline = now_ms() + PREDECESSOR_MS; flock(lock, LOCK_EX | LOCK_NB) < 0;
-         usleep(1000)) {
-        if (errno != EWOULDBLOCK)
-            return fail_errno(error, "%s", path);
-        AUTO_CLOSE int other = message_connect(address);
-        if (other >= 0)
-            return -EEXIST;
-        if (now_ms() > deadline)
-            return fail(error, EBUSY, "the last keeper of %s is still closing its volume; try again",
-                        keeper.name);
-    }
-
-    AUTO_CLOSE int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    unlink(address->sun_path);
-    if (listener < 0 || bind(listener, (const struct sockaddr *)address, sizeof(*address)) < 0 ||
-        listen(listener, SOMAXCONN) < 0)
-        return fail_errno(error, "%s", address->sun_path);
-    return take_fd(&listener);
-}
-
-static int serve(int listener, struct error *error)
+static int serve(struct error *error)
 {
     static const int signals[] = {SIGCHLD, SIGTERM, SIGINT};
 
-    if (getrandom(&keeper.pass, sizeof(keeper.pass), 0) < 0 || !(keeper.events = event_base_new()))
-        return fail_errno(error, "the keeper can't start");
-    FOR_EACH (number, signals)
-        if (event_add(must(evsignal_new(keeper.events, *number, on_signal, NULL)), NULL) < 0)
-            return fail_errno(error, "the keeper can't watch signals");
-    int r = watchdog_start(error);
-    if (r < 0 || (r = cgroup_open(keeper.name, &keeper.cgroup, error)) < 0)
+    const int r = loop_open(review, error);
+    if (r < 0)
         return r;
+    FOR_EACH (number, signals)
+        if (event_add(must(evsignal_new(events, *number, on_signal, NULL)), NULL) < 0)
+            return fail_errno(error, "the keeper can't watch signals");
 
-    CLEANUP(event_drop) struct event *connections = watch_fd(listener, on_connection, NULL);
-    hold_timer = timer_new(on_hold_over, NULL);
+    audit_load_budgets(KEEPER_LOCK); /* that file keeps them from one keeper to the next */
+    helpers_prepare();
+    connections = watch_fd(KEEPER_LISTENER, on_connection, NULL);
     tick_timer = timer_new(on_tick, NULL);
-    spare_timer = timer_new(on_spare_due, NULL);
-    await_request(FIRST_CONNECTION);
+    await_request(KEEPER_FIRST_CONNECTION);
     on_tick(-1, 0, NULL);
-    if (event_base_dispatch(keeper.events) < 0)
+    if (event_base_dispatch(events) < 0)
         abort(); /* which ends every sandbox */
+
+    audit_report_dropped();
+    audit_save_budgets(KEEPER_LOCK);
     return 0;
 }
 
@@ -204,27 +195,22 @@ int main(int argc, char **argv)
 {
     struct error error;
 
-    if (argc != 2 || !account_name_valid(argv[1]) || fcntl(FIRST_CONNECTION, F_SETFD, FD_CLOEXEC) < 0) {
+    /* A login program that loaded the module of 0.1.0 just before an upgrade. */
+    if (argc == 2)
+        execv(STARTER_PROGRAM, argv);
+    if (argc != 3 + CONTROLLER_COUNT || !account_name_valid(argv[1]) || prctl(PR_SET_DUMPABLE, 0) < 0) {
         fputs("keeper: only pam_agentsh.so starts this program\n", stderr);
         return 2;
     }
-    keeper.name = argv[1];
+    account_name = argv[1];
+    (void)prctl(PR_SET_NAME, "agentsh-keeper");
     openlog("agentsh", LOG_PID, LOG_AUTHPRIV);
 
-    const struct sockaddr_un address = keeper_address(keeper.name);
-    int r = detach_from_login(&error);
-    if (r == 0 && (r = claim_account(&address, &error)) >= 0) {
-        audit_load_budgets(lock);
-        r = serve(r, &error);
-        audit_save_budgets(lock);
-        unlink(address.sun_path);
-    }
-    if (r < 0 && r != -EEXIST)
-        message_send_text(FIRST_CONNECTION, MESSAGE_REFUSED, error.text);
-
-    volume_forget();
-    cgroup_remove(&keeper.cgroup);
-    mount_points_sweep();
-    audit_report_dropped();
+    int r = cgroup_open(equal(argv[2], "v2"), argv + 3, &error);
+    if (r == 0)
+        r = serve(&error);
+    if (r < 0)
+        message_send_text(KEEPER_FIRST_CONNECTION, MESSAGE_REFUSED, error.text);
+    cgroup_remove();
     return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

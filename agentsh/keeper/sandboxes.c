@@ -1,191 +1,273 @@
-/* The account's sandboxes: one a login, or with `linger` one for all. */
-#include "base/deadline.h"
-#include "keeper/keeper.h"
-#include "planner/stamp.h"
+#include "keeper/sandboxes.h"
 
-#include <signal.h>
-#include <sys/pidfd.h>
+#define BUILD_MS 30000 /* longer than any login waits for it */
+#define ABANDON_MS 5000
 
-#define BUILD_MS 15000
+struct sandboxes sandboxes;
+static bool spare_is_due;
+
+static void on_linger_over(int fd, short what, void *sandbox)
+{
+    (void)fd, (void)what;
+    sandbox_end(sandbox, "linger over");
+}
+
+/* The only place where a sandbox's state changes. `reason` counts if that ends it. */
+static void change(struct sandbox *sandbox, enum sandbox_event event, const char *reason)
+{
+    const enum sandbox_state before = sandbox->state;
+    sandbox->state = sandbox_next(before, event);
+    if (sandbox->state == before)
+        return;
+
+    review_soon();
+    event_drop(&sandbox->linger);
+    if (sandbox->state == SANDBOX_LINGERING) {
+        sandbox->linger = timer_new(on_linger_over, sandbox);
+        timer_set(sandbox->linger, sandbox->plan->sealed->linger * 1000);
+    }
+    if (!sandbox_is_over(sandbox) || before == SANDBOX_ENDING)
+        return;
+
+    /* The kernel ends every process of a PID namespace with its init. Any of them may be stuck. */
+    helper_kill(sandbox->init);
+    if (sandbox->init)
+        helper_set_patience(sandbox->init, ABANDON_MS);
+    sandbox->end_reason = reason;
+    close_fd(&sandbox->root);
+    close_fd(&sandbox->ruleset);
+    gateway_free(TAKE_POINTER(sandbox->gateway));
+}
 
 void sandbox_end(struct sandbox *sandbox, const char *reason)
 {
-    struct session *session;
+    change(sandbox, ON_ENDED, reason);
+}
 
-    if (keeper.shared == sandbox)
-        keeper.shared = NULL;
-    if (keeper.spare == sandbox)
-        keeper.spare = NULL;
-    if (sandbox->ending)
+static void on_init_message(void *owner, struct message *message)
+{
+    struct sandbox *sandbox = owner;
+
+    if (sandbox_is_over(sandbox) || !message->fd_count)
         return;
-    sandbox->ending = true;
-    event_drop(&sandbox->linger);
-
-    /* The kernel ends every process of a PID namespace with its init. */
-    pidfd_send_signal(sandbox->init.pidfd, SIGKILL, NULL, 0);
-    close_fd(&sandbox->init.channel);
-    close_fd(&sandbox->root);
-    proxy_free(TAKE_POINTER(sandbox->proxy));
-    while (!LIST_EMPTY(&sandbox->remnants))
-        session_free(LIST_FIRST(&sandbox->remnants));
-    LIST_FOREACH (session, &keeper.sessions, link)
-        if (session->sandbox == sandbox)
-            session_end(session, reason);
-}
-
-void sandbox_end_and_wait(struct sandbox *sandbox, const char *reason)
-{
-    sandbox_end(sandbox, reason);
-    wait_readable(sandbox->init.pidfd, now_ms() + BUILD_MS);
-}
-
-/* A login program holds the mounts even after init has gone. */
-static void free_if_unused(struct sandbox *sandbox)
-{
-    if (sandbox->init.pid || sandbox->logins)
-        return;
-    LIST_REMOVE(sandbox, link);
-    close_fd(&sandbox->init.pidfd);
-    layout_free(&sandbox->layout);
-    volume_release(sandbox->volume);
-    setup_release(sandbox->setup);
-    free(sandbox->host_stamp);
-    free(sandbox);
-}
-
-void sandbox_on_child_exit(pid_t pid)
-{
-    struct sandbox *sandbox;
-    LIST_FOREACH (sandbox, &keeper.sandboxes, link)
-        if (sandbox->init.pid == pid) {
-            sandbox->init.pid = 0;
-            sandbox_end(sandbox, "init died");
-            free_if_unused(sandbox);
-            return;
-        }
-}
-
-static int start(bool spare, struct sandbox **out, struct error *error)
-{
-    struct sandbox *sandbox = must(malloc(sizeof(*sandbox)));
-    struct setup *setup = keeper.setup;
-
-    *sandbox = (struct sandbox){.setup = setup, .init = {0, -1, -1}, .root = -1};
-    setup->references++;
-    int r = volume_acquire(setup, &sandbox->volume, error);
-    LIST_INSERT_HEAD(&keeper.sandboxes, sandbox, link);
-    if (r == 0) {
-        layout_plan(&setup->plan, &setup->account, sandbox->volume ? sandbox->volume->ready.device : NULL,
-                    &sandbox->layout);
-        sandbox->host_stamp = spare ? host_stamp(&sandbox->layout) : NULL;
-        r = init_start(&setup->plan, &setup->account, &sandbox->layout, &sandbox->init, error);
+    if (message->type == MESSAGE_RULESET && sandbox->ruleset < 0) {
+        sandbox->ruleset = take_fd(&message->fds[0]);
+    } else if (message->type == MESSAGE_SANDBOX_READY && sandbox->state == SANDBOX_BUILDING) {
+        sandbox->root = take_fd(&message->fds[0]);
+        sandbox->gateway = gateway_new(sandbox->plan->sealed, message->fds + 1, message->fd_count - 1);
+        helper_set_patience(sandbox->init, 0);
+        change(sandbox, ON_BUILT, NULL);
     }
-    if (r < 0)
-        free_if_unused(sandbox);
-    else
-        *out = sandbox;
-    return r;
 }
 
-static int await_init(struct sandbox *sandbox, struct error *error)
+static void on_init_end(void *owner, int result, const struct error *why)
 {
-    char reason[sizeof(error->text) + 1] = "";
-    CLEANUP(message_close_fds) struct message report = {.body = reason, .size = sizeof(reason) - 1};
+    struct sandbox *sandbox = owner;
 
-    const int r = message_receive(sandbox->init.channel, &report, now_ms() + BUILD_MS);
-    if (r < 0)
-        return fail_with(error, r, "no answer from the sandbox's init");
-    if (report.type != MESSAGE_SANDBOX_READY || !report.fd_count)
-        return fail(error, EIO, "%s", reason);
-    sandbox->root = take_fd(&report.fds[SANDBOX_ROOT]);
-    sandbox->proxy = proxy_new(sandbox, &report);
-    return 0;
+    if (sandbox->state == SANDBOX_BUILDING || result == -ETIMEDOUT)
+        plans_doubt();
+    sandbox->failure = sandbox->failure ?: text_copy(why->text);
+    change(sandbox, ON_INIT_GONE, "init died");
+}
+
+/* With key = client, only the client can open it. */
+static struct volume *volume_for(const struct sealed_plan *plan)
+{
+    struct volume *lasting = plan->volume.type == SCRATCH_LUKS ? volume_lasting() : NULL;
+
+    if (lasting && (plan->volume.key != KEY_CLIENT || lasting->state == VOLUME_OPEN))
+        return volume_use(lasting);
+    if (plan->volume.type == SCRATCH_EPHEMERAL ||
+        (plan->volume.type == SCRATCH_LUKS && plan->volume.key != KEY_CLIENT))
+        return volume_open_for(&plan->volume, -1);
+    return NULL;
 }
 
 static bool is_locked(const struct sandbox *sandbox)
 {
-    return plan_needs_volume(&sandbox->setup->plan) && !sandbox->volume;
+    return plan_has_volume(sandbox->plan->sealed) && !sandbox->volume;
 }
 
-/* No login joins a sandbox of an older policy. Those in it stay until they log out. */
-static void retire_outdated(void)
+static struct sandbox *build(struct kept_plan *plan)
 {
-    struct sandbox *shared = keeper.shared;
-    if (!shared || (shared->setup == keeper.setup && wait_readable(shared->init.pidfd, 0) < 0 &&
-                    (!shared->volume || volume_is_sound(shared->volume))))
-        return;
-    keeper.shared = NULL;
-    if (!shared->logins)
-        sandbox_end(shared, "policy changed");
+    struct sandbox *sandbox = must(malloc(sizeof(*sandbox)));
+    struct error error;
+
+    *sandbox = (struct sandbox){
+        .plan = plan_keep(plan), .volume = volume_for(plan->sealed), .root = -1, .ruleset = -1};
+    sandbox->awaits_volume = sandbox->volume != NULL;
+    LIST_INSERT_HEAD(&sandboxes, sandbox, link);
+
+    const struct job job = {.program = PROGRAM_INIT,
+                            .arguments =
+                                (const char *[]){account_name, is_locked(sandbox) ? "locked" : "open", NULL},
+                            .fds = &plan->fd,
+                            .fd_count = 1,
+                            .patience_ms = BUILD_MS,
+                            .owner = sandbox,
+                            .on_message = on_init_message,
+                            .on_end = on_init_end};
+    const int r = helper_start(&job, &sandbox->init, &error);
+    if (r < 0)
+        on_init_end(sandbox, r, &error);
+    review_soon();
+    return sandbox;
 }
 
-void sandbox_build_spare(void)
+static bool is_unentered(const struct sandbox *sandbox)
 {
-    const struct plan *plan = &keeper.setup->plan;
-    struct error ignored; /* the next login will meet the same fault, and report it */
-
-    /* A spare never opens a volume: that could take long, and would keep a key that nobody asked for. */
-    if (keeper.spare || keeper.stopping || plan->session.linger || plan->scratch.type == SCRATCH_EPHEMERAL ||
-        (plan->scratch.type == SCRATCH_LUKS && !keeper.volume))
-        return;
-    start(true, &keeper.spare, &ignored);
+    return sandbox->state == SANDBOX_BUILDING || sandbox->state == SANDBOX_FRESH;
 }
 
-/* A spare has never been entered. It serves only if building one now would give the same. */
-static struct sandbox *take_spare(void)
+static bool is_spare(const struct sandbox *sandbox)
 {
-    struct sandbox *spare = TAKE_POINTER(keeper.spare);
-    struct error ignored;
-    if (!spare)
-        return NULL;
-
-    AUTO_FREE char *stamp = host_stamp(&spare->layout);
-    if (spare->setup == keeper.setup && equal(stamp, spare->host_stamp) && await_init(spare, &ignored) == 0 &&
-        wait_readable(spare->init.pidfd, 0) < 0 && (!spare->volume || volume_is_sound(spare->volume)))
-        return spare;
-    sandbox_end(spare, "outdated");
-    return NULL;
+    return is_unentered(sandbox) && !sandbox->logins;
 }
 
-int sandbox_acquire(struct sandbox **out, struct error *error)
+static bool is_shareable(const struct sandbox *sandbox)
 {
-    retire_outdated();
+    return sandbox->plan->sealed->linger && !is_locked(sandbox) && !sandbox_is_over(sandbox) &&
+           sandbox->state != SANDBOX_OCCUPIED;
+}
 
-    struct sandbox *sandbox = keeper.shared;
-    if (sandbox) {
-        event_drop(&sandbox->linger);
-    } else if (!(sandbox = take_spare())) {
-        int r = start(false, &sandbox, error);
-        if (r < 0)
-            return r;
-        if ((r = await_init(sandbox, error)) < 0) {
-            sandbox_end(sandbox, "failed");
-            return r;
-        }
-        if (sandbox->setup->plan.session.linger && !is_locked(sandbox))
-            keeper.shared = sandbox;
-    }
+/* A spare serves only if building one now would give the same. What lingers outlasts the host's small
+ * changes. */
+static bool would_serve(const struct sandbox *sandbox, const struct kept_plan *plan)
+{
+    return (is_spare(sandbox) ? sandbox->plan == plan
+                              : is_shareable(sandbox) && plans_agree(sandbox->plan, plan)) &&
+           !helper_has_exited(sandbox->init) && (!sandbox->volume || volume_is_sound(sandbox->volume));
+}
+
+void sandboxes_retire_others(const struct kept_plan *plan)
+{
+    struct sandbox *sandbox;
+    LIST_FOREACH (sandbox, &sandboxes, link)
+        if ((is_spare(sandbox) || !is_unentered(sandbox)) && !would_serve(sandbox, plan))
+            change(sandbox, ON_OUTDATED, "policy changed");
+}
+
+struct sandbox *sandbox_claim(struct kept_plan *plan)
+{
+    struct sandbox *sandbox;
+
+    LIST_FOREACH (sandbox, &sandboxes, link)
+        if (would_serve(sandbox, plan))
+            break;
+    sandbox = sandbox ?: build(plan);
     sandbox->logins++;
-    *out = sandbox;
+    if (sandbox->state == SANDBOX_LINGERING)
+        change(sandbox, ON_JOINED, NULL);
+    return sandbox;
+}
+
+int sandbox_enter(struct sandbox *sandbox, int *ruleset, struct error *error)
+{
+    const bool needs_ruleset = sandbox->plan->sealed->landlock.filesystem;
+
+    if (sandbox_is_over(sandbox))
+        return fail(error, EIO, "%s", sandbox->failure ?: "the sandbox has just ended; try again");
+    if (sandbox->awaits_volume)
+        return fail(error, -WAITING, "the volume to open");
+    if (sandbox->state == SANDBOX_BUILDING || (needs_ruleset && sandbox->ruleset < 0))
+        return helper_waits_for(sandbox->init, "the sandbox's init", error);
+
+    *ruleset = take_fd(&sandbox->ruleset);
+    change(sandbox, is_shareable(sandbox) ? ON_JOINED : ON_ENTERED, NULL);
+    if (needs_ruleset && sandbox->plan->sealed->linger)
+        helper_send(sandbox->init, &(struct message){MESSAGE_RULESET});
     return 0;
 }
 
-static void on_linger_over(int fd, short what, void *data)
+void sandbox_release(struct sandbox **pointer)
 {
-    (void)fd, (void)what;
-    sandbox_end(data, "linger over");
-    keeper_review();
+    struct sandbox *sandbox = TAKE_POINTER(*pointer);
+    if (sandbox && !--sandbox->logins)
+        change(sandbox, ON_EMPTIED, "logout");
+    review_soon();
 }
 
-void sandbox_release(struct sandbox *sandbox)
+struct sandbox *sandbox_shared(void)
 {
-    if (--sandbox->logins)
+    struct sandbox *sandbox;
+    LIST_FOREACH (sandbox, &sandboxes, link)
+        if (sandbox->state == SANDBOX_SHARED || sandbox->state == SANDBOX_LINGERING)
+            break;
+    return sandbox;
+}
+
+bool sandboxes_are_draining(void)
+{
+    const struct sandbox *sandbox;
+    LIST_FOREACH (sandbox, &sandboxes, link)
+        if (sandbox->state == SANDBOX_ENDING && sandbox->plan->sealed->linger)
+            return true;
+    return false;
+}
+
+static void build_spare(void)
+{
+    struct kept_plan *plan = plans_latest();
+    const struct volume *lasting = volume_lasting();
+    const struct sandbox *sandbox;
+
+    LIST_FOREACH (sandbox, &sandboxes, link)
+        if (is_spare(sandbox))
+            return;
+    /* A spare never opens a volume: that could take long, and would keep a key that nobody asked for. */
+    if (!plans_are_sound() || plan->sealed->linger || plan->sealed->volume.type == SCRATCH_EPHEMERAL ||
+        (plan->sealed->volume.type == SCRATCH_LUKS && (!lasting || lasting->state != VOLUME_OPEN)))
         return;
-    if (sandbox == keeper.shared) {
-        sandbox->linger = timer_new(on_linger_over, sandbox);
-        timer_set(sandbox->linger, sandbox->setup->plan.session.linger * 1000);
-        return;
+    build(plan);
+}
+
+static void on_spare_due(int fd, short what, void *data)
+{
+    (void)fd, (void)what, (void)data;
+    spare_is_due = true;
+    review_soon();
+}
+
+void spare_plan(uint64_t milliseconds)
+{
+    static struct event *timer;
+    timer = timer ?: timer_new(on_spare_due, NULL);
+    timer_set(timer, milliseconds);
+}
+
+static void follow_volume(struct sandbox *sandbox)
+{
+    struct volume *volume = sandbox->volume;
+    const struct message workspace = {MESSAGE_WORKSPACE, volume->ready.device, sizeof(volume->ready.device)};
+
+    if (volume->state == VOLUME_BROKEN) {
+        sandbox->failure = sandbox->failure ?: text_copy(volume->failure.text);
+        sandbox_end(sandbox, "the volume's server died");
+    } else if (volume->state == VOLUME_OPEN && sandbox->awaits_volume) {
+        sandbox->awaits_volume = false;
+        if (helper_send(sandbox->init, &workspace) < 0)
+            helper_kill(sandbox->init);
     }
-    sandbox_end(sandbox, "logout");
-    free_if_unused(sandbox);
+}
+
+void sandboxes_review(bool wants_spare)
+{
+    if (wants_spare && spare_is_due)
+        build_spare();
+    spare_is_due = false;
+
+    LIST_FOREACH_SAFELY (sandbox, &sandboxes) {
+        if (sandbox->volume)
+            follow_volume(sandbox);
+        if (!wants_spare && is_spare(sandbox))
+            sandbox_end(sandbox, "unused");
+        /* A login program holds the mounts even after init has gone. */
+        if (sandbox->state != SANDBOX_GONE || sandbox->logins)
+            continue;
+        LIST_REMOVE(sandbox, link);
+        volume_leave(&sandbox->volume);
+        plan_drop(&sandbox->plan);
+        free(sandbox->failure);
+        free(sandbox);
+    }
 }

@@ -2,8 +2,8 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
+#include "base/system_paths.h"
 #include "base/walk.h"
-#include "policy/grants.h"
 
 #include <fcntl.h>
 #include <fts.h>
@@ -12,16 +12,17 @@
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 
-enum guard_kind {
+enum protection {
     NEVER,       /* no grant may hold it or lie in it */
     NOT_MOUNTED, /* no grant may hold it */
     NOT_WRITABLE,
 };
 
-struct guarded {
+/* Something of the host's that grants must keep away from. */
+struct place {
     char *path;
     const char *what;
-    enum guard_kind kind;
+    enum protection kind;
     struct trail above;
     struct stat self; /* zero if it doesn't exist */
 };
@@ -34,14 +35,14 @@ static bool trail_has(const struct trail *trail, const struct stat *inode)
     return false;
 }
 
-static int guard(struct source_checker *checker, const char *path, enum guard_kind kind, const char *what,
-                 struct error *error)
+static int protect(struct source_checker *checker, const char *path, enum protection kind, const char *what,
+                   struct error *error)
 {
-    struct guarded *guarded = APPEND(checker->guarded, checker->guarded_count);
+    struct place *place = APPEND(checker->places, checker->place_count);
     AUTO_FREE char *rest = realpath(path, NULL) ?: text_copy(path);
 
-    *guarded = (struct guarded){text_copy(path), what, kind};
-    for (struct stat *inode = &guarded->self;; inode = APPEND(guarded->above.inodes, guarded->above.count)) {
+    *place = (struct place){text_copy(path), what, kind};
+    for (struct stat *inode = &place->self;; inode = APPEND(place->above.inodes, place->above.count)) {
         if (stat(*rest ? rest : "/", inode) < 0 && errno != ENOENT && errno != ENOTDIR)
             return fail_errno(error, "%s", rest);
         char *slash = strrchr(rest, '/');
@@ -57,6 +58,8 @@ static int load_agents(struct source_checker *checker, struct error *error)
     if (checker->agents_loaded)
         return 0;
 
+    if (checker->on_lookup)
+        checker->on_lookup(true);
     int r = agent_names(&names, error);
     if (!strings_contain(&names, checker->account->name))
         strings_add(&names, checker->account->name);
@@ -68,11 +71,13 @@ static int load_agents(struct source_checker *checker, struct error *error)
         /* An account that isn't there can't log in, but one whose lookup failed may be back in a moment. */
         r = r == -EIO ? r : 0;
     }
+    if (checker->on_lookup)
+        checker->on_lookup(false);
     checker->agents_loaded = r == 0;
     return r;
 }
 
-static int load_guards(struct source_checker *checker, bool writable, struct error *error)
+static int load_places(struct source_checker *checker, bool writable, struct error *error)
 {
     static const char *const never[][2] = {{KEYS_DIR, "the volume keys"},
                                            {SECRETS_DIR, "the secrets"},
@@ -83,20 +88,20 @@ static int load_guards(struct source_checker *checker, bool writable, struct err
                                           "/lib",     "/bin", "/sbin", "/var/spool/cron"};
     int r = 0;
 
-    if (!checker->guarded) {
-        r = guard(checker, checker->account->home, NOT_MOUNTED, "the account's home on the host", error);
+    if (!checker->places) {
+        r = protect(checker, checker->account->home, NOT_MOUNTED, "the account's home on the host", error);
         for (size_t i = 0; i < ARRAY_SIZE(never) && r == 0; i++)
-            r = guard(checker, never[i][0], NEVER, never[i][1], error);
+            r = protect(checker, never[i][0], NEVER, never[i][1], error);
     }
-    if (r < 0 || !writable || checker->guards_writes)
+    if (r < 0 || !writable || checker->knows_unwritable)
         return r;
 
     r = load_agents(checker, error);
     for (size_t i = 0; i < ARRAY_SIZE(trusted) && r == 0; i++)
-        r = guard(checker, trusted[i], NOT_WRITABLE, "files that the host trusts", error);
+        r = protect(checker, trusted[i], NOT_WRITABLE, "files that the host trusts", error);
     for (size_t i = 0; i < checker->agent_count && r == 0; i++)
-        r = guard(checker, checker->agents[i].home, NOT_WRITABLE, "an agent's home on the host", error);
-    checker->guards_writes = true;
+        r = protect(checker, checker->agents[i].home, NOT_WRITABLE, "an agent's home on the host", error);
+    checker->knows_unwritable = true;
     return r;
 }
 
@@ -145,16 +150,16 @@ static int check_overlaps(const struct source_checker *checker, const struct tra
 {
     const struct stat *source = &trail->inodes[trail->count - 1];
 
-    FOR_EACH_IN (guarded, checker->guarded, checker->guarded_count) {
-        const bool holds = same_inode(source, &guarded->self) || trail_has(&guarded->above, source);
-        const bool within = guarded->kind != NOT_MOUNTED && trail_has(trail, &guarded->self);
-        if (guarded->kind != NOT_WRITABLE && (holds || within))
-            return fail(error, EPERM, "it would expose %s (%s); grant a narrower path", guarded->what,
-                        guarded->path);
+    FOR_EACH_IN (place, checker->places, checker->place_count) {
+        const bool holds = same_inode(source, &place->self) || trail_has(&place->above, source);
+        const bool within = place->kind != NOT_MOUNTED && trail_has(trail, &place->self);
+        if (place->kind != NOT_WRITABLE && (holds || within))
+            return fail(error, EPERM, "it would expose %s (%s); grant a narrower path", place->what,
+                        place->path);
         if (writable && (holds || within))
             return fail(error, EPERM,
                         "writing it would reach %s (%s); grant another path, or grant it with read",
-                        guarded->what, guarded->path);
+                        place->what, place->path);
     }
     return 0;
 }
@@ -171,7 +176,7 @@ static int load_mount_points(struct source_checker *checker, struct error *error
     return 0;
 }
 
-/* A grant brings the mounts below it, and one of those may be a second name for something guarded. */
+/* A grant brings the mounts below it, and one of those may be a second name for something protected. */
 static int check_submounts(struct source_checker *checker, const char *source, bool writable,
                            struct error *error)
 {
@@ -192,7 +197,7 @@ static int check_submounts(struct source_checker *checker, const char *source, b
     return 0;
 }
 
-static int check_kind(int fd, const struct stat *source, const struct step *step, struct error *error)
+static int check_kind(int fd, const struct stat *source, const struct source *wanted, struct error *error)
 {
     struct statfs filesystem;
     if (fstatfs(fd, &filesystem) < 0)
@@ -202,10 +207,10 @@ static int check_kind(int fd, const struct stat *source, const struct step *step
         return fail(error, EPERM, "it is a device, and grants are mounted nodev");
     if (filesystem.f_type == PROC_SUPER_MAGIC)
         return fail(error, EPERM, "the host's /proc would show its processes");
-    if (path_is_system(step->target) && (source->st_uid != 0 || (source->st_mode & (S_IWGRP | S_IWOTH))) &&
+    if (path_is_system(wanted->target) && (source->st_uid != 0 || (source->st_mode & (S_IWGRP | S_IWOTH))) &&
         !S_ISSOCK(source->st_mode))
         return fail(error, EPERM, "only root's files can appear at %s, which the login program uses as root",
-                    step->target);
+                    wanted->target);
     return 0;
 }
 
@@ -235,34 +240,32 @@ static int check_no_agent_files(struct source_checker *checker, char *source, co
     return r;
 }
 
-static int check_contents(struct source_checker *checker, int fd, const struct step *step,
+static int check_contents(struct source_checker *checker, int fd, const struct source *wanted,
                           struct error *error)
 {
     AUTO_FREE char *source = path_of_fd(fd);
     if (!source)
         return fail_errno(error, "can't find its real path");
 
-    const int r = check_submounts(checker, source, step->flags & MAY_WRITE, error);
+    const int r = check_submounts(checker, source, wanted->writable, error);
     /* glibc looks for nscd in /var/run. No write grant reaches the host's own system directories. */
-    const bool trusted_inside =
-        path_is_system(step->target) || path_within(step->target, "/var/run") || equal(step->target, "/var");
+    const bool trusted_inside = path_is_system(wanted->target) || path_within(wanted->target, "/var/run") ||
+                                equal(wanted->target, "/var");
     if (r < 0 || !trusted_inside || path_is_system(source))
         return r;
-    return check_no_agent_files(checker, source, step->target, error);
+    checker->searched = true;
+    return check_no_agent_files(checker, source, wanted->target, error);
 }
 
-static int open_checked(struct source_checker *checker, const struct step *step, struct error *error)
+static int open_checked(struct source_checker *checker, const struct source *wanted, struct error *error)
 {
     CLEANUP(trail_free) struct trail trail = {0};
-    const bool writable = step->flags & MAY_WRITE;
-    /* Every login lends these, and mustn't pay for reading the mount table. */
-    const bool is_host_system =
-        !step->origin || (path_within(step->source, "/etc") && equal(step->source, step->target));
+    const bool writable = wanted->writable;
 
-    int r = load_guards(checker, writable, error);
+    int r = load_places(checker, writable, error);
     if (r < 0)
         return r;
-    AUTO_CLOSE int fd = walk_path(step->source, judge_step, checker, &trail, error);
+    AUTO_CLOSE int fd = walk_path(wanted->path, judge_step, checker, &trail, error);
     if (fd == -ENOENT) {
         /* -ENOENT invites making it, so a forbidden place is named as such. */
         *APPEND(trail.inodes, trail.count) = (struct stat){.st_ino = (ino_t)-1};
@@ -273,31 +276,39 @@ static int open_checked(struct source_checker *checker, const struct step *step,
 
     r = check_overlaps(checker, &trail, writable, error);
     if (r == 0)
-        r = check_kind(fd, &trail.inodes[trail.count - 1], step, error);
-    if (r == 0 && !is_host_system)
-        r = check_contents(checker, fd, step, error);
+        r = check_kind(fd, &trail.inodes[trail.count - 1], wanted, error);
+    /* Those mustn't pay for reading the mount table. */
+    if (r == 0 && !source_is_system(wanted))
+        r = check_contents(checker, fd, wanted, error);
     return r < 0 ? r : take_fd(&fd);
 }
 
-int source_open(struct source_checker *checker, const struct step *step, struct error *error)
+int source_open(struct source_checker *checker, const struct source *wanted, struct error *error)
 {
-    const int fd = open_checked(checker, step, error);
+    const int fd = open_checked(checker, wanted, error);
     if (fd < 0)
-        error_set(error, 0, "%s%scan't grant %s: %s", step->origin ?: "", step->origin ? ": " : "",
-                  step->source, error->text);
+        error_set(error, 0, "%s%scan't grant %s: %s", wanted->origin ?: "", wanted->origin ? ": " : "",
+                  wanted->path, error->text);
     return fd;
+}
+
+void source_checker_list_places(const struct source_checker *checker, struct strings *paths)
+{
+    FOR_EACH_IN (place, checker->places, checker->place_count)
+        if (!equal(place->path, RUN_DIR)) /* which can't move under a running keeper */
+            strings_add(paths, place->path);
 }
 
 void source_checker_free(struct source_checker *checker)
 {
     FOR_EACH_IN (agent, checker->agents, checker->agent_count)
         account_free(agent);
-    FOR_EACH_IN (guarded, checker->guarded, checker->guarded_count) {
-        free(guarded->path);
-        trail_free(&guarded->above);
+    FOR_EACH_IN (place, checker->places, checker->place_count) {
+        free(place->path);
+        trail_free(&place->above);
     }
     strings_free(&checker->mounts);
     strings_free(&checker->proc_mounts);
     free(checker->agents);
-    free(checker->guarded);
+    free(checker->places);
 }

@@ -1,18 +1,9 @@
 #include "policy/grants.h"
 
 #include "base/cleanup.h"
+#include "base/system_paths.h"
 #include "policy/checks.h"
 #include "policy/values.h"
-
-bool path_is_system(const char *path)
-{
-    static const char *const system[] = {"/usr", "/etc",   "/run",   "/bin",    "/sbin",
-                                         "/lib", "/lib32", "/lib64", "/libx32", PREFIX};
-    FOR_EACH (directory, system)
-        if (path_within(path, *directory))
-            return true;
-    return false;
-}
 
 bool path_overlaps_records(const char *path)
 {

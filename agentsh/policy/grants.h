@@ -10,7 +10,5 @@ int grant_add(enum grant_kind kind, const char *value, const char *origin, struc
 /* Puts the grants in mounting order, and settles two on one target. */
 int grants_arrange(struct plan *plan, struct error *error);
 
-/* Whether the login program, while it is root, trusts what is at this path inside. */
-bool path_is_system(const char *path);
-/* Whether it writes there as root, and so must meet no link of the agent's. */
+/* Whether the login program writes there as root, and so must meet no link of the agent's. */
 bool path_overlaps_records(const char *path);

@@ -1,5 +1,4 @@
-/* Policy text becomes a plan. Apart from policy_load() and policy_load_file(), nothing here touches the
- * system. */
+/* Policy text becomes a plan. Nothing here touches the system. */
 #pragma once
 
 #include "base/error.h"
@@ -11,7 +10,6 @@
 #define POLICY_FILE_MAX 1048576
 #define POLICY_LINE_MAX 16384
 #define POLICY_VALUES_MAX 4096
-#define UNLIMITED UINT64_MAX
 
 struct policy_key;
 
@@ -105,11 +103,6 @@ struct policy_text {
 int plan_build(const struct policy_text texts[], size_t count, const char *account, struct plan *plan,
                struct error *error);
 void plan_free(struct plan *plan);
-
-/* Reads the defaults, the site's policy and the account's, which need not exist yet. */
-int policy_load(const char *account, struct plan *plan, struct error *error);
-/* The same with `path`, whoever owns it, in place of the account's file. */
-int policy_load_file(const char *account, const char *path, struct plan *plan, struct error *error);
 
 /* That key's setting of `value`, or with NULL its last one. NULL if there is none. */
 const struct setting *plan_setting(const struct plan *plan, const char *section, const char *key,

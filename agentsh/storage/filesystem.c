@@ -17,7 +17,7 @@
 #define LOST_AND_FOUND "lost+found"
 
 #define MKFS_PATIENCE_MS 20000
-#define LOGIN_CHECK_MS 15000 /* less than the keeper waits before it kills us all */
+#define LOGIN_CHECK_MS 10000 /* less than a login waits */
 #define REPAIR_PATIENCE_MS (24L * 3600 * 1000)
 #define FSCK_CORRECTED 3 /* statuses up to this one leave a sound filesystem */
 

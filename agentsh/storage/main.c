@@ -5,17 +5,20 @@
 #include "base/account.h"
 #include "base/cleanup.h"
 #include "base/deadline.h"
+#include "base/helper.h"
 #include "base/message.h"
 #include "storage/volume.h"
 
-#define KEEPER_FD 3
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
 #define REQUEST_PATIENCE_MS 5000
 
 static int receive_spec(struct volume_spec *spec, struct error *error)
 {
     struct message request = {.body = spec, .size = sizeof(*spec)};
 
-    const int r = message_receive(KEEPER_FD, &request, now_ms() + REQUEST_PATIENCE_MS);
+    const int r = message_receive(HELPER_CHANNEL, &request, now_ms() + REQUEST_PATIENCE_MS);
     if (r < 0)
         return fail_with(error, r, "no request from the keeper, which alone runs this program");
     if (request.type != MESSAGE_VOLUME_OPEN || request.size != sizeof(*spec) ||
@@ -31,9 +34,15 @@ int main(void)
     struct open_volume volume;
     struct error error;
 
-    if (receive_spec(&spec, &error) < 0 || volume_open(&spec, STDIN_FILENO, &volume, &error) < 0) {
-        if (message_send_text(KEEPER_FD, MESSAGE_REFUSED, error.text) < 0)
-            fprintf(stderr, "volume: %s\n", error.text);
+    (void)prctl(PR_SET_NAME, "volume"); /* the keeper runs us by an fd, whose number would be our name */
+    int r = receive_spec(&spec, &error);
+    if (r == 0)
+        r = volume_open(&spec, STDIN_FILENO, &volume, &error);
+    if (r < 0) {
+        helper_refuse(r, &error);
+        /* A long check of the filesystem goes on. While we stay, the keeper can end it. */
+        while (wait(NULL) > 0)
+            continue;
         return EXIT_FAILURE;
     }
 
@@ -44,5 +53,5 @@ int main(void)
         .fds = {volume.mount, volume.server},
         .fd_count = volume.server < 0 ? 1 : 2,
     };
-    return message_send(KEEPER_FD, &answer) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    return message_send(HELPER_CHANNEL, &answer) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -75,7 +75,7 @@ inside a grant too.
 	login there.
 
 A grant is refused if it, or a mount below it, is unsafe. A bind mount of
-something deeper inside a guarded directory isn't recognised. Unsafe means that:
+something deeper inside a protected directory isn't recognised. Unsafe means that:
 
 - its source passes through a directory that an agent can write, or a symbolic
   link that root doesn't own;
@@ -159,8 +159,8 @@ check* warns of those, and of a grant that is a setgid directory.
 
 # [syscalls]
 
-The first of these that covers a call decides: *kill*, *deny*, the guard,
-*allow*, the profile. The guard refuses terminal injection (TIOCSTI, TIOCLINUX)
+The first of these that covers a call decides: *kill*, *deny*, the floor,
+*allow*, the profile. The floor refuses terminal injection (TIOCSTI, TIOCLINUX)
 and, unless *nested* is on, mounts and namespaces; see also SETUID FILES.
 *clone3*, and any call newer than all that the profile names, gives ENOSYS, so
 that programs fall back to an older one. A 32-bit program is killed, and told

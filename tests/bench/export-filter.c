@@ -2,6 +2,7 @@
  * Writes the default policy's filter to standard output, for bubblewrap, which has no keeper to refuse calls.
  */
 #include "base/cleanup.h"
+#include "blueprint/load.h"
 #include "filter/filter.h"
 
 int main(void)

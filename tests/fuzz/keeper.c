@@ -5,8 +5,8 @@
  */
 int keeper_main(int argc, char **argv);
 #define main keeper_main
-#include "keeper/main.c"  // NOLINT(bugprone-suspicious-include): the readers are static
-#include "keeper/proxy.c" // NOLINT(bugprone-suspicious-include)
+#include "keeper/gateways.c" // NOLINT(bugprone-suspicious-include)
+#include "keeper/main.c"     // NOLINT(bugprone-suspicious-include): the readers are static
 #undef main
 
 #include "fuzz.h"
@@ -37,8 +37,8 @@ static json_object *logged;
 /* The linker puts these in place of what would touch the machine. */
 int __wrap_audit_write(json_object *record, enum audit_budget budget);
 void __wrap_syslog(int priority, const char *format, ...) PRINTF_LIKE(2, 3);
-void __wrap_status_send(int socket);
-void __wrap_watchdog_feed(void);
+void __wrap_status_begin(int socket);
+int __wrap_write_setting_at(int directory, const char *path, const char *text);
 
 int __wrap_audit_write(json_object *record, enum audit_budget budget)
 {
@@ -60,13 +60,15 @@ void __wrap_syslog(int priority, const char *format, ...)
     va_end(arguments);
 }
 
-void __wrap_status_send(int socket)
+void __wrap_status_begin(int socket)
 {
-    (void)socket;
+    close(socket);
 }
 
-void __wrap_watchdog_feed(void)
+int __wrap_write_setting_at(int directory, const char *path, const char *text)
 {
+    (void)directory, (void)path, (void)text;
+    return 0;
 }
 
 static struct link deliver(struct datagram *datagram)
@@ -139,10 +141,11 @@ static void check_request(struct datagram *datagram)
 
     unread_requests++;
     on_request(link.theirs, EV_READ, NULL);
+    admissions_review(true);
     if (fcntl(link.theirs, F_GETFD) < 0)
         link.theirs = -1;
     assert(link.theirs < 0 || datagram->content.type == MESSAGE_STOP);
-    assert(!!logged == (is(datagram, MESSAGE_LOGIN, sizeof(*login)) && datagram->fd_count == 1));
+    assert(!!logged == (is(datagram, MESSAGE_LOGIN_V1, sizeof(*login)) && datagram->fd_count == 1));
     if (logged) {
         ASSERT_LOGGED("service", login->service);
         ASSERT_LOGGED("user", login->remote_user);
@@ -152,15 +155,14 @@ static void check_request(struct datagram *datagram)
 
 static void check_report(struct datagram *datagram)
 {
-    static struct setup setup;
     CLEANUP(assert_no_fd_kept) struct link link = deliver(datagram);
     const struct network_decision *decision = &datagram->content.decision;
-    struct proxy proxy = {&(struct sandbox){.setup = &setup},
-                          .channel = watch_fd(take_fd(&link.theirs), on_report, NULL)};
+    AUTO_FREE char *body = must(calloc(1, sizeof(struct error)));
+    CLEANUP(message_close_fds) struct message report = {.body = body, .size = sizeof(struct error)};
 
-    const int r = read_report(&proxy);
-    event_drop(&proxy.channel);
-    assert((r == 0) == is(datagram, MESSAGE_NETWORK_DECISION, sizeof(*decision)) && (r == 0) == !!logged);
+    if (message_receive(link.theirs, &report, 0) == 0)
+        on_report(&(struct gateway){0}, &report);
+    assert(!!logged == is(datagram, MESSAGE_NETWORK_DECISION, sizeof(*decision)));
     if (logged) {
         ASSERT_LOGGED("host", decision->host);
         ASSERT_LOGGED("address", decision->address);
@@ -172,9 +174,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (size < 3)
         return 0;
-    if (!keeper.events) {
-        keeper = (struct keeper){.name = "bot", .events = must(event_base_new()), .stopping = true};
-        hold_timer = timer_new(on_hold_over, NULL);
+    if (!events) {
+        account_name = "bot";
+        assert(loop_open(review, &(struct error){""}) == 0);
     }
 
     struct datagram datagram = {.content = {data[1], .bytes = ""}, .fd_count = data[0] % (FDS_MAX + 1)};

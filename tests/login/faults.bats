@@ -44,12 +44,20 @@ sweep() {
     sweep syscall ssh module 11
 }
 
+@test "a failing system call in the starter never frees the agent" {
+    sweep syscall sudo starter 7
+}
+
 @test "a failing system call in the keeper never frees the agent, under sudo" {
     sweep syscall sudo keeper 13
 }
 
 @test "a failing system call in the keeper never frees the agent, under ssh" {
     sweep syscall ssh keeper 61
+}
+
+@test "a failing system call in the planner never frees the agent" {
+    sweep syscall sudo planner 29
 }
 
 @test "a failing system call in init never frees the agent, under sudo" {
@@ -74,6 +82,10 @@ sweep() {
 
 @test "a failing allocation in the keeper never frees the agent" {
     sweep allocation sudo keeper 59
+}
+
+@test "a failing allocation in the planner never frees the agent" {
+    sweep allocation sudo planner 151
 }
 
 @test "a failing allocation in init never frees the agent" {

@@ -42,7 +42,7 @@ assert ctypes.CDLL(None).ptrace(16, int(sys.argv[1]), 0, 0) == 0
 time.sleep(600)' "$keeper" &
     wait_until grep -q '^State:.t' "/proc/$keeper/status"
     echo >/srv/out/go
-    PATIENCE=30 run wait_until test -e /srv/out/ran
+    run wait_until test -e /srv/out/ran
     kill "$(sed -n 's/^TracerPid:\t//p' "/proc/$keeper/status")"
     assert_success
 }

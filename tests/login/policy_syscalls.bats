@@ -93,7 +93,7 @@ JSON
     assert_verdict sudo EACCES socket-inet6
 }
 
-@test "the guard holds under a profile that allows everything" {
+@test "the floor holds under a profile that allows everything" {
     policy '[syscalls]' 'profile = /srv/open.json' 'allow = ioctl clone unshare'
     for way in "${WAYS_IN[@]}"; do
         assert_verdict "$way" EPERM "${GUARDED[@]}"
@@ -102,7 +102,7 @@ JSON
     assert_verdict su ENOSYS clone3
 }
 
-@test "the guard and deny hold on the 32-bit ABIs that a profile admits" {
+@test "the floor and deny hold on the 32-bit ABIs that a profile admits" {
     [[ $(syscall-probe i386-getpid) == *allowed ]] || skip_because 'this kernel runs no i386 calls'
     for profile in /srv/open.json "$PODMAN"; do
         policy '[syscalls]' "profile = $profile" 'deny = setuid'

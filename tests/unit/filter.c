@@ -57,7 +57,7 @@ static void kill_beats_deny_beats_allow_beats_the_profile(void **state)
     assert_int_equal(VERDICT(sync, 0), KILLED);
 }
 
-static void the_guard_holds_under_any_profile(void **state)
+static void the_floor_holds_under_any_profile(void **state)
 {
     (void)state;
     compile("allow = ioctl clone", OPEN(""));
@@ -244,7 +244,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kill_beats_deny_beats_allow_beats_the_profile),
-        cmocka_unit_test(the_guard_holds_under_any_profile),
+        cmocka_unit_test(the_floor_holds_under_any_profile),
         cmocka_unit_test(another_abi_is_shut_unless_the_profile_admits_it),
         cmocka_unit_test(only_the_profile_decides_which_calls_seem_not_to_exist),
         cmocka_unit_test(a_tree_of_any_size_decides_each_call_of_each_abi),

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/commands.h"
 #include "base/words.h"
+#include "blueprint/landlock_choice.h"
 #include "ctl/accounts/agents.h"
 #include "ctl/check/check_grants.h"
 #include "ctl/check/check_groups.h"
@@ -11,13 +12,11 @@
 #include "ctl/check/check_targets.h"
 #include "ctl/check/policy_names.h"
 #include "ctl/common/cli.h"
-#include "planner/environment.h"
-#include "planner/landlock.h"
-#include "planner/sources.h"
+#include "planner/verify.h"
 #include "policy/keys.h"
-#include "policy/network.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 
 static int load_account(const char *name, struct checked_policy *checked, struct error *error)
 {
@@ -31,37 +30,39 @@ static int load_account(const char *name, struct checked_policy *checked, struct
 }
 
 /* agentctl add makes it, so its absence is a fault only once the policy is in force. */
-static int report_missing_workspace(struct checked_policy *checked, const struct step *step, bool is_draft,
-                                    struct error *error)
+static int report_missing_workspace(struct checked_policy *checked, bool is_draft, struct error *error)
 {
-    const char *name = checked->account.name;
+    const char *name = checked->account.name, *path = checked->blueprint.plan.scratch.path;
+    const char *origin = plan_origin(&checked->blueprint.plan, "scratch", "path", NULL);
     const int in_force = is_draft ? 0 : agent_listed(name, error);
     if (in_force < 0)
         return in_force;
 
     AUTO_FREE char *cure = text_format("agentctl add %s makes it", name);
     if (in_force)
-        return fail(error, ENOENT, "%s: %s doesn't exist; %s", step->origin, step->source, cure);
-    findings_add(&checked->findings, CONCERN_WARNING, cure, "%s: %s doesn't exist", step->origin,
-                 step->source);
+        return fail(error, ENOENT, "%s: %s doesn't exist; %s", origin, path, cure);
+    findings_add(&checked->findings, CONCERN_WARNING, cure, "%s: %s doesn't exist", origin, path);
     return 0;
 }
 
-static int check_sources(struct checked_policy *checked, bool is_draft, struct error *error)
+/* What the planner does at a login, with the plan thrown away. */
+static int seal_and_verify(struct checked_policy *checked, bool is_draft, struct error *error)
 {
-    CLEANUP(source_checker_free) struct source_checker checker = {&checked->account};
+    static struct verification verification;
+    struct sealed_plan *plan = NULL;
 
-    FOR_EACH_IN (step, checked->layout.steps, checked->layout.count) {
-        if (step->kind != STEP_BIND)
-            continue;
-        AUTO_CLOSE int source = source_open(&checker, step, error);
-        const int r = source == -ENOENT && equal(step->target, WORKSPACE)
-                          ? report_missing_workspace(checked, step, is_draft, error)
-                          : source;
-        if (r < 0)
-            return r;
-    }
-    return 0;
+    AUTO_CLOSE int fd = sealed_begin(&plan, error);
+    if (fd < 0)
+        return fd;
+
+    verification = (struct verification){.workspace_may_be_missing = true};
+    int r = blueprint_seal(&checked->blueprint, &checked->account, plan, error);
+    if (r == 0)
+        r = plan_verify(plan, &checked->account, &verification, error);
+    explicit_bzero(verification.environment, sizeof(verification.environment));
+    munmap(plan, SEALED_SIZE_MAX);
+    return r == 0 && verification.workspace_is_missing ? report_missing_workspace(checked, is_draft, error)
+                                                       : r;
 }
 
 /* Only the system's directories are the same inside, so a program elsewhere can't be looked for from here. */
@@ -74,7 +75,7 @@ static bool is_missing(const char *program)
 
 static int check_programs(struct checked_policy *checked, struct error *error)
 {
-    const struct plan *plan = &checked->plan;
+    const struct plan *plan = &checked->blueprint.plan;
 
     if (!plan_limits_exec(plan) && is_missing(plan->shell.program))
         return fail(error, ENOENT, "%s: the shell %s isn't installed",
@@ -91,7 +92,7 @@ static int check_programs(struct checked_policy *checked, struct error *error)
 
 static int check_command_for_key(struct checked_policy *checked, struct error *error)
 {
-    const struct plan *plan = &checked->plan;
+    const struct plan *plan = &checked->blueprint.plan;
     CLEANUP(strings_free) struct strings words = {0};
 
     if (plan->scratch.type != SCRATCH_LUKS || plan->scratch.key != KEY_COMMAND)
@@ -105,39 +106,23 @@ static int check_command_for_key(struct checked_policy *checked, struct error *e
     return 0;
 }
 
-static int check_landlock(struct checked_policy *checked, struct error *error)
+static void warn_of_landlock(struct checked_policy *checked)
 {
-    const struct plan *plan = &checked->plan;
-    const char *origin = plan_origin(plan, "filesystem", "landlock", NULL);
+    const struct plan *plan = &checked->blueprint.plan;
 
-    if (plan->filesystem.landlock == LANDLOCK_OFF || landlock_abi() >= LANDLOCK_ABI_NEEDED)
-        return 0;
-    if (plan->filesystem.landlock == LANDLOCK_REQUIRED)
-        return fail(error, ENOTSUP, "%s: landlock = required, but this kernel lacks Landlock ABI %d", origin,
-                    LANDLOCK_ABI_NEEDED);
-    findings_add(&checked->findings, CONCERN_WARNING,
-                 "use Linux 5.19 or later with landlock in lsm=, or set landlock = off",
-                 "%s: this kernel lacks Landlock ABI %d, so the sandbox goes without", origin,
-                 LANDLOCK_ABI_NEEDED);
-    return 0;
-}
-
-static int check_ports(struct checked_policy *checked, struct error *error)
-{
-    const struct plan *plan = &checked->plan;
-    uint16_t ports[EXPOSED_PORTS_MAX];
-
-    const int r =
-        plan->network.mode == NETWORK_ALLOW ? network_exposed_ports(&plan->network.allow, ports, error) : 0;
-    return r < 0 ? fail(error, -r, "%s: %s", plan_origin(plan, "network", "allow", NULL), error->text) : 0;
+    if (plan->filesystem.landlock == LANDLOCK_AUTO && landlock_abi() < LANDLOCK_ABI_NEEDED)
+        findings_add(&checked->findings, CONCERN_WARNING,
+                     "use Linux 5.19 or later with landlock in lsm=, or set landlock = off",
+                     "%s: this kernel lacks Landlock ABI %d, so the sandbox goes without",
+                     plan_origin(plan, "filesystem", "landlock", NULL), LANDLOCK_ABI_NEEDED);
 }
 
 /* Each is harmless to the parser, and most likely not what the writer meant. */
 static void warn_of_idle_keys(struct checked_policy *checked)
 {
     FOR_EACH_IN (key, policy_keys, policy_key_count) {
-        const struct setting *setting = plan_setting(&checked->plan, key->section, key->name, NULL);
-        if (setting && !setting->is_default && key_is_idle(key, &checked->plan))
+        const struct setting *setting = plan_setting(&checked->blueprint.plan, key->section, key->name, NULL);
+        if (setting && !setting->is_default && key_is_idle(key, &checked->blueprint.plan))
             findings_add(&checked->findings, CONCERN_WARNING, "add that, or take the line out",
                          "%s: %s has no effect without %s", setting->origin, key->name, key->needs.text);
     }
@@ -145,53 +130,36 @@ static void warn_of_idle_keys(struct checked_policy *checked)
 
 static void warn_of_mcp(struct checked_policy *checked)
 {
-    if (plan_limits_commands(&checked->plan) &&
-        starts_with(plan_origin(&checked->plan, "shell", "mcp", NULL), DEFAULT_POLICY))
+    if (plan_limits_commands(&checked->blueprint.plan) &&
+        starts_with(plan_origin(&checked->blueprint.plan, "shell", "mcp", NULL), DEFAULT_POLICY))
         findings_add(&checked->findings, CONCERN_WARNING, "say [shell] mcp = no, or yes",
                      "%s: commands doesn't stop agentsh --mcp from writing files", checked->account.name);
 }
 
-static int check_environment(struct checked_policy *checked, struct error *error)
-{
-    static char environment[GRANT_ENVIRONMENT_MAX];
-
-    const int r = environment_pack(&checked->plan, &checked->account, environment, error);
-    explicit_bzero(environment, sizeof(environment));
-    return r < 0 ? r : 0;
-}
-
-/* The plan, the filter and the layout, as a login would make them. */
 static int resolve(const char *name, const char *file, struct checked_policy *out, struct error *error)
 {
-    CLEANUP(bytes_free) struct bytes profile = {0};
     AUTO_FREE struct filter *filter = must(malloc(sizeof(*filter)));
 
     int r = load_account(name, out, error);
     if (r < 0)
         return r;
 
-    r = policy_load_file(name, file, &out->plan, error);
+    r = blueprint_read(&out->account, file, &out->blueprint, error);
     if (r < 0)
         return r;
 
-    r = profile_read(&out->plan, &profile, error);
-    if (r < 0)
-        return r;
-
-    r = filter_compile(&out->plan, &profile, filter, error);
+    r = filter_compile(&out->blueprint.plan, &out->blueprint.profile, filter, error);
     if (r < 0)
         return r;
 
     out->filter = TAKE_POINTER(filter);
-    layout_plan(&out->plan, &out->account, NULL, &out->layout);
     return 0;
 }
 
 int policy_check(const char *name, const char *file, struct checked_policy *out, struct error *error)
 {
     static int (*const checks[])(struct checked_policy *, struct error *) = {
-        check_targets, check_programs,    check_command_for_key, check_landlock,
-        check_ports,   check_login_calls, check_environment};
+        check_targets, check_programs, check_command_for_key, check_login_calls};
 
     *out = (struct checked_policy){0};
     int r = resolve(name, file, out, error);
@@ -203,8 +171,9 @@ int policy_check(const char *name, const char *file, struct checked_policy *out,
     check_groups(out);
     warn_of_idle_keys(out);
     warn_of_mcp(out);
+    warn_of_landlock(out);
 
-    r = check_sources(out, file != NULL, error);
+    r = seal_and_verify(out, file != NULL, error);
     if (r < 0)
         return r;
     check_grants(out);
@@ -217,8 +186,7 @@ int policy_check(const char *name, const char *file, struct checked_policy *out,
 void checked_policy_free(struct checked_policy *checked)
 {
     account_free(&checked->account);
-    layout_free(&checked->layout);
-    plan_free(&checked->plan);
+    blueprint_free(&checked->blueprint);
     free(checked->filter);
     findings_free(&checked->findings);
 }

@@ -29,7 +29,7 @@ static bool reaches(const struct checked_policy *checked, const struct step *gra
         return hazard->kind->throughout && lineage_depth(source, place) >= 0;
     /* In a write grant the agent may be able to move what a mount hides out from under it. */
     return writes || !path_within(place->real, source->real) ||
-           !grant_hides(&checked->layout, grant, place->real + strlen(source->real));
+           !grant_hides(&checked->blueprint.layout, grant, place->real + strlen(source->real));
 }
 
 /* Reports only the first, as one is reason enough to change the line. Returns whether that is a danger. */
@@ -89,7 +89,7 @@ static void check_setgid(struct checked_policy *checked, const struct step *gran
 /* The filter keeps setuid files off the host by reading the mode in each call. */
 static void check_ways_round_filter(struct checked_policy *checked)
 {
-    const struct plan *plan = &checked->plan;
+    const struct plan *plan = &checked->blueprint.plan;
 
     if (!plan_writes_host(plan))
         return;
@@ -114,7 +114,7 @@ static void find_hazards(const struct checked_policy *checked, struct hazards *o
     size_t count = 0;
 
     /* Whoever owns a grant, or a directory above it, may have their home there. */
-    FOR_EACH_IN (step, checked->layout.steps, checked->layout.count) {
+    FOR_EACH_IN (step, checked->blueprint.layout.steps, checked->blueprint.layout.count) {
         if (!is_grant(step) || is_shipped(step))
             continue;
         CLEANUP(lineage_free) struct lineage source;
@@ -123,7 +123,7 @@ static void find_hazards(const struct checked_policy *checked, struct hazards *o
             if (inode->st_uid != 0)
                 *APPEND(owners, count) = inode->st_uid;
     }
-    hazards_find(&checked->account, owners, count, plan_writes_host(&checked->plan), out);
+    hazards_find(&checked->account, owners, count, plan_writes_host(&checked->blueprint.plan), out);
 }
 
 void check_grants(struct checked_policy *checked)
@@ -131,7 +131,7 @@ void check_grants(struct checked_policy *checked)
     CLEANUP(hazards_free) struct hazards hazards;
 
     find_hazards(checked, &hazards);
-    FOR_EACH_IN (step, checked->layout.steps, checked->layout.count) {
+    FOR_EACH_IN (step, checked->blueprint.layout.steps, checked->blueprint.layout.count) {
         if (!is_grant(step))
             continue;
         CLEANUP(lineage_free) struct lineage source;

@@ -54,7 +54,7 @@ static const struct need {
 
 static unsigned ways_broken(const struct checked_policy *checked, const struct need *need, const char *call)
 {
-    const struct plan *plan = &checked->plan;
+    const struct plan *plan = &checked->blueprint.plan;
     const bool runs_bash = !plan_limits_exec(plan) && equal(basename(plan->shell.program), "bash");
 
     if (seccomp_syscall_resolve_name(call) < 0 || filter_may_allow(checked->filter, call))
@@ -100,7 +100,7 @@ int check_login_calls(struct checked_policy *checked, struct error *error)
     if (!missing.count)
         return 0;
 
-    const char *origin = origin_of_refusal(&checked->plan, missing.items[0]);
+    const char *origin = origin_of_refusal(&checked->blueprint.plan, missing.items[0]);
     AUTO_FREE char *calls = strings_join(&missing, ", ");
     AUTO_FREE char *ways = name_ways(broken);
     if (broken == EVERY_WAY)

@@ -86,6 +86,7 @@ static int check_target(const struct layout *layout, const struct step *step, st
         case STEP_COVER:
             return check_entry(step, earlier->target, S_IFREG, error);
         case STEP_FILESYSTEM:
+        case STEP_VOLUME:
         case STEP_PRIVATE:
             return check_entry(step, earlier->target, S_IFDIR, error);
         }
@@ -95,7 +96,7 @@ static int check_target(const struct layout *layout, const struct step *step, st
 
 int check_targets(struct checked_policy *checked, struct error *error)
 {
-    const struct layout *layout = &checked->layout;
+    const struct layout *layout = &checked->blueprint.layout;
 
     FOR_EACH_IN (step, layout->steps, layout->count) {
         if (!step->origin || (step->kind != STEP_BIND && step->kind != STEP_FILESYSTEM))

@@ -2,16 +2,15 @@
 #pragma once
 
 #include "base/account.h"
+#include "blueprint/blueprint.h"
 #include "ctl/common/findings.h"
 #include "filter/filter.h"
-#include "planner/layout.h"
 #include "policy/plan.h"
 
 struct checked_policy {
     struct account account;
     bool account_exists; /* if not, `account` stands in for it, with no rights of its own */
-    struct plan plan;
-    struct layout layout;
+    struct blueprint blueprint;
     struct filter *filter;
     struct findings findings;
 };

@@ -2,12 +2,12 @@
  * agentctl explain: the plan, the layout and the filter that the keeper would use, from the same functions.
  */
 #include "base/json.h"
+#include "blueprint/layout.h"
 #include "ctl/check/check.h"
 #include "ctl/check/filter_query.h"
 #include "ctl/common/cli.h"
 #include "ctl/common/display.h"
 #include "ctl/common/subcommands.h"
-#include "planner/layout.h"
 #include "policy/keys.h"
 #include "policy/values.h"
 
@@ -15,7 +15,6 @@
 #include <sys/param.h>
 
 #define WIDTH 100
-#define VOLUME_STAND_IN "VOLUME"
 
 /* The calls that the filter refuses whatever their arguments. */
 struct refusals {
@@ -52,17 +51,23 @@ static char *step_source(const struct step *step)
         return text_format("covered by %s", step->source);
     case STEP_SYMLINK:
         return text_format("link to %s", step->source);
-    default:
-        return text_copy(step->kind == STEP_FILE     ? "generated"
-                         : step->kind == STEP_DEVICE ? "device"
-                                                     : "root only");
+    case STEP_VOLUME:
+        return text_copy("ext4 source=VOLUME");
+    case STEP_FILE:
+        return text_copy("generated");
+    case STEP_DEVICE:
+        return text_copy("device");
+    case STEP_PRIVATE:
+        return text_copy("root only");
     }
+    abort();
 }
 
 static const char *step_access(const struct step *step)
 {
-    const bool writable = (step->flags & MAY_WRITE) && !(step->flags & SEALED);
-    if (step->kind != STEP_BIND && step->kind != STEP_FILESYSTEM && step->kind != STEP_COVER)
+    const bool writable = (step->flags & MAY_WRITE) && !(step->flags & READ_ONLY_ONCE_BUILT);
+    if (step->kind != STEP_BIND && step->kind != STEP_FILESYSTEM && step->kind != STEP_VOLUME &&
+        step->kind != STEP_COVER)
         return "";
     if (step->flags & MAY_EXECUTE)
         return writable ? "rw" : "ro";
@@ -209,7 +214,6 @@ static void print_for_programs(const char *name, const struct plan *plan, const 
 int command_explain(int argc, char **argv)
 {
     CLEANUP(checked_policy_free) struct checked_policy checked = {0};
-    CLEANUP(layout_free) struct layout layout = {0};
     CLEANUP(refusals_free) struct refusals refusals = {0};
     const char *name = NULL;
     bool json = false;
@@ -224,11 +228,10 @@ int command_explain(int argc, char **argv)
     if (!checked.filter)
         return exit_status(r, &error);
 
-    layout_plan(&checked.plan, &checked.account, VOLUME_STAND_IN, &layout);
     list_refusals(checked.filter, &refusals);
     if (json)
-        print_for_programs(name, &checked.plan, &layout, &refusals);
+        print_for_programs(name, &checked.blueprint.plan, &checked.blueprint.layout, &refusals);
     else
-        print_for_people(&checked.plan, &layout, &refusals);
+        print_for_people(&checked.blueprint.plan, &checked.blueprint.layout, &refusals);
     return exit_status(r, &error);
 }

@@ -203,7 +203,8 @@ void grant_search(struct checked_policy *checked, const struct step *grant, bool
             continue;
         count++;
         /* A mount can't be moved, but the directory that holds it can, and the next login would miss it. */
-        if (!parent_is(entry, MOVABLE) && grant_hides(&checked->layout, grant, entry->fts_path + strlen(top)))
+        if (!parent_is(entry, MOVABLE) &&
+            grant_hides(&checked->blueprint.layout, grant, entry->fts_path + strlen(top)))
             fts_set(tree, entry, FTS_SKIP);
         else
             visit(&search, entry);

@@ -13,7 +13,7 @@
 #include <sys/file.h>
 
 #define STOP_TIMEOUT_MS 120000  /* locking a volume first writes out all that is pending */
-#define STATUS_TIMEOUT_MS 30000 /* the keeper may be opening a volume */
+#define STATUS_TIMEOUT_MS 30000 /* a keeper of 0.1.0 may be opening a volume */
 #define STATUS_MAX (16 << 20)
 #define RETRY_US 10000
 

@@ -1,7 +1,7 @@
 /* The doctor's checks of the kernel, our files, the group and PAM. */
+#include "blueprint/landlock_choice.h"
 #include "ctl/doctor/doctor_checks.h"
 #include "ctl/pam/pam_services.h"
-#include "planner/landlock.h"
 
 #include <glob.h>
 #include <grp.h>
@@ -74,7 +74,12 @@ void examine_files(struct doctor *doctor)
                                          PAMDIR "/pam_succeed_if.so",
                                          PAMDIR "/pam_permit.so",
                                          SHELL_PROGRAM,
+                                         STARTER_PROGRAM,
                                          KEEPER_PROGRAM,
+                                         PLANNER_PROGRAM,
+                                         INIT_PROGRAM,
+                                         SCOPE_PROGRAM,
+                                         REFEREE_PROGRAM,
                                          DEFAULT_POLICY,
                                          "/etc/group"};
     static const char *const closed[] = {KEYS_DIR, SECRETS_DIR, IMAGES_DIR, LOG_DIR};

@@ -136,7 +136,7 @@ static bool check_key_part(struct doctor *doctor, const char *file, const char *
     if (!real)
         return false;
     FOR_EACH_IN (other, doctor->agents, doctor->agent_count) {
-        const char *grant = other->policy.filter ? write_grant(&other->policy.plan, real) : NULL;
+        const char *grant = other->policy.filter ? write_grant(&other->policy.blueprint.plan, real) : NULL;
         if (grant && may_write(&other->policy.account, real)) {
             AUTO_FREE char *cure = text_format("take out the grant at %s", grant);
             report(doctor, LEVEL_FAULT, cure,
@@ -229,7 +229,7 @@ void examine_agent_ssh(struct doctor *doctor)
     AUTO_FREE char *sftp = setting(&settings, "subsystem sftp");
     const bool unforced = !*forced || equal(forced, "none");
 
-    if (policy->filter && plan_limits_exec(&policy->plan) &&
+    if (policy->filter && plan_limits_exec(&policy->blueprint.plan) &&
         starts_with(unforced ? sftp : forced, "internal-sftp")) {
         AUTO_FREE char *cure = text_format("use the program /usr/lib/openssh/sftp-server for %s",
                                            unforced ? "Subsystem sftp" : "ForceCommand");

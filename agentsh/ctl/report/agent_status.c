@@ -1,4 +1,5 @@
 /* agentctl status. */
+#include "blueprint/load.h"
 #include "ctl/accounts/agents.h"
 #include "ctl/common/cli.h"
 #include "ctl/common/display.h"

@@ -1,6 +1,7 @@
 #include "ctl/report/current_policy.h"
 
 #include "base/cleanup.h"
+#include "blueprint/load.h"
 
 struct trial {
     char *key;

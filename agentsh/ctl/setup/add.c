@@ -1,5 +1,6 @@
 /* agentctl add. Whatever lets an account in comes after whatever confines it. */
 #include "base/cleanup.h"
+#include "blueprint/load.h"
 #include "ctl/accounts/account_checks.h"
 #include "ctl/accounts/agents.h"
 #include "ctl/accounts/ssh_keys.h"
@@ -87,14 +88,11 @@ static int make_workspace_directory(const struct plan *plan, const struct accoun
                                     struct error *error)
 {
     CLEANUP(source_checker_free) struct source_checker checker = {account};
-    AUTO_FREE char *path = text_copy(plan->scratch.path);
-    const struct step step = {.kind = STEP_BIND,
-                              .source = path,
-                              .target = (char[]){WORKSPACE},
-                              .flags = MAY_WRITE,
-                              .origin = plan_origin(plan, "scratch", "path", NULL)};
+    const char *path = plan->scratch.path;
+    const struct source source = {path, WORKSPACE, plan_origin(plan, "scratch", "path", NULL),
+                                  .writable = true};
 
-    AUTO_CLOSE int directory = source_open(&checker, &step, error);
+    AUTO_CLOSE int directory = source_open(&checker, &source, error);
     if (directory == -ENOENT)
         directory = open_directory(path, &(struct ownership){account->uid, account->gid, 0700}, error);
     return directory < 0 ? directory : 0;

@@ -19,7 +19,12 @@
 static const char *const installed_files[] = {PAMDIR "/pam_agentsh.so",
                                               PAMDIR "/pam_succeed_if.so",
                                               PAMDIR "/pam_permit.so",
+                                              STARTER_PROGRAM,
                                               KEEPER_PROGRAM,
+                                              PLANNER_PROGRAM,
+                                              INIT_PROGRAM,
+                                              SCOPE_PROGRAM,
+                                              REFEREE_PROGRAM,
                                               SHELL_PROGRAM,
                                               DEFAULT_POLICY};
 

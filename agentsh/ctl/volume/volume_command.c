@@ -1,5 +1,6 @@
 /* agentctl volume: picks the action. */
 #include "base/account.h"
+#include "blueprint/load.h"
 #include "ctl/common/cli.h"
 #include "ctl/common/subcommands.h"
 #include "ctl/volume/volume_actions.h"

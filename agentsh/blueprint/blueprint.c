@@ -1,0 +1,187 @@
+#include "blueprint/blueprint.h"
+
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "blueprint/generated.h"
+#include "blueprint/landlock_choice.h"
+#include "blueprint/load.h"
+#include "filter/filter.h"
+#include "policy/checks.h"
+#include "policy/network.h"
+#include "policy/values.h"
+
+#include <inttypes.h>
+
+int blueprint_read(const struct account *account, const char *file, struct blueprint *out,
+                   struct error *error)
+{
+    *out = (struct blueprint){0};
+
+    int r = policy_load_file(account->name, file, &out->plan, error);
+    if (r < 0)
+        return r;
+
+    r = profile_read(&out->plan, &out->profile, error);
+    if (r < 0)
+        return r;
+
+    layout_plan(&out->plan, account, &out->layout);
+    return 0;
+}
+
+void blueprint_free(struct blueprint *blueprint)
+{
+    layout_free(&blueprint->layout);
+    bytes_free(&blueprint->profile);
+    plan_free(&blueprint->plan);
+}
+
+static void seal_identity(const struct blueprint *blueprint, const struct account *account,
+                          struct sealed_plan *out)
+{
+    CLEANUP(strings_free) struct strings parts = {0};
+    AUTO_FREE char *settings = plan_fingerprint(&blueprint->plan);
+
+    strings_addf(&parts, "%u:%u:%s:%s", account->uid, account->gid, account->gecos, account->home);
+    FOR_EACH_IN (group, account->groups, account->group_count)
+        strings_addf(&parts, "%u", *group);
+    strings_addf(&parts, "%s\n%zu:%s", settings, blueprint->profile.size, blueprint->profile.data ?: "");
+    AUTO_FREE char *identity = strings_join(&parts, "\n");
+    out->identity = sealed_add_text(out, identity);
+}
+
+static struct sealed_limit seal_limit(const struct plan *plan, const char *key, uint64_t value,
+                                      struct sealed_plan *out)
+{
+    AUTO_FREE char *shown = value == UNLIMITED     ? text_copy("unlimited")
+                            : equal(key, "memory") ? format_size(value)
+                                                   : text_format("%" PRIu64, value);
+    struct sealed_limit limit;
+
+    memset(&limit, 0, sizeof(limit)); /* its padding too, since plans are compared as bytes */
+    limit.value = value;
+    limit.key = sealed_add_text(out, key);
+    limit.shown = sealed_add_text(out, shown);
+    limit.origin = sealed_add_text(out, plan_origin(plan, "limits", key, NULL));
+    return limit;
+}
+
+static void seal_limits(const struct plan *plan, struct sealed_plan *out)
+{
+    /* Each such login takes a server, and its part of the host's disk. */
+    const bool by_volumes = plan->scratch.type == SCRATCH_EPHEMERAL && !plan->session.linger &&
+                            plan->limits.volumes < plan->limits.sessions;
+
+    out->limits[CONTROL_MEMORY] = seal_limit(plan, "memory", plan->limits.memory, out);
+    out->limits[CONTROL_PIDS] = seal_limit(plan, "processes", plan->limits.processes, out);
+    out->limits[CONTROL_CPU] = seal_limit(plan, "cpu", plan->limits.cpu_percent, out);
+    out->logins = by_volumes ? seal_limit(plan, "volumes", plan->limits.volumes, out)
+                             : seal_limit(plan, "sessions", plan->limits.sessions, out);
+    out->hold = plan->scratch.hold;
+    out->linger = plan->session.linger;
+    out->time = plan->limits.time;
+}
+
+static void seal_steps(const struct layout *layout, struct sealed_plan *out)
+{
+    const struct step *step = layout->steps;
+
+    out->steps = sealed_add(out, NULL, layout->count, sizeof(struct sealed_step));
+    FOR_EACH_SEALED (struct sealed_step, sealed, out, out->steps) {
+        sealed->kind = step->kind;
+        sealed->flags = step->flags;
+        sealed->device = step->device;
+        sealed->target = sealed_add_text(out, step->target);
+        sealed->source = sealed_add_text(out, step->source);
+        sealed->text = sealed_add_text(out, step->text);
+        sealed->locked_text = sealed_add_text(out, step->locked_text);
+        sealed->origin = sealed_add_text(out, step->origin);
+        step++;
+    }
+}
+
+static int seal_network(const struct plan *plan, struct sealed_plan *out, struct error *error)
+{
+    CLEANUP(strings_free) struct strings arguments = {0};
+    uint16_t ports[1 + EXPOSED_PORTS_MAX] = {PROXY_PORT};
+
+    out->own_network = plan->network.mode != NETWORK_HOST;
+    if (plan->network.mode != NETWORK_ALLOW)
+        return 0;
+
+    _Static_assert(EXPOSED_PORTS_MAX + 2 <= MESSAGE_FDS_MAX, "they go with the root and the proxy's port");
+    const int count = network_exposed_ports(&plan->network.allow, ports + 1, error);
+    if (count < 0)
+        return fail(error, -count, "%s: %s", plan_origin(plan, "network", "allow", NULL), error->text);
+    out->ports = sealed_add(out, ports, 1 + (size_t)count, sizeof(*ports));
+
+    strings_add(&arguments, plan->network.upstream ?: "");
+    FOR_EACH_IN (rule, plan->network.allow.items, plan->network.allow.count)
+        strings_add(&arguments, *rule);
+    out->gateway = sealed_add_texts(out, &arguments);
+    return 0;
+}
+
+static void seal_environment(const struct plan *plan, const struct account *account, struct sealed_plan *out)
+{
+    CLEANUP(strings_free) struct strings all = {0};
+    CLEANUP(strings_free) struct strings harmless = {0};
+    char *const *secret = plan->environment.secret.items;
+
+    FOR_EACH_IN (pattern, plan->environment.pass.items, plan->environment.pass.count)
+        strings_add(&all, *pattern);
+    session_variables(plan, account, &all);
+    /* The login program is still root, so what chooses code is left for agentsh to set. */
+    FOR_EACH_IN (entry, all.items, all.count)
+        if (!variable_loads_code(*entry))
+            strings_add(&harmless, *entry);
+    out->variables = sealed_add_texts(out, &harmless);
+
+    out->secrets = sealed_add(out, NULL, plan->environment.secret.count, sizeof(struct sealed_secret));
+    FOR_EACH_SEALED (struct sealed_secret, sealed, out, out->secrets) {
+        AUTO_FREE char *name = must(strndup(*secret, strcspn(*secret, "=")));
+        sealed->name = sealed_add_text(out, name);
+        sealed->path = sealed_add_text(out, *secret + strlen(name) + 1);
+        sealed->origin = sealed_add_text(out, plan_origin(plan, "environment", "secret", *secret));
+        secret++;
+    }
+}
+
+/* The keeper makes a new plan when any of these changes. */
+static void seal_consulted(const struct blueprint *blueprint, const struct account *account,
+                           struct sealed_plan *out)
+{
+    static const char *const always[] = {DEFAULT_POLICY, SITE_POLICY, "/etc/passwd", "/etc/group",
+                                         "/etc/nsswitch.conf"};
+    CLEANUP(strings_free) struct strings paths = {0};
+
+    FOR_EACH (path, always)
+        strings_add(&paths, *path);
+    strings_addf(&paths, ACCOUNTS_DIR "/%s.conf", account->name);
+    strings_addf(&paths, ACCOUNTS_DIR "/%s.removed", account->name);
+    if (blueprint->profile.data)
+        strings_add(&paths, blueprint->plan.syscalls.profile);
+    FOR_EACH_SEALED (const struct sealed_secret, secret, out, out->secrets)
+        strings_add(&paths, sealed_text(out, secret->path));
+    layout_list_consulted(&blueprint->plan, &blueprint->layout, &paths);
+    out->consulted = sealed_add_texts(out, &paths);
+}
+
+int blueprint_seal(const struct blueprint *blueprint, const struct account *account, struct sealed_plan *out,
+                   struct error *error)
+{
+    const struct plan *plan = &blueprint->plan;
+
+    out->volume = plan_volume_spec(plan, account->name, account->uid, account->gid);
+    out->mounts_on_host = plan_writes_host(plan);
+    out->limits_commands = plan_limits_commands(plan);
+    out->commands = sealed_add_texts(out, &plan->shell.commands);
+    seal_identity(blueprint, account, out);
+    seal_limits(plan, out);
+    seal_steps(&blueprint->layout, out);
+    seal_environment(plan, account, out);
+    seal_consulted(blueprint, account, out);
+
+    const int r = landlock_choose(plan, out, error);
+    return r < 0 ? r : seal_network(plan, out, error);
+}

@@ -1,0 +1,233 @@
+#include "blueprint/layout.h"
+
+#include "base/cleanup.h"
+#include "base/system_paths.h"
+#include "blueprint/generated.h"
+#include "blueprint/proxy_settings.h"
+#include "policy/grants.h"
+#include "policy/values.h"
+
+#include <glob.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#define PRIVATE_DIR RUN_DIR "/private"
+
+static const char *const program_directories[] = {"/usr",   "/bin",   "/sbin",  "/lib",
+                                                  "/lib32", "/lib64", "/libx32"};
+
+static struct step *add(struct layout *layout, enum step_kind kind, const char *target, const char *source,
+                        unsigned flags)
+{
+    struct step *step = APPEND(layout->steps, layout->count);
+    *step = (struct step){kind, text_copy(target), source ? text_copy(source) : NULL, .flags = flags};
+    return step;
+}
+
+static void add_file(struct layout *layout, const char *target, char *contents)
+{
+    add(layout, STEP_FILE, target, NULL, 0)->text = contents;
+}
+
+static struct step *add_tmpfs(struct layout *layout, const char *target, uint64_t size, unsigned flags,
+                              const struct account *owner)
+{
+    struct step *step = add(layout, STEP_FILESYSTEM, target, "tmpfs", flags);
+    AUTO_FREE char *limit = format_size(size);
+    step->text = owner ? text_format("size=%s,mode=700,uid=%u,gid=%u", limit, owner->uid, owner->gid)
+                       : text_format("size=%s,mode=%s", limit, flags & READ_ONLY_ONCE_BUILT ? "755" : "1777");
+    return step;
+}
+
+/* Lends a host path read-only, if it exists. A link into /usr stays a link: some programs read its name. */
+static void add_system_path(struct layout *layout, const char *path, unsigned flags, const char *origin)
+{
+    char link[PATH_MAX] = "";
+    struct stat status;
+
+    if (stat(path, &status) < 0 && errno == ENOENT)
+        return;
+    if (readlink(path, link, sizeof(link) - 1) > 0 && starts_with(link + strspn(link, "./"), "usr/"))
+        add(layout, STEP_SYMLINK, path, link, 0)->origin = origin;
+    else
+        add(layout, STEP_BIND, path, path, flags)->origin = origin;
+}
+
+static bool covered(const struct layout *layout, const char *path)
+{
+    FOR_EACH_IN (step, layout->steps, layout->count)
+        if (path_within(path, step->target))
+            return true;
+    return false;
+}
+
+static void add_etc(struct layout *layout, const struct plan *plan, const struct account *account)
+{
+    add_file(layout, "/etc/passwd", generate_passwd(plan, account));
+    add_file(layout, "/etc/group", generate_group(account));
+    add_file(layout, "/etc/hosts", generate_hosts(plan));
+    add_file(layout, "/etc/hostname", text_copy(SANDBOX_HOSTNAME "\n"));
+    add_file(layout, "/etc/nsswitch.conf", text_copy("passwd: files\ngroup: files\nhosts: files dns\n"));
+    add(layout, STEP_SYMLINK, "/etc/mtab", "/proc/self/mounts", 0);
+    if (plan->network.mode == NETWORK_HOST)
+        add_file(layout, "/etc/resolv.conf", copy_of_host_file("/etc/resolv.conf"));
+    if (plan->network.mode == NETWORK_ALLOW) {
+        add_file(layout, "/etc/ssh/ssh_config", text_copy(network_ssh_config));
+        add_file(layout, NODE_PRELOAD, text_copy(network_node_preload));
+    }
+
+    FOR_EACH_IN (name, plan->filesystem.etc.items, plan->filesystem.etc.count) {
+        AUTO_FREE char *pattern = text_format("/etc/%s", *name);
+        CLEANUP(globfree) glob_t found = {0};
+        if (glob(pattern, 0, NULL, &found) == 0)
+            FOR_EACH_IN (path, found.gl_pathv, found.gl_pathc)
+                if (!covered(layout, *path))
+                    add_system_path(layout, *path, 0, plan_origin(plan, "filesystem", "etc", *name));
+    }
+}
+
+static void add_dev(struct layout *layout, const struct plan *plan)
+{
+    static const struct {
+        const char *path;
+        unsigned major, minor;
+    } nodes[] = {{"/dev/null", 1, 3},   {"/dev/zero", 1, 5},    {"/dev/full", 1, 7},
+                 {"/dev/random", 1, 8}, {"/dev/urandom", 1, 9}, {"/dev/tty", 5, 0}};
+    static const char *const links[][2] = {
+        {"/dev/fd", "/proc/self/fd"},       {"/dev/stdin", "/proc/self/fd/0"},
+        {"/dev/stdout", "/proc/self/fd/1"}, {"/dev/stderr", "/proc/self/fd/2"},
+        {"/dev/ptmx", "pts/ptmx"},
+    };
+    struct stat log;
+
+    add_tmpfs(layout, "/dev", 65536, MAY_WRITE | HAS_DEVICES | READ_ONLY_ONCE_BUILT, NULL);
+    FOR_EACH (node, nodes)
+        add(layout, STEP_DEVICE, node->path, NULL, 0)->device = makedev(node->major, node->minor);
+    FOR_EACH (link, links)
+        add(layout, STEP_SYMLINK, (*link)[0], (*link)[1], 0);
+    /* Where the module shows sudo's terminal. */
+    add_file(layout, "/dev/console", text_copy(""));
+    add(layout, STEP_FILESYSTEM, "/dev/pts", "devpts", MAY_WRITE | HAS_DEVICES)->text =
+        text_format("ptmxmode=666,mode=620,max=64,gid=%d", TTY_GID);
+    add_tmpfs(layout, "/dev/shm", plan->limits.tmp, MAY_WRITE | MAY_EXECUTE, NULL);
+
+    /* The login program keeps its syslog; the agent can't reach it. */
+    if (stat("/dev/log", &log) == 0 && S_ISSOCK(log.st_mode)) {
+        add(layout, STEP_PRIVATE, PRIVATE_DIR, NULL, 0);
+        add(layout, STEP_BIND, PRIVATE_DIR "/log", "/dev/log", 0);
+        add(layout, STEP_SYMLINK, "/dev/log", PRIVATE_DIR "/log", 0);
+    }
+}
+
+static void add_proc(struct layout *layout, const struct plan *plan)
+{
+    /* Landlock would make hidepid hide a shared sandbox's logins from each other. */
+    add(layout, STEP_FILESYSTEM, "/proc", "proc", MAY_WRITE)->text =
+        text_copy(plan->session.linger ? "" : "hidepid=invisible");
+    /* The kernel lets a nested sandbox mount its own /proc only if nothing covers part of this one. */
+    if (plan->syscalls.nested)
+        return;
+    add(layout, STEP_COVER, "/proc/sys", "/proc/sys", 0);
+    add(layout, STEP_COVER, "/proc/sysrq-trigger", "/dev/null", HAS_DEVICES);
+    add(layout, STEP_COVER, "/proc/keys", "/dev/null", HAS_DEVICES);
+    add(layout, STEP_COVER, "/proc/cmdline", "/dev/null", HAS_DEVICES);
+}
+
+static void add_workspace(struct layout *layout, const struct plan *plan, const struct account *account)
+{
+    const unsigned flags = MAY_WRITE | MAY_EXECUTE;
+    AUTO_FREE char *home = text_copy(account->home);
+    struct error ignored;
+    struct step *step;
+
+    if (plan->scratch.type == SCRATCH_DIRECTORY) {
+        step = add(layout, STEP_BIND, WORKSPACE, plan->scratch.path, flags);
+    } else if (plan->scratch.type == SCRATCH_TMPFS) {
+        step = add_tmpfs(layout, WORKSPACE, plan->scratch.size, flags, account);
+    } else {
+        step = add(layout, STEP_VOLUME, WORKSPACE, NULL, flags);
+    }
+    step->origin = plan_origin(plan, "scratch", step->kind == STEP_BIND ? "path" : "type", NULL);
+
+    if (normalize_path(home, &ignored) == 0 && !equal(home, "/") && !path_is_system(home) &&
+        !path_overlaps_records(home) && !covered(layout, home))
+        add(layout, STEP_SYMLINK, home, WORKSPACE, 0);
+}
+
+/* Only a volume whose key the client holds can be locked during a login. */
+static void add_description(struct layout *layout, const char *target,
+                            char *(*describe)(const struct plan *, const struct account *, bool locked),
+                            const struct plan *plan, const struct account *account)
+{
+    struct step *step = add(layout, STEP_FILE, target, NULL, 0);
+    step->text = describe(plan, account, false);
+    step->locked_text = plan->scratch.key == KEY_CLIENT ? describe(plan, account, true) : NULL;
+}
+
+static struct step *add_grant(struct layout *layout, const struct grant *grant, const struct account *account)
+{
+    const unsigned execution = grant->noexec ? 0 : MAY_EXECUTE;
+
+    switch (grant->kind) {
+    case GRANT_READ:
+        return add(layout, STEP_BIND, grant->target, grant->source, execution);
+    case GRANT_WRITE:
+        return add(layout, STEP_BIND, grant->target, grant->source, execution | MAY_WRITE);
+    case GRANT_TMPFS:
+        return add_tmpfs(layout, grant->target, grant->size, execution | MAY_WRITE, account);
+    }
+    abort(); /* the compiler has warned of the missing case, and no login gets a guess */
+}
+
+void layout_plan(const struct plan *plan, const struct account *account, struct layout *out)
+{
+    *out = (struct layout){0};
+    FOR_EACH (path, program_directories)
+        add_system_path(out, *path, MAY_EXECUTE, NULL);
+    if (!covered(out, PREFIX))
+        add_system_path(out, PREFIX, MAY_EXECUTE, NULL);
+    add_etc(out, plan, account);
+    add_dev(out, plan);
+    add_proc(out, plan);
+    add_tmpfs(out, "/tmp", plan->limits.tmp, MAY_WRITE | MAY_EXECUTE, NULL);
+    add_tmpfs(out, "/var/tmp", plan->limits.tmp, MAY_WRITE | MAY_EXECUTE, NULL);
+    add_description(out, SANDBOX_SETTINGS, generate_shell_settings, plan, account);
+    add_description(out, SANDBOX_INFO, describe_for_people, plan, account);
+    add_description(out, SANDBOX_INFO_JSON, describe_as_json, plan, account);
+    add_workspace(out, plan, account);
+    FOR_EACH_IN (grant, plan->filesystem.grants, plan->filesystem.grant_count)
+        add_grant(out, grant, account)->origin = grant->origin;
+}
+
+void layout_list_consulted(const struct plan *plan, const struct layout *layout, struct strings *paths)
+{
+    FOR_EACH (path, program_directories)
+        strings_add(paths, *path);
+    strings_add(paths, "/dev/log");
+    if (plan->network.mode == NETWORK_HOST) {
+        strings_add(paths, "/etc/hosts");
+        strings_add(paths, "/etc/resolv.conf");
+    }
+    if (plan->network.mode == NETWORK_ALLOW)
+        strings_add(paths, SYSTEM_UNDICI "/index.js");
+    /* A pattern is the name of no file, and so stands for its directory. */
+    FOR_EACH_IN (name, plan->filesystem.etc.items, plan->filesystem.etc.count)
+        strings_addf(paths, "/etc/%s", *name);
+    FOR_EACH_IN (step, layout->steps, layout->count)
+        if (step->kind == STEP_BIND && !strings_contain(paths, step->source))
+            strings_add(paths, step->source);
+}
+
+void layout_free(struct layout *layout)
+{
+    FOR_EACH_IN (step, layout->steps, layout->count) {
+        free(step->target);
+        free(step->source);
+        free(step->text);
+        free(step->locked_text);
+    }
+    free(layout->steps);
+    *layout = (struct layout){0};
+}

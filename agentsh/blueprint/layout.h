@@ -1,0 +1,32 @@
+/*
+ * The sandbox's root as an ordered list of steps: planned here, printed by `agentctl explain`, built by init.
+ */
+#pragma once
+
+#include "base/account.h"
+#include "policy/plan.h"
+#include "sealed/steps.h"
+
+struct step {
+    enum step_kind kind;
+    char *target, *source, *text;
+    unsigned flags;
+    dev_t device;
+    char *locked_text;  /* in place of `text` while the volume is locked */
+    const char *origin; /* the policy line that asked for it, if any */
+};
+
+struct layout {
+    struct step *steps;
+    size_t count;
+};
+
+void layout_plan(const struct plan *plan, const struct account *account, struct layout *out);
+/* Adds each path of the host whose coming, going or change would give another layout. */
+void layout_list_consulted(const struct plan *plan, const struct layout *layout, struct strings *paths);
+void layout_free(struct layout *layout);
+
+static inline bool plan_needs_volume(const struct plan *plan)
+{
+    return plan->scratch.type == SCRATCH_LUKS || plan->scratch.type == SCRATCH_EPHEMERAL;
+}

@@ -1,0 +1,42 @@
+#include "blueprint/proxy_settings.h"
+
+#include "base/cleanup.h"
+#include "policy/network.h"
+
+#define OWN_HOSTS "localhost,127.0.0.1,::1," SANDBOX_HOSTNAME
+
+const char network_ssh_config[] = "Host * !localhost !127.0.0.1 !::1 !" SANDBOX_HOSTNAME "\n"
+                                  "    ProxyCommand " PROXY_PROGRAM " --connect '%h' %p\n";
+
+/* Loading undici takes longer than starting node, so that waits for the first request. */
+const char network_node_preload[] =
+    "// Sends fetch() through the proxy, on a Node.js too old for NODE_USE_ENV_PROXY.\n"
+    "if (parseInt(process.versions.node) < 24 && !process.allowedNodeEnvironmentFlags.has('use-env-proxy')) "
+    "{\n"
+    "  let direct, proxied;\n"
+    "  globalThis[Symbol.for('undici.globalDispatcher.1')] = {\n"
+    "    dispatch(options, handler) {\n"
+    "      const { Agent, ProxyAgent } = require('" SYSTEM_UNDICI "');\n"
+    "      const { https_proxy: proxy, no_proxy: own = '' } = process.env;\n"
+    "      const host = new URL(options.origin).hostname.replace(/^\\[|]$/g, '');\n"
+    "      if (!proxy || own.split(',').includes(host))\n"
+    "        return (direct = direct || new Agent()).dispatch(options, handler);\n"
+    "      return (proxied = proxied || new ProxyAgent(proxy)).dispatch(options, handler);\n"
+    "    },\n"
+    "  };\n"
+    "}\n";
+
+void network_variables(const struct plan *plan, struct strings *out)
+{
+    static const char *const names[] = {"http_proxy", "https_proxy", "all_proxy",
+                                        "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"};
+    if (plan->network.mode != NETWORK_ALLOW)
+        return;
+    FOR_EACH (name, names)
+        strings_addf(out, "%s=http://127.0.0.1:%d", *name, PROXY_PORT);
+    strings_add(out, "no_proxy=" OWN_HOSTS);
+    strings_add(out, "NO_PROXY=" OWN_HOSTS);
+    strings_add(out, "NODE_USE_ENV_PROXY=1");
+    if (access(SYSTEM_UNDICI "/index.js", F_OK) == 0)
+        strings_add(out, "NODE_OPTIONS=--require=" NODE_PRELOAD);
+}

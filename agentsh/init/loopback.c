@@ -1,0 +1,41 @@
+#include "init/loopback.h"
+
+#include "base/cleanup.h"
+
+#include <net/if.h>
+#include <netinet/in.h>
+#include <sys/ioctl.h>
+
+/* Loopback is the only interface here, so "any address" means 127.0.0.1 and ::1 with one socket. */
+static int listen_on(uint16_t port, struct message *ready, struct error *error)
+{
+    const int type = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
+    const struct sockaddr_in6 both = {.sin6_family = AF_INET6, .sin6_port = htons(port)};
+    const struct sockaddr_in ipv4 = {.sin_family = AF_INET, .sin_port = htons(port)};
+    int r = -1;
+
+    AUTO_CLOSE int fd = socket(AF_INET6, type, 0);
+    if (fd >= 0)
+        r = bind(fd, (const struct sockaddr *)&both, sizeof(both));
+    else if (errno == EAFNOSUPPORT && (fd = socket(AF_INET, type, 0)) >= 0)
+        r = bind(fd, (const struct sockaddr *)&ipv4, sizeof(ipv4));
+    if (r < 0 || listen(fd, SOMAXCONN) < 0)
+        return fail_errno(error, "can't listen on the sandbox's port %u", port);
+    ready->fds[ready->fd_count++] = take_fd(&fd);
+    return 0;
+}
+
+int loopback_prepare(const struct sealed_plan *plan, struct message *ready, struct error *error)
+{
+    struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
+    AUTO_CLOSE int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (control < 0 || ioctl(control, SIOCSIFFLAGS, &loopback) < 0)
+        return fail_errno(error, "can't bring up the sandbox's loopback");
+
+    FOR_EACH_SEALED (const uint16_t, port, plan, plan->ports) {
+        const int r = listen_on(*port, ready, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}

@@ -1,0 +1,103 @@
+/*
+ * `init ACCOUNT locked|open` is PID 1 of a sandbox. It carries out the sealed plan on fd 4, gives up its
+ * capabilities, and then only reaps orphans and makes each login's Landlock ruleset.
+ */
+#include "base/cleanup.h"
+#include "base/helper.h"
+#include "base/message.h"
+#include "base/process.h"
+#include "init/loopback.h"
+#include "init/root.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+#define PLAN_FD 4
+
+static int build(const struct sealed_plan *plan, bool locked, struct wall *wall, struct message *ready,
+                 struct error *error)
+{
+    if (unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | (plan->own_network ? CLONE_NEWNET : 0)) < 0)
+        return fail_errno(error, "can't create the sandbox's namespaces");
+    if (sethostname(SANDBOX_HOSTNAME, strlen(SANDBOX_HOSTNAME)) < 0 || setdomainname("", 0) < 0)
+        return fail_errno(error, "can't set the sandbox's host name");
+
+    ready->fd_count = 1;
+    int r = plan->own_network ? loopback_prepare(plan, ready, error) : 0;
+    if (r < 0)
+        return r;
+
+    r = root_enter(plan, locked, wall, error);
+    if (r < 0)
+        return r;
+
+    ready->fds[0] = open("/", O_PATH | O_CLOEXEC);
+    if (ready->fds[0] < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+        return fail_errno(error, "can't finish the sandbox");
+    return keep_capabilities(0, error);
+}
+
+static int send_ruleset(const struct wall *wall, struct error *error)
+{
+    AUTO_CLOSE int ruleset = wall_make_ruleset(wall);
+    const int r = ruleset < 0
+                      ? ruleset
+                      : message_send(HELPER_CHANNEL, &(struct message){MESSAGE_RULESET, .fds = {ruleset}, 1});
+    return r < 0 ? fail_with(error, r, "can't make the Landlock rules") : 0;
+}
+
+static int start(bool locked, struct wall *wall, struct error *error)
+{
+    CLEANUP(message_close_fds) struct message ready = {.type = MESSAGE_SANDBOX_READY, .fds = {-1}};
+    const struct sealed_plan *plan = NULL;
+
+    /* Ignoring SIGCHLD is what reaps. With no handlers, PID 1 is immune to signals from inside. */
+    if (signal(SIGCHLD, SIG_IGN) == SIG_ERR || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
+        prctl(PR_SET_DUMPABLE, 0) < 0)
+        return fail_errno(error, "the sandbox's init can't start");
+
+    int r = sealed_map(PLAN_FD, &plan, error);
+    if (r < 0)
+        return r;
+    wall->handled = plan->landlock;
+    r = build(plan, locked, wall, &ready, error);
+    sealed_unmap(plan);
+    close(PLAN_FD);
+    if (r == 0 && wall->handled.filesystem)
+        r = send_ruleset(wall, error);
+    if (r < 0)
+        return r;
+
+    r = message_send(HELPER_CHANNEL, &ready);
+    return r < 0 ? fail_with(error, r, "can't tell the keeper") : 0;
+}
+
+/* Returns when the keeper hangs up, however that comes about. */
+static int serve(const struct wall *wall, struct error *error)
+{
+    for (;;) {
+        struct message request = {0};
+        TEMP_FAILURE_RETRY(poll(&(struct pollfd){HELPER_CHANNEL, POLLIN}, 1, -1));
+        if (message_receive(HELPER_CHANNEL, &request, 0) < 0 || request.type != MESSAGE_RULESET)
+            return 0;
+        const int r = send_ruleset(wall, error);
+        if (r < 0)
+            return r;
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static struct wall wall;
+    struct error error;
+
+    (void)prctl(PR_SET_NAME, "agentsh-init");
+    int r = argc == 3 && getpid() == 1 ? start(equal(argv[2], "locked"), &wall, &error)
+                                       : fail(&error, EINVAL, "only the keeper starts this program");
+    if (r == 0)
+        r = serve(&wall, &error);
+    _exit(r < 0 ? helper_refuse(r, &error) : EXIT_SUCCESS);
+}

@@ -1,0 +1,12 @@
+/*
+ * Backs [shell] commands when the login program starts something other than agentsh. The login program and
+ * its forks are traced until they exec, and each new program is judged before it has run. Its children are
+ * free.
+ */
+#pragma once
+
+#include "keeper/sessions.h"
+
+int exec_watch(struct session *session);
+void exec_on_child_event(pid_t pid, int status);
+void exec_forget(const struct session *session);

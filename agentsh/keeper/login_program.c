@@ -1,0 +1,48 @@
+#include "keeper/login_program.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/pidfd.h>
+
+int peek_executable(pid_t pid, struct executable *out)
+{
+    struct statx status;
+    const int r = peek_file(pid, "exe", &status);
+    if (r < 0)
+        return r;
+
+    /* Field 28, counted from the end of the name, which may hold anything. */
+    AUTO_FREE char *stat_path = text_format("/proc/%d/stat", pid);
+    CLEANUP(bytes_free) struct bytes line = {0};
+    const char *field = read_file_at(AT_FDCWD, stat_path, 4096, &line) == 0 ? strrchr(line.data, ')') : NULL;
+    for (int number = 2; field && number < 28; number++)
+        field = strchr(field + 1, ' ');
+    const uint64_t stack = field ? strtoull(field, NULL, 10) : 0;
+    if (!stack)
+        return -(errno = ESRCH); /* it is exiting */
+    *out = (struct executable){status.stx_mnt_id, status.stx_ino, stack};
+    return 0;
+}
+
+void kill_descendants(pid_t parent)
+{
+    CLEANUP(bytes_free) struct bytes children = {0};
+    AUTO_FREE char *path = text_format("/proc/%d/task/%d/children", parent, parent);
+    if (read_file_at(AT_FDCWD, path, 1 << 24, &children) < 0)
+        return;
+
+    pid_t child;
+    for (char *rest = children.data; (child = (pid_t)strtol(rest, &rest, 10)) > 0;) {
+        AUTO_CLOSE int pidfd = pidfd_open(child, 0);
+        uint64_t its_parent = 0;
+        /* Checked with the pidfd in hand, in case the number has passed to another process. */
+        if (pidfd < 0 || peek_status(child, "PPid", 0, 10, &its_parent) < 0 || (pid_t)its_parent != parent)
+            continue;
+        pidfd_send_signal(pidfd, SIGSTOP, NULL, 0);
+        kill_descendants(child);
+        pidfd_send_signal(pidfd, SIGKILL, NULL, 0);
+    }
+}

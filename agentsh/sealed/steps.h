@@ -1,0 +1,20 @@
+/* The kinds of step that a sandbox's root is built from. */
+#pragma once
+
+enum step_kind {
+    STEP_BIND,       /* source: a path on the host */
+    STEP_FILESYSTEM, /* source: its type; text: its options */
+    STEP_VOLUME,     /* the account's volume, or while that is locked an empty directory */
+    STEP_COVER,      /* source: a path inside, mounted over the target if that exists */
+    STEP_SYMLINK,    /* source: what it points to */
+    STEP_FILE,       /* text: its contents */
+    STEP_DEVICE,     /* device: its number */
+    STEP_PRIVATE,    /* a directory that only root can enter */
+};
+
+enum step_flag {
+    MAY_WRITE = 1,
+    MAY_EXECUTE = 2,
+    HAS_DEVICES = 4,
+    READ_ONLY_ONCE_BUILT = 8,
+};
