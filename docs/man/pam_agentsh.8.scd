@@ -129,6 +129,9 @@ the keeper is already running.
 With *[shell] commands* the keeper traces the login program, so *strace*(1)
 can't.
 
+A login that waits for a grant's filesystem, a directory service or its volume is
+refused within 15 seconds, and told what it waited for. Other sessions go on.
+
 A keeper that makes no progress for five minutes is killed, and its sessions end.
 Freezing it for that long, as *docker pause* does, counts; suspending the machine
 doesn't.
