@@ -72,6 +72,7 @@ filters_of() {
     assert_nothing_left
 }
 
+# bats test_tags=host-is-enough
 @test "ephemeral volumes are bounded, and a logout makes room" {
     write_policy bot 'type = ephemeral' 'size = 32M' '[limits]' 'volumes = 1'
     hold_session runuser bot

@@ -118,6 +118,7 @@ refuses_untouched() {
         nsenter --mount=/proc/1/ns/mnt runuser -u bot -- true 9<&-' - "$IMAGE"
 }
 
+# bats test_tags=host-is-enough
 @test "kill -9 of the login program in mid-write loses no synced file" {
     kill_while_writing login
 }
@@ -126,10 +127,12 @@ refuses_untouched() {
     kill_while_writing keeper
 }
 
+# bats test_tags=host-is-enough
 @test "kill -9 of init in mid-write loses no synced file" {
     kill_while_writing init
 }
 
+# bats test_tags=host-is-enough
 @test "kill -9 of the volume's server in mid-write loses no synced file" {
     wait_locked
     write_policy bot 'backend = fuse'
@@ -143,6 +146,7 @@ refuses_untouched() {
     assert_output $'1\nprecious'
 }
 
+# bats test_tags=host-is-enough
 @test "errors beyond a safe repair wait for an administrator" {
     as_bot 'echo precious >stray'
     with_plaintext debugfs -w -f <(printf '%s\n' 'unlink stray' 'set_super_value state 3')
@@ -156,6 +160,7 @@ refuses_untouched() {
     assert_output precious
 }
 
+# bats test_tags=host-is-enough
 @test "a check that outlasts the login goes on, and a later login finds it done" {
     as_bot 'echo precious >file'
     with_plaintext debugfs -w -R 'set_super_value state 3'
@@ -172,6 +177,7 @@ refuses_untouched() {
     assert_equal "$(as_bot 'find . -user root; cat file')" precious
 }
 
+# bats test_tags=host-is-enough
 @test "a damaged header, a truncated image and a missing one are refused, and left untouched" {
     wait_locked
     cp --sparse=always "$IMAGE" /var/tmp/sound
