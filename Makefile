@@ -2,12 +2,15 @@ VERSION := 0.2.0
 PREFIX ?= /usr
 BUILD ?= build
 PAMDIR ?= $(shell pkg-config --variable=libdir pam | sed 's|^/usr/lib64|/lib64|')/security
+# Debian 12 has llhttp only as source.
+LLHTTP_SOURCE ?= /usr/share/llhttp
+LLHTTP_INCLUDE ?= /usr/share/include/llhttp
 ifeq ($(origin CC),default)
 CC := gcc
 endif
 
 BUILD_PACKAGES := gcc make pkg-config scdoc libpam0g-dev libseccomp-dev libcryptsetup-dev libcap-dev \
-	libjson-c-dev libfuse3-dev libssl-dev libevent-dev libsystemd-dev e2fsprogs
+	libjson-c-dev libfuse3-dev libssl-dev libevent-dev libsystemd-dev libnghttp2-dev node-llhttp e2fsprogs
 DEB_PACKAGES := build-essential debhelper lintian
 TEST_PACKAGES := libcmocka-dev clang libclang-rt-dev
 LINT_PACKAGES := clang clang-format clang-tidy python3 shellcheck
@@ -16,7 +19,8 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -
 	-Wwrite-strings -Wvla -Wundef -Wimplicit-fallthrough -Wno-missing-field-initializers
 CFLAGS ?= -O2 -g
 OUR_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPREFIX='"$(PREFIX)"' -DVERSION='"$(VERSION)"' \
-	-DPAMDIR='"$(PAMDIR)"' -Iagentsh $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags fuse3))
+	-DPAMDIR='"$(PAMDIR)"' -Iagentsh -isystem $(LLHTTP_INCLUDE) \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags fuse3))
 OUR_CFLAGS := $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \
 	-fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 $(if $(CI),-Werror)
 OUR_LDFLAGS := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections
@@ -25,12 +29,12 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(or $(wildcard $(1)/*.c $(1)/*/*.c),$
 archives = $(patsubst %,$(BUILD)/lib/%.a,$(1))
 LINK = $(CC) $(CFLAGS) $(OUR_LDFLAGS) $(LDFLAGS) -o $@ $^
 # Each program keeps only the libraries that it calls.
-LIBS := -lseccomp -lcryptsetup -lcap -ljson-c -lfuse3 -lcrypto -levent_extra -levent_core -lsystemd -lpthread
+LIBS := -lseccomp -lcryptsetup -lcap -ljson-c -lfuse3 -lnghttp2 -lssl -lcrypto -levent_extra -levent_core -lsystemd -lpthread
 
 # The folders of agentsh/. They are listed, so that a missing one stops the build.
-LIBRARIES := planner blueprint storage filter policy sealed base
-FOLDERS := ctl inside/shell inside/mcp gateway relay keeper init referee scope starter $(LIBRARIES)
-HELPERS := init keeper mcp planner proxy referee relay scope starter volume
+LIBRARIES := planner blueprint storage filter policy sealed base llhttp
+FOLDERS := ctl inside/shell inside/mcp gateway porter relay keeper init referee scope starter $(LIBRARIES)
+HELPERS := init keeper mcp planner porter proxy referee relay scope starter volume
 PROGRAMS := ctl shell $(HELPERS)
 # A program comes from the folder of its name, except for these.
 FOLDER_shell := inside/shell
@@ -62,6 +66,14 @@ endif
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/llhttp/%.o: $(LLHTTP_SOURCE)/%.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) -I$(LLHTTP_INCLUDE) -DLLHTTP_STRICT_MODE=1 $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -w -c -o $@ $<
+
+$(BUILD)/lib/llhttp.a: $(patsubst %,$(BUILD)/obj/llhttp/%.o,api http llhttp)
+	@mkdir -p $(@D) && rm -f $@
+	$(AR) rcs $@ $^
 
 $(BUILD)/lib/%.a: $$(filter-out $(BUILD)/obj/agentsh/$$*/main.o,$$(call objects,agentsh/$$*))
 	@mkdir -p $(@D) && rm -f $@

@@ -8,10 +8,14 @@ _agentctl_agents() {
     echo "${members//,/ }"
 }
 
-# Prints the usage line of the command, or of the volume action, on the command line.
+_agentctl_has_actions() {
+    [[ ${COMP_WORDS[1]} =~ ^(volume|secret)$ ]]
+}
+
+# Prints the usage line of the command, or of its action, on the command line.
 _agentctl_usage() {
-    if [[ ${COMP_WORDS[1]} == volume ]]; then
-        "$1" volume --help | grep -F "  agentctl volume ${COMP_WORDS[2]} "
+    if _agentctl_has_actions; then
+        "$1" "${COMP_WORDS[1]}" --help | grep -F "  agentctl ${COMP_WORDS[1]} ${COMP_WORDS[2]} "
     else
         "$1" "${COMP_WORDS[1]}" --help | head -n 1
     fi
@@ -24,14 +28,14 @@ _agentctl() {
 
     if ((COMP_CWORD == 1)); then
         words="$("$program" --help | sed -n 's/^  \([a-z]*\) .*/\1/p') --help --version"
-    elif [[ $command == volume && $COMP_CWORD == 2 ]]; then
-        words="$("$program" volume --help | sed -n 's/^  agentctl volume \([a-z-]*\) .*/\1/p') --help"
+    elif _agentctl_has_actions && ((COMP_CWORD == 2)); then
+        words="$("$program" "$command" --help | sed -n 's/^  agentctl [a-z]* \([a-z-]*\) .*/\1/p') --help"
     else
         usage=$(_agentctl_usage "$program")
         for word in "${COMP_WORDS[@]:2:COMP_CWORD-2}"; do
             [[ $word == -* || $word == [0-9]* ]] || position=$((position + 1))
         done
-        [[ $command != volume ]] || position=$((position - 1))
+        ! _agentctl_has_actions || position=$((position - 1))
 
         if [[ $usage == *"[$previous FILE]"* || ($usage == *' IMAGE'* && $position == 1 && $current != -*) ||
             ($command == check && $current == */*) ]]; then

@@ -40,6 +40,9 @@ int message_send_text(int socket, uint32_t type, const char *text)
                         &(struct message){.type = type, .body = (void *)text, .size = strlen(text) + 1});
 }
 
+_Static_assert(sizeof(union control) == CMSG_LEN(MESSAGE_FDS_MAX * sizeof(int)),
+               "one more fd would fit in the padding");
+
 int message_receive(int socket, struct message *message, int64_t deadline)
 {
     struct iovec parts[] = {{&message->type, sizeof(message->type)}, {message->body, message->size}};

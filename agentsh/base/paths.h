@@ -4,6 +4,7 @@
 #define AGENT_GROUP "agentsh"
 #define HELPER_ACCOUNT "_agentsh" /* runs whatever needs no root */
 #define ACCOUNT_NAME_MAX 32
+#define SERVICE_NAME_MAX 32
 
 #define CONFIG_DIR "/etc/security/agentsh"
 #define SITE_POLICY CONFIG_DIR "/agentsh.conf"
@@ -14,6 +15,9 @@
 #define LOG_DIR "/var/log/agentsh"
 #define AUDIT_LOG LOG_DIR "/audit.jsonl"
 #define RUN_DIR "/run/agentsh"
+/* Formats, for an account's name. */
+#define AUTHORITY_FILE RUN_DIR "/%s.ca"
+#define TIMED_RULES_FILE RUN_DIR "/%s.timed"
 
 #define DEFAULT_POLICY PREFIX "/share/agentsh/defaults.conf"
 #define SHELL_PROGRAM PREFIX "/bin/agentsh"
@@ -27,6 +31,7 @@
 #define REFEREE_PROGRAM LIBEXEC_DIR "/referee"
 #define RELAY_PROGRAM LIBEXEC_DIR "/relay"
 #define PROXY_PROGRAM LIBEXEC_DIR "/proxy"
+#define PORTER_PROGRAM LIBEXEC_DIR "/porter"
 #define MCP_PROGRAM LIBEXEC_DIR "/mcp"
 
 /* Inside a sandbox. */

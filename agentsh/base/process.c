@@ -86,6 +86,18 @@ int become_helper_account(struct error *error)
     return become_user(helper->pw_uid, helper->pw_gid, error);
 }
 
+int become_reader(struct error *error)
+{
+    if (prctl(PR_SET_KEEPCAPS, 1) < 0)
+        return fail_errno(error, "can't give up root");
+    const int r = become_helper_account(error);
+    if (r < 0)
+        return r;
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+        return fail_errno(error, "can't follow its parent");
+    return keep_capabilities(1U << CAP_DAC_READ_SEARCH, error);
+}
+
 int keep_capabilities(uint32_t mask, struct error *error)
 {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};

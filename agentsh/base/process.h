@@ -25,6 +25,8 @@ int wait_child(pid_t pid, int64_t deadline);
 /* Becomes that user for good, with no groups, no new privileges, and no way to be traced or dumped. */
 int become_user(uid_t uid, gid_t gid, struct error *error);
 int become_helper_account(struct error *error);
+/* The same, but able to read any file, and bound to die with its parent. */
+int become_reader(struct error *error);
 /* Gives up all but those in `mask`, a bit for each of the first 32. */
 int keep_capabilities(uint32_t mask, struct error *error);
 

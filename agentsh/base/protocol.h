@@ -20,13 +20,17 @@ enum message_type {
 
     MESSAGE_STOP = 20,   /* agentctl to keeper; the keeper ends every session, locks the volume and exits */
     MESSAGE_STATUS = 21, /* agentctl to keeper, and back with an fd to read JSON from */
+    /* agentctl to keeper, and back with fds: the present plan, and those that running sandboxes were built by
+     */
+    MESSAGE_RELOAD = 22,
 
     MESSAGE_PLAN =
         30, /* planner to keeper; bool: whether its inputs tell when it is stale; fds: enum plan_fd */
 
-    MESSAGE_SANDBOX_READY = 40, /* init to keeper; fds: the root, and then the gateway's listening sockets */
-    MESSAGE_WORKSPACE = 41,     /* keeper to init; text: the device that holds the volume */
-    MESSAGE_RULESET = 42,       /* keeper to init, and back with the fd of a Landlock ruleset for one login */
+    MESSAGE_SANDBOX_READY =
+        40, /* init to keeper; text: a warning, if any; fds: the root, then the gateway's sockets */
+    MESSAGE_WORKSPACE = 41, /* keeper to init; text: the device that holds the volume */
+    MESSAGE_RULESET = 42,   /* keeper to init, and back with the fd of a Landlock ruleset for one login */
 
     MESSAGE_VOLUME_OPEN = 50, /* keeper to volume; struct volume_spec */
     MESSAGE_VOLUME_READY =
@@ -34,7 +38,26 @@ enum message_type {
 
     MESSAGE_TERMINAL = 60, /* module to relay; fd: the private terminal's master. MESSAGE_DONE starts it */
 
-    MESSAGE_NETWORK_DECISION = 70, /* proxy to keeper; struct network_decision */
+    MESSAGE_NETWORK_DECISION = 70, /* gateway to keeper; struct network_decision */
+    MESSAGE_RULES = 71,            /* keeper to gateway; fds: a sealed plan, and its porter's socket if any */
+    MESSAGE_REQUEST = 72,          /* gateway to keeper; struct request_decision */
+    MESSAGE_KEY = 73, /* gateway to porter; text: a key's name. And back, with its file's bytes */
+};
+
+/* The keys that belong to no service. */
+#define AUTHORITY_KEY ".authority"
+#define UPSTREAM_KEY ".upstream"
+#define SERVICE_KEY_MAX 8192
+
+/*
+ * Before a request is sent on, the gateway writes it into a file of so many, and clears it once it has
+ * reported it. The keeper logs what a killed gateway leaves there.
+ */
+#define REQUESTS_MAX 256
+
+struct request_decision {
+    char service[SERVICE_NAME_MAX + 1], host[256], method[23], path[512], reason[128];
+    uint16_t port, status, allowed;
 };
 
 struct network_decision {

@@ -1,13 +1,12 @@
 #include "blueprint/blueprint.h"
 
 #include "base/cleanup.h"
-#include "base/message.h"
+#include "blueprint/gateway_plan.h"
 #include "blueprint/generated.h"
 #include "blueprint/landlock_choice.h"
 #include "blueprint/load.h"
 #include "filter/filter.h"
 #include "policy/checks.h"
-#include "policy/network.h"
 #include "policy/values.h"
 
 #include <inttypes.h>
@@ -36,12 +35,28 @@ void blueprint_free(struct blueprint *blueprint)
     plan_free(&blueprint->plan);
 }
 
+/* Some of the gateway's rules leave a mark on the sandbox itself. */
+static char *fixed_settings(const struct plan *plan, const struct sealed_plan *sealed)
+{
+    CLEANUP(strings_free) struct strings lines = {0};
+    AUTO_FREE char *fixed = plan_fingerprint(plan, false);
+
+    strings_add(&lines, fixed);
+    FOR_EACH_SEALED (const uint16_t, port, sealed, sealed->ports)
+        if (*port != PROXY_PORT)
+            strings_addf(&lines, "network.localhost:%u, other than through the proxy=\n", *port);
+    if (services_need_trust(plan))
+        strings_add(&lines, "service.url, as the sandbox must first trust the account's CA=\n");
+    return strings_join(&lines, "");
+}
+
 static void seal_identity(const struct blueprint *blueprint, const struct account *account,
                           struct sealed_plan *out)
 {
     CLEANUP(strings_free) struct strings parts = {0};
-    AUTO_FREE char *settings = plan_fingerprint(&blueprint->plan);
+    AUTO_FREE char *settings = fixed_settings(&blueprint->plan, out);
 
+    out->settings = sealed_add_text(out, settings);
     strings_addf(&parts, "%u:%u:%s:%s", account->uid, account->gid, account->gecos, account->home);
     FOR_EACH_IN (group, account->groups, account->group_count)
         strings_addf(&parts, "%u", *group);
@@ -93,33 +108,13 @@ static void seal_steps(const struct layout *layout, struct sealed_plan *out)
         sealed->device = step->device;
         sealed->target = sealed_add_text(out, step->target);
         sealed->source = sealed_add_text(out, step->source);
-        sealed->text = sealed_add_text(out, step->text);
+        sealed->binary_size = (uint32_t)step->binary_size;
+        sealed->text = step->binary_size ? sealed_add(out, step->text, step->binary_size, 1).at
+                                         : sealed_add_text(out, step->text);
         sealed->locked_text = sealed_add_text(out, step->locked_text);
         sealed->origin = sealed_add_text(out, step->origin);
         step++;
     }
-}
-
-static int seal_network(const struct plan *plan, struct sealed_plan *out, struct error *error)
-{
-    CLEANUP(strings_free) struct strings arguments = {0};
-    uint16_t ports[1 + EXPOSED_PORTS_MAX] = {PROXY_PORT};
-
-    out->own_network = plan->network.mode != NETWORK_HOST;
-    if (plan->network.mode != NETWORK_ALLOW)
-        return 0;
-
-    _Static_assert(EXPOSED_PORTS_MAX + 2 <= MESSAGE_FDS_MAX, "they go with the root and the proxy's port");
-    const int count = network_exposed_ports(&plan->network.allow, ports + 1, error);
-    if (count < 0)
-        return fail(error, -count, "%s: %s", plan_origin(plan, "network", "allow", NULL), error->text);
-    out->ports = sealed_add(out, ports, 1 + (size_t)count, sizeof(*ports));
-
-    strings_add(&arguments, plan->network.upstream ?: "");
-    FOR_EACH_IN (rule, plan->network.allow.items, plan->network.allow.count)
-        strings_add(&arguments, *rule);
-    out->gateway = sealed_add_texts(out, &arguments);
-    return 0;
 }
 
 static void seal_environment(const struct plan *plan, const struct account *account, struct sealed_plan *out)
@@ -172,6 +167,10 @@ int blueprint_seal(const struct blueprint *blueprint, const struct account *acco
 {
     const struct plan *plan = &blueprint->plan;
 
+    const int r = gateway_plan_seal(plan, account->name, out, error);
+    if (r < 0)
+        return r;
+
     out->volume = plan_volume_spec(plan, account->name, account->uid, account->gid);
     out->mounts_on_host = plan_writes_host(plan);
     out->limits_commands = plan_limits_commands(plan);
@@ -181,7 +180,5 @@ int blueprint_seal(const struct blueprint *blueprint, const struct account *acco
     seal_steps(&blueprint->layout, out);
     seal_environment(plan, account, out);
     seal_consulted(blueprint, account, out);
-
-    const int r = landlock_choose(plan, out, error);
-    return r < 0 ? r : seal_network(plan, out, error);
+    return landlock_choose(plan, out, error);
 }

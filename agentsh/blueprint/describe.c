@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "base/json.h"
 #include "blueprint/generated.h"
+#include "policy/services.h"
 #include "policy/values.h"
 
 #include <inttypes.h>
@@ -29,12 +30,36 @@ static void list_limits(const struct plan *plan, struct strings *out)
         strings_addf(out, "%" PRIu64 " s a login", plan->limits.time);
 }
 
+static void add_service_rows(struct strings *lines, const struct service *service)
+{
+    AUTO_FREE char *urls = strings_join(&service->url, ", ");
+    AUTO_FREE char *allowed = strings_join(&service->allow, ", ");
+    AUTO_FREE char *denied = strings_join(&service->deny, ", ");
+
+    strings_addf(lines, "  %-10s %s at %s%s: %s%s%s\n", "service", service->name, urls,
+                 service_has_key(service) ? ", whose key is added for you" : "",
+                 *allowed ? allowed : "nothing", *denied ? ", but not " : "", denied);
+}
+
+static void add_network_rows(struct strings *lines, const struct plan *plan)
+{
+    static const char *const reach[] = {"none beyond the sandbox's own loopback",
+                                        "none: the allow list is empty", "the host's"};
+    const bool has_gateway = plan->network.mode == NETWORK_ALLOW;
+
+    add_row(lines, "network", has_gateway ? &plan->network.allow : &(struct strings){0},
+            has_gateway && plan->service_count ? "only its services" : reach[plan->network.mode]);
+    if (has_gateway && plan->network.deny.count)
+        add_row(lines, "denied", &plan->network.deny, "");
+    FOR_EACH_IN (service, plan->services, plan->service_count)
+        if (service_is_on(plan, service))
+            add_service_rows(lines, service);
+}
+
 char *describe_for_people(const struct plan *plan, const struct account *account, bool locked)
 {
     static const char *const kept[] = {"encrypted, kept", "encrypted, erased with the sandbox",
                                        "in memory, erased with the sandbox", "kept"};
-    static const char *const reach[] = {"none beyond the sandbox's own loopback",
-                                        "none: the allow list is empty", "the host's"};
     CLEANUP(strings_free) struct strings lines = {0};
     CLEANUP(strings_free) struct strings readable = {0};
     CLEANUP(strings_free) struct strings writable = {0};
@@ -51,8 +76,7 @@ char *describe_for_people(const struct plan *plan, const struct account *account
     strings_addf(&lines, "agentsh: %s is in a sandbox.\n", account->name);
     add_row(&lines, "writable", &writable, "");
     add_row(&lines, "read-only", &readable, "");
-    add_row(&lines, "network", plan->network.mode == NETWORK_ALLOW ? &plan->network.allow : &none,
-            reach[plan->network.mode]);
+    add_network_rows(&lines, plan);
     if (plan_limits_commands(plan))
         add_row(&lines, "commands", &plan->shell.commands, "none");
     if (!plan->syscalls.subprocesses)
@@ -67,6 +91,28 @@ static void put_limit(json_object *object, const char *key, uint64_t value)
         json_object_object_add(object, key, NULL);
     else
         json_put(object, key, json_object_new_uint64(value));
+}
+
+static void put_network(json_object *info, const struct plan *plan)
+{
+    const bool has_gateway = plan->network.mode == NETWORK_ALLOW;
+    json_object *network = json_put(info, "network", json_object_new_object());
+
+    json_put_text(network, "mode", network_names[plan->network.mode]);
+    json_put_list(network, "allow", has_gateway ? &plan->network.allow : &(struct strings){0});
+    json_put_list(network, "deny", has_gateway ? &plan->network.deny : &(struct strings){0});
+
+    json_object *services = json_put(network, "services", json_object_new_array());
+    FOR_EACH_IN (service, plan->services, plan->service_count) {
+        if (!service_is_on(plan, service))
+            continue;
+        json_object *entry = json_push(services, json_object_new_object());
+        json_put_text(entry, "name", service->name);
+        json_put_list(entry, "url", &service->url);
+        json_put(entry, "has_key", json_object_new_boolean(service_has_key(service)));
+        json_put_list(entry, "allow", &service->allow);
+        json_put_list(entry, "deny", &service->deny);
+    }
 }
 
 char *describe_as_json(const struct plan *plan, const struct account *account, bool locked)
@@ -88,11 +134,7 @@ char *describe_as_json(const struct plan *plan, const struct account *account, b
         json_put(entry, "executable", json_object_new_boolean(!grant->noexec));
     }
 
-    json_object *network = json_put(info, "network", json_object_new_object());
-    json_put_text(network, "mode", network_names[plan->network.mode]);
-    json_put_list(network, "allow",
-                  plan->network.mode == NETWORK_ALLOW ? &plan->network.allow : &(struct strings){0});
-
+    put_network(info, plan);
     json_put_list(info, "commands", &plan->shell.commands);
     json_put(info, "subprocesses", json_object_new_boolean(plan->syscalls.subprocesses));
     json_put(info, "nested", json_object_new_boolean(plan->syscalls.nested));

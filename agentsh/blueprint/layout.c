@@ -4,7 +4,9 @@
 #include "base/system_paths.h"
 #include "blueprint/generated.h"
 #include "blueprint/proxy_settings.h"
+#include "blueprint/trust_places.h"
 #include "policy/grants.h"
+#include "policy/services.h"
 #include "policy/values.h"
 
 #include <glob.h>
@@ -74,6 +76,7 @@ static void add_etc(struct layout *layout, const struct plan *plan, const struct
     if (plan->network.mode == NETWORK_HOST)
         add_file(layout, "/etc/resolv.conf", copy_of_host_file("/etc/resolv.conf"));
     if (plan->network.mode == NETWORK_ALLOW) {
+        add_file(layout, "/etc/resolv.conf", text_copy("nameserver 127.0.0.1\n"));
         add_file(layout, "/etc/ssh/ssh_config", text_copy(network_ssh_config));
         add_file(layout, NODE_PRELOAD, text_copy(network_node_preload));
     }
@@ -86,6 +89,31 @@ static void add_etc(struct layout *layout, const struct plan *plan, const struct
                 if (!covered(layout, *path))
                     add_system_path(layout, *path, 0, plan_origin(plan, "filesystem", "etc", *name));
     }
+}
+
+static void cover_store(struct layout *layout, const char *path, const char *ours)
+{
+    AUTO_FREE char *real = realpath(path, NULL);
+
+    FOR_EACH_IN (step, layout->steps, layout->count)
+        if (!real || (step->kind == STEP_COVER && equal(step->target, real)))
+            return;
+    if (real && covered(layout, real))
+        add(layout, STEP_COVER, real, ours, 0);
+}
+
+/* trust_fill() gives these their contents. The covers are for programs that heed no variable. */
+static void add_trust(struct layout *layout)
+{
+    CLEANUP(globfree) glob_t stores = {0};
+
+    add_file(layout, SANDBOX_AUTHORITY, text_copy(""));
+    add_file(layout, SANDBOX_BUNDLE, text_copy(""));
+    add_file(layout, SANDBOX_JAVA_STORE, text_copy(""));
+    cover_store(layout, host_bundle(), SANDBOX_BUNDLE);
+    if (glob(JAVA_STORES, 0, NULL, &stores) == 0)
+        FOR_EACH_IN (path, stores.gl_pathv, stores.gl_pathc)
+            cover_store(layout, *path, SANDBOX_JAVA_STORE);
 }
 
 static void add_dev(struct layout *layout, const struct plan *plan)
@@ -189,6 +217,8 @@ void layout_plan(const struct plan *plan, const struct account *account, struct 
     if (!covered(out, PREFIX))
         add_system_path(out, PREFIX, MAY_EXECUTE, NULL);
     add_etc(out, plan, account);
+    if (services_need_trust(plan))
+        add_trust(out);
     add_dev(out, plan);
     add_proc(out, plan);
     add_tmpfs(out, "/tmp", plan->limits.tmp, MAY_WRITE | MAY_EXECUTE, NULL);
@@ -212,6 +242,10 @@ void layout_list_consulted(const struct plan *plan, const struct layout *layout,
     }
     if (plan->network.mode == NETWORK_ALLOW)
         strings_add(paths, SYSTEM_UNDICI "/index.js");
+    if (services_need_trust(plan)) {
+        strings_add(paths, host_bundle());
+        strings_add(paths, JAVA_STORES);
+    }
     /* A pattern is the name of no file, and so stands for its directory. */
     FOR_EACH_IN (name, plan->filesystem.etc.items, plan->filesystem.etc.count)
         strings_addf(paths, "/etc/%s", *name);

@@ -12,6 +12,7 @@ struct step {
     char *target, *source, *text;
     unsigned flags;
     dev_t device;
+    size_t binary_size; /* of a `text` that may hold NULs, or else 0 */
     char *locked_text;  /* in place of `text` while the volume is locked */
     const char *origin; /* the policy line that asked for it, if any */
 };

@@ -5,12 +5,14 @@
 
 #include <fcntl.h>
 
-enum {
-    DEFAULTS,
-    SITE,
-    ACCOUNT,
-    FILE_COUNT
-};
+int policy_file_read(const char *path, struct bytes *out, struct error *error)
+{
+    const int r = read_trusted(path, ROOT_WRITES, POLICY_FILE_MAX, out, error);
+    if (r != -ENOENT)
+        return r;
+    *out = (struct bytes){text_copy("")};
+    return 0;
+}
 
 static int read_draft(const char *path, struct bytes *out, struct error *error)
 {
@@ -21,28 +23,36 @@ static int read_draft(const char *path, struct bytes *out, struct error *error)
     return r < 0 ? fail_with(error, r, "%s", path) : 0;
 }
 
+int policy_load_text(const char *account, const struct policy_text *own, struct plan *plan,
+                     struct error *error)
+{
+    CLEANUP(bytes_free) struct bytes defaults = {0};
+    CLEANUP(bytes_free) struct bytes site = {0};
+
+    *plan = (struct plan){0};
+    int r = read_trusted(DEFAULT_POLICY, ROOT_WRITES, POLICY_FILE_MAX, &defaults, error);
+    if (r < 0)
+        return r;
+
+    r = policy_file_read(SITE_POLICY, &site, error);
+    if (r < 0)
+        return r;
+
+    const struct policy_text texts[] = {
+        {DEFAULT_POLICY, defaults.data, defaults.size}, {SITE_POLICY, site.data, site.size}, *own};
+    return plan_build(texts, ARRAY_SIZE(texts), account, plan, error);
+}
+
 int policy_load_file(const char *account, const char *path, struct plan *plan, struct error *error)
 {
     AUTO_FREE char *own = text_format(ACCOUNTS_DIR "/%s.conf", account);
-    const char *const names[FILE_COUNT] = {DEFAULT_POLICY, SITE_POLICY, path ?: own};
-    struct bytes contents[FILE_COUNT] = {{0}};
-    struct policy_text texts[FILE_COUNT];
-    int r = 0;
+    CLEANUP(bytes_free) struct bytes text = {0};
 
     *plan = (struct plan){0};
-    for (size_t i = 0; i < FILE_COUNT && r == 0; i++) {
-        if (i == ACCOUNT && path)
-            r = read_draft(path, &contents[i], error);
-        else if ((r = read_trusted(names[i], ROOT_WRITES, POLICY_FILE_MAX, &contents[i], error)) == -ENOENT &&
-                 i != DEFAULTS)
-            r = 0;
-        texts[i] = (struct policy_text){names[i], contents[i].data, contents[i].size};
-    }
-    if (r == 0)
-        r = plan_build(texts, FILE_COUNT, account, plan, error);
-    FOR_EACH (content, contents)
-        bytes_free(content);
-    return r;
+    const int r = path ? read_draft(path, &text, error) : policy_file_read(own, &text, error);
+    return r < 0 ? r
+                 : policy_load_text(account, &(struct policy_text){path ?: own, text.data, text.size}, plan,
+                                    error);
 }
 
 int policy_load(const char *account, struct plan *plan, struct error *error)

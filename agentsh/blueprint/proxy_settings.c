@@ -1,7 +1,8 @@
 #include "blueprint/proxy_settings.h"
 
 #include "base/cleanup.h"
-#include "policy/network.h"
+#include "blueprint/trust_places.h"
+#include "policy/services.h"
 
 #define OWN_HOSTS "localhost,127.0.0.1,::1," SANDBOX_HOSTNAME
 
@@ -26,6 +27,24 @@ const char network_node_preload[] =
     "  };\n"
     "}\n";
 
+/* These clients bring their own list of CAs, or may. */
+static void service_variables(const struct plan *plan, struct strings *out)
+{
+    static const char *const bundles[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
+                                          "PIP_CERT",      "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO",
+                                          "AWS_CA_BUNDLE"};
+
+    FOR_EACH_IN (service, plan->services, plan->service_count)
+        FOR_EACH_IN (name, service->env.items, service->env.count)
+            if (service_is_on(plan, service))
+                strings_addf(out, "%s=" STAND_IN "%s", *name, service->name);
+    if (!services_need_trust(plan))
+        return;
+    FOR_EACH (name, bundles)
+        strings_addf(out, "%s=" SANDBOX_BUNDLE, *name);
+    strings_add(out, "NODE_EXTRA_CA_CERTS=" SANDBOX_AUTHORITY);
+}
+
 void network_variables(const struct plan *plan, struct strings *out)
 {
     static const char *const names[] = {"http_proxy", "https_proxy", "all_proxy",
@@ -39,4 +58,5 @@ void network_variables(const struct plan *plan, struct strings *out)
     strings_add(out, "NODE_USE_ENV_PROXY=1");
     if (access(SYSTEM_UNDICI "/index.js", F_OK) == 0)
         strings_add(out, "NODE_OPTIONS=--require=" NODE_PRELOAD);
+    service_variables(plan, out);
 }

@@ -35,7 +35,7 @@ int filter_compile_cached(int cache, const struct plan *plan, const struct bytes
         return fail_errno(error, "/proc/self/exe");
 
     /* The kernel's version matters too, but the cache is in /run and doesn't outlive a boot. */
-    AUTO_FREE char *settings = plan_fingerprint(plan);
+    AUTO_FREE char *settings = plan_fingerprint(plan, false);
     AUTO_FREE char *key =
         text_format("%ju %jd.%ld %u.%u.%u\n%s\n%zu:%s", (uintmax_t)compiler.st_ino,
                     (intmax_t)compiler.st_ctim.tv_sec, compiler.st_ctim.tv_nsec, library->major,

@@ -1,6 +1,8 @@
-/* ssh's ProxyCommand. It runs inside the sandbox, as the agent. */
+#include "gateway/client.h"
+
+#include "base/cleanup.h"
 #include "base/files.h"
-#include "gateway/proxy.h"
+#include "gateway/handshakes.h"
 
 #include <netinet/tcp.h>
 #include <pthread.h>
@@ -38,7 +40,7 @@ static int request_tunnel(int proxy, const struct endpoint *target, struct error
     if (r < 0)
         return fail_with(error, r, "can't write to the sandbox's proxy");
     /* Byte by byte, since what follows the head is the server's. */
-    for (size_t size = 0; http_parse_status(head, size, &status) == 0; size++)
+    for (size_t size = 0; connect_parse_answer(head, size, &status) == 0; size++)
         if (size == sizeof(head) - 1 || read(proxy, head + size, 1) != 1)
             return fail(error, EPROTO, "the sandbox's proxy gave no answer");
     if (status != 200)

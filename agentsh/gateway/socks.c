@@ -1,5 +1,5 @@
 /* SOCKS5's CONNECT, without authentication. */
-#include "gateway/request.h"
+#include "gateway/handshakes.h"
 
 #define NO_AUTHENTICATION 0
 #define COMMAND_CONNECT 1

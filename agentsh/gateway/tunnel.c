@@ -1,5 +1,8 @@
-/* Carries bytes both ways as they come. A side isn't read while the other has yet to take the last lot. */
-#include "gateway/proxy.h"
+/* A side isn't read while the other has yet to take the last lot. */
+#include "gateway/tunnel.h"
+
+#include "gateway/hello.h"
+#include "gateway/reports.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -7,7 +10,6 @@
 #define PIPE_COUNT 4
 #define PIPE_SIZE (1 << 20)
 #define COPY_SIZE 65536
-#define HALF_CLOSED_SECONDS 600
 
 /*
  * splice() needs a pipe, and the kernel rations those by user, across all accounts' proxies. So a few are
@@ -23,7 +25,6 @@ struct flow {
     struct flow *opposite;
     int from, to;
     struct event *readable, *writable;
-    struct body body;
     struct conduit *conduit; /* what is waiting to be sent is either here, */
     char *backlog;           /* or here */
     size_t backlog_size, backlog_sent;
@@ -32,9 +33,11 @@ struct flow {
 
 struct tunnel {
     struct flow up, down;
+    struct lease lease;
+    uint8_t *opening; /* the client's first bytes, until they have been judged */
+    size_t opening_size;
 };
 
-static size_t open_tunnels;
 static char scratch[COPY_SIZE];
 
 int tunnels_prepare(struct error *error)
@@ -45,11 +48,6 @@ int tunnels_prepare(struct error *error)
         fcntl(conduit->fds[0], F_SETPIPE_SZ, PIPE_SIZE); /* a smaller one is only slower */
     }
     return 0;
-}
-
-size_t tunnel_count(void)
-{
-    return open_tunnels;
 }
 
 static void discard_waiting(struct flow *flow)
@@ -63,11 +61,9 @@ static void discard_waiting(struct flow *flow)
     free(TAKE_POINTER(flow->backlog));
 }
 
-/* A reset lets each side tell a broken stream from a complete one. */
 static void tunnel_close(struct tunnel *tunnel, bool reset)
 {
     struct flow *const flows[] = {&tunnel->up, &tunnel->down};
-    const struct linger at_once = {.l_onoff = 1};
 
     FOR_EACH (flow, flows) {
         discard_waiting(*flow);
@@ -76,21 +72,21 @@ static void tunnel_close(struct tunnel *tunnel, bool reset)
     }
     FOR_EACH (flow, flows) {
         if (reset)
-            setsockopt((*flow)->from, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
+            socket_break((*flow)->from);
         close((*flow)->from);
     }
+    lease_end(&tunnel->lease);
+    free(tunnel->opening);
     free(tunnel);
-    open_tunnels--;
+    seat_leave();
 }
 
 static void await(struct flow *flow)
 {
-    const struct timeval patience = {HALF_CLOSED_SECONDS, 0};
     const bool waiting = flow->conduit || flow->backlog;
 
     event_del(waiting ? flow->readable : flow->writable);
-    if (event_add(waiting ? flow->writable : flow->readable, flow->opposite->ended ? &patience : NULL) < 0)
-        abort();
+    event_await(waiting ? flow->writable : flow->readable, flow->opposite->ended ? HALF_CLOSED_SECONDS : 0);
 }
 
 static void flow_end(struct flow *flow)
@@ -107,9 +103,9 @@ static void flow_end(struct flow *flow)
     await(flow->opposite);
 }
 
-static void set_backlog(struct flow *flow, const char *data, size_t size)
+static void set_backlog(struct flow *flow, const void *data, size_t size)
 {
-    flow->backlog = size ? memcpy(must(malloc(size)), data, size) : NULL;
+    flow->backlog = memcpy(must(malloc(size)), data, size);
     flow->backlog_size = size;
     flow->backlog_sent = 0;
 }
@@ -128,10 +124,9 @@ static void send_waiting(struct flow *flow)
             free(TAKE_POINTER(flow->backlog));
     }
 
-    /* A server that hung up may have answered first. One that is told of the end closes, and the client then
-     * sends its next request on a new connection. */
+    /* A server that hung up may have answered first. */
     const bool broken = sent < 0 && errno != EAGAIN;
-    if (broken ? flow == &flow->tunnel->up : flow->body.overrun && !flow->backlog)
+    if (broken && flow == &flow->tunnel->up)
         flow_end(flow);
     else if (!broken)
         await(flow);
@@ -139,29 +134,70 @@ static void send_waiting(struct flow *flow)
         tunnel_close(flow->tunnel, true);
 }
 
-/* Like read(). Whatever follows the body counts as the end. */
-static ssize_t receive(struct flow *flow)
+/* An address or a port of the host's was allowed whatever it serves, unless a rule speaks of that name. */
+static bool may_be_named(const struct endpoint *dialled, const struct endpoint *named)
 {
-    if (flow->body.state == BODY_ENDLESS)
-        FOR_EACH (conduit, conduits)
-            if (!conduit->held) {
-                const ssize_t size =
-                    splice(flow->from, NULL, conduit->fds[1], NULL, PIPE_SIZE, SPLICE_F_NONBLOCK);
-                if (size > 0) {
-                    conduit->held = (size_t)size;
-                    flow->conduit = conduit;
-                }
-                /* splice() stops short at urgent data, which read() steps over. */
-                if (size > 0 || (size < 0 && errno != EAGAIN))
-                    return size;
-                break;
-            }
+    if (!dialled->is_address && !endpoint_is_localhost(dialled))
+        return equal(dialled->host, named->host);
+    const enum reach reach = access_reach(&rulebook.access, named);
+    return reach != REACH_DENIED && reach != REACH_SERVICE;
+}
 
-    const ssize_t size = read(flow->from, scratch, sizeof(scratch));
+/* Like read(), but holds the bytes back for as long as they may be part of a hello. */
+static ssize_t receive_opening(struct tunnel *tunnel)
+{
+    static const uint8_t unrecognized_name[] = {21, 3, 3, 0, 2, 2, 112};
+    const struct endpoint *dialled = &tunnel->lease.target;
+    struct endpoint named = *dialled;
+
+    const ssize_t size =
+        read(tunnel->up.from, tunnel->opening + tunnel->opening_size, HELLO_MAX - tunnel->opening_size);
     if (size <= 0)
         return size;
-    set_backlog(flow, scratch, body_scan(&flow->body, scratch, (size_t)size));
-    return (ssize_t)flow->backlog_size;
+    tunnel->opening_size += (size_t)size;
+
+    const enum hello hello =
+        hello_read(tunnel->opening, tunnel->opening_size, dialled->port == HTTPS_PORT, &named);
+    if (hello == HELLO_MALFORMED || (hello == HELLO_NAMED && !may_be_named(dialled, &named))) {
+        report_connection(hello == HELLO_NAMED ? &named : dialled, false,
+                          hello == HELLO_NAMED ? "not the host dialled" : "bad TLS hello", "");
+        socket_say(tunnel->up.from, unrecognized_name, sizeof(unrecognized_name));
+        errno = EPERM;
+        return -1;
+    }
+    if (hello == HELLO_INCOMPLETE)
+        return size;
+    set_backlog(&tunnel->up, tunnel->opening, tunnel->opening_size);
+    tunnel->opening_size = 0;
+    if (hello != HELLO_PRELUDE)
+        free(TAKE_POINTER(tunnel->opening));
+    return size;
+}
+
+/* Like read(). */
+static ssize_t receive(struct flow *flow)
+{
+    if (flow == &flow->tunnel->up && flow->tunnel->opening)
+        return receive_opening(flow->tunnel);
+
+    FOR_EACH (conduit, conduits)
+        if (!conduit->held) {
+            const ssize_t size =
+                splice(flow->from, NULL, conduit->fds[1], NULL, PIPE_SIZE, SPLICE_F_NONBLOCK);
+            if (size > 0) {
+                conduit->held = (size_t)size;
+                flow->conduit = conduit;
+            }
+            /* splice() stops short at urgent data, which read() steps over. */
+            if (size > 0 || (size < 0 && errno != EAGAIN))
+                return size;
+            break;
+        }
+
+    const ssize_t size = read(flow->from, scratch, sizeof(scratch));
+    if (size > 0)
+        set_backlog(flow, scratch, (size_t)size);
+    return size;
 }
 
 static void on_ready(int fd, short what, void *data)
@@ -178,23 +214,27 @@ static void on_ready(int fd, short what, void *data)
         send_waiting(flow);
 }
 
-static void flow_prepare(struct event_base *events, struct flow *flow, const struct tunnel_end *to)
+static void flow_start(struct flow *flow)
 {
-    flow->to = to->socket;
-    flow->readable = must(event_new(events, flow->from, EV_READ | EV_PERSIST, on_ready, flow));
-    flow->writable = must(event_new(events, flow->to, EV_WRITE | EV_PERSIST, on_ready, flow));
-    set_backlog(flow, to->greeting, to->greeting_size);
+    flow->readable = event_for(flow->from, EV_READ | EV_PERSIST, on_ready, flow);
+    flow->writable = event_for(flow->to, EV_WRITE | EV_PERSIST, on_ready, flow);
     await(flow);
 }
 
-void tunnel_start(struct event_base *events, struct tunnel_end client, struct tunnel_end server,
-                  struct body body)
+static void on_cut(void *tunnel)
+{
+    tunnel_close(tunnel, true);
+}
+
+void tunnel_start(int client, int server, const struct lease *lease)
 {
     struct tunnel *tunnel = must(malloc(sizeof(*tunnel)));
 
-    tunnel->up = (struct flow){tunnel, &tunnel->down, client.socket, .body = body};
-    tunnel->down = (struct flow){tunnel, &tunnel->up, server.socket, .body = {BODY_ENDLESS}};
-    flow_prepare(events, &tunnel->up, &server);
-    flow_prepare(events, &tunnel->down, &client);
-    open_tunnels++;
+    *tunnel = (struct tunnel){.up = {tunnel, &tunnel->down, client, server},
+                              .down = {tunnel, &tunnel->up, server, client},
+                              .lease = *lease,
+                              .opening = must(malloc(HELLO_MAX))};
+    lease_begin(&tunnel->lease, on_cut, tunnel);
+    flow_start(&tunnel->up);
+    flow_start(&tunnel->down);
 }

@@ -1,10 +1,10 @@
 #include "init/loopback.h"
 
 #include "base/cleanup.h"
+#include "sealed/steering.h"
 
-#include <net/if.h>
+#include <arpa/nameser.h>
 #include <netinet/in.h>
-#include <sys/ioctl.h>
 
 /* Loopback is the only interface here, so "any address" means 127.0.0.1 and ::1 with one socket. */
 static int listen_on(uint16_t port, struct message *ready, struct error *error)
@@ -25,17 +25,31 @@ static int listen_on(uint16_t port, struct message *ready, struct error *error)
     return 0;
 }
 
+static int listen_for_names(struct message *ready, struct error *error)
+{
+    const struct sockaddr_in address = {AF_INET, htons(NS_DEFAULTPORT), {htonl(INADDR_LOOPBACK)}};
+
+    AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof(address)) < 0)
+        return fail_errno(error, "can't open the sandbox's name server");
+    ready->fds[ready->fd_count++] = take_fd(&fd);
+    return 0;
+}
+
 int loopback_prepare(const struct sealed_plan *plan, struct message *ready, struct error *error)
 {
-    struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
-    AUTO_CLOSE int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (control < 0 || ioctl(control, SIOCSIFFLAGS, &loopback) < 0)
-        return fail_errno(error, "can't bring up the sandbox's loopback");
+    int r = loopback_raise(error);
+    FOR_EACH_SEALED (const uint16_t, port, plan, plan->ports)
+        if (r == 0)
+            r = listen_on(*port, ready, error);
+    if (r < 0 || !plan->ports.count)
+        return r;
 
-    FOR_EACH_SEALED (const uint16_t, port, plan, plan->ports) {
-        const int r = listen_on(*port, ready, error);
-        if (r < 0)
-            return r;
+    /* Its fd stays open for good. Without it less can be reached, not more, and the proxy still works. */
+    static struct error warning;
+    if (steering_start(ready->fds[1], &warning) < 0) {
+        ready->body = warning.text;
+        ready->size = strlen(warning.text);
     }
-    return 0;
+    return listen_for_names(ready, error);
 }

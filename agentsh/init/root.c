@@ -200,10 +200,10 @@ static int mount_volume(const struct builder *builder, const struct sealed_step 
     return new_filesystem("ext4", options, step->flags);
 }
 
-static int write_file(int parent, const char *name, const char *text)
+static int write_file(int parent, const char *name, const char *text, size_t binary_size)
 {
     AUTO_CLOSE int file = openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-    return file < 0 ? -1 : write_all(file, text, strlen(text));
+    return file < 0 ? -1 : write_all(file, text, binary_size ?: strlen(text));
 }
 
 /* These steps make entries only in the sandbox's own tmpfs, before any agent has seen it. */
@@ -216,7 +216,8 @@ static int make_node(const struct builder *builder, const struct sealed_step *st
     AUTO_CLOSE int parent = open_inside(builder, target, (size_t)(name - 1 - target), S_IFDIR);
     if (parent < 0)
         return parent;
-    const int r = step->kind == STEP_FILE      ? write_file(parent, name, sealed_text(plan, text))
+    const int r = step->kind == STEP_FILE
+                      ? write_file(parent, name, sealed_text(plan, text), step->binary_size)
                   : step->kind == STEP_SYMLINK ? symlinkat(sealed_text(plan, step->source), parent, name)
                   : step->kind == STEP_DEVICE  ? mknodat(parent, name, S_IFCHR | 0666, step->device)
                                                : mkdirat(parent, name, 0700);

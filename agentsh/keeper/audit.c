@@ -21,7 +21,7 @@ static struct budget {
 } budgets[BUDGET_COUNT] = {
     [BUDGET_COMMANDS] = {"commands", 4 << 20, 8192},         [BUDGET_SYSCALLS] = {"syscalls", 64 << 10, 1024},
     [BUDGET_NETWORK] = {"network", 512 << 10, 4096},         [BUDGET_LIMITS] = {"limits", 16 << 10, 256},
-    [BUDGET_CONNECTIONS] = {"connections", 512 << 10, 4096},
+    [BUDGET_CONNECTIONS] = {"connections", 512 << 10, 4096}, [BUDGET_REQUESTS] = {"requests", 4 << 20, 8192},
 };
 
 bool audit_admits(enum audit_budget kind)

@@ -11,6 +11,7 @@ enum audit_budget {
     BUDGET_NETWORK,
     BUDGET_LIMITS,
     BUDGET_CONNECTIONS,
+    BUDGET_REQUESTS,
     BUDGET_COUNT
 };
 

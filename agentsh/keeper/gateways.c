@@ -2,46 +2,30 @@
 
 #include "keeper/audit.h"
 #include "keeper/cgroup.h"
+#include "keeper/gateway_records.h"
 #include "keeper/helpers.h"
 
+#include <sys/mman.h>
 #include <syslog.h>
 
 #define RESTART_PAUSE_MS 500
 
 struct gateway {
-    const struct sealed_plan *plan;
+    struct kept_plan *plan;
+    bool is_shared;
     char *session;
     struct event *listeners[MESSAGE_FDS_MAX];
     size_t listener_count;
     struct event *pause;
     struct helper *helper;
+    int unanswered;
 };
 
 static void on_report(void *owner, struct message *report)
 {
     const struct gateway *gateway = owner;
-    struct network_decision *decision = report->body;
-
-    if (report->type != MESSAGE_NETWORK_DECISION || report->size != sizeof(*decision)) {
+    if (!gateway_record(report, gateway->session))
         helper_kill(gateway->helper);
-        return;
-    }
-    /* Apart, so that ordinary traffic can't crowd out a refusal. */
-    const enum audit_budget budget = decision->allowed ? BUDGET_CONNECTIONS : BUDGET_NETWORK;
-    if (!audit_admits(budget))
-        return;
-    decision->host[sizeof(decision->host) - 1] = '\0';
-    decision->reason[sizeof(decision->reason) - 1] = '\0';
-    decision->address[sizeof(decision->address) - 1] = '\0';
-
-    json_object *record = audit_record("network", gateway->session);
-    json_put_text(record, "host", decision->host);
-    json_put(record, "port", json_object_new_int(decision->port));
-    json_put(record, "allowed", json_object_new_boolean(decision->allowed != 0));
-    json_put_text(record, "reason", decision->reason);
-    if (decision->address[0])
-        json_put_text(record, "address", decision->address);
-    audit_write(record, budget);
 }
 
 /* Hangs up on a waiting client, which would otherwise wait for ever. */
@@ -54,41 +38,67 @@ static void on_failure(void *owner, const char *why)
         syslog(LOG_ERR, "the proxy of %s can't start: %s", account_name, why);
     FOR_EACH_IN (listener, gateway->listeners, gateway->listener_count) {
         int client = accept4(event_get_fd(*listener), NULL, NULL, SOCK_CLOEXEC);
+        if (client < 0 && errno == EOPNOTSUPP)
+            recv(event_get_fd(*listener), NULL, 0, 0); /* the name server's */
         close_fd(&client);
     }
 }
 
 static void on_gateway_end(void *owner, int result, const struct error *why)
 {
-    const struct gateway *gateway = owner;
+    struct gateway *gateway = owner;
     (void)result, (void)why;
+    gateway_record_unanswered(&gateway->unanswered, gateway->session);
     timer_set(gateway->pause, RESTART_PAUSE_MS);
+}
+
+/* With a porter of their own, which ends when the gateway hangs up on it. */
+static int send_rules(struct gateway *gateway, struct error *error)
+{
+    int pair[2] = {-1, -1};
+    if (gateway->plan->sealed->keys.count && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+        return fail_errno(error, "socketpair");
+    AUTO_CLOSE int for_gateway = pair[0];
+    AUTO_CLOSE int for_porter = pair[1];
+
+    const struct job job = {
+        .program = PROGRAM_PORTER, .fds = (int[]){gateway->plan->fd, for_porter}, .fd_count = 2};
+    int r = for_porter < 0 ? 0 : helper_start(&job, NULL, error);
+    if (r < 0)
+        return r;
+
+    r = helper_send(gateway->helper, &(struct message){MESSAGE_RULES, .fds = {gateway->plan->fd, for_gateway},
+                                                       for_gateway < 0 ? 1 : 2});
+    return r < 0 ? fail_with(error, r, "can't send it its rules") : 0;
 }
 
 /* agentsh/gateway/main.c describes the arguments and fds. */
 static int start(struct gateway *gateway, struct error *error)
 {
-    CLEANUP(strings_free) struct strings arguments = {0};
-    int fds[CONTROLLER_COUNT + MESSAGE_FDS_MAX];
+    static int names = -1; /* which name has which address, for all of the account's gateways */
+    int fds[CONTROLLER_COUNT + 2 + MESSAGE_FDS_MAX];
     size_t count = cgroup_joins(fds);
+    AUTO_FREE char *joins = text_format("%zu", count);
+    AUTO_FREE char *listeners = text_format("%zu", gateway->listener_count);
 
-    strings_add(&arguments, "--serve");
-    strings_addf(&arguments, "%zu", count);
-    strings_addf(&arguments, "%zu", gateway->listener_count);
-    FOR_EACH_SEALED (const text_at, text, gateway->plan, gateway->plan->gateway)
-        strings_add(&arguments, sealed_text(gateway->plan, *text));
+    if ((names < 0 && (names = memfd_create("names", MFD_CLOEXEC)) < 0) ||
+        (gateway->unanswered < 0 && (gateway->unanswered = memfd_create("unanswered", MFD_CLOEXEC)) < 0))
+        return fail_errno(error, "memfd_create");
     FOR_EACH_IN (listener, gateway->listeners, gateway->listener_count)
         fds[count++] = event_get_fd(*listener);
+    fds[count++] = names;
+    fds[count++] = gateway->unanswered;
 
     const struct job job = {.program = PROGRAM_GATEWAY,
-                            .arguments = (const char *const *)arguments.items,
+                            .arguments = (const char *[]){"--gateway", joins, listeners, account_name, NULL},
                             .fds = fds,
                             .fd_count = count,
                             .owner = gateway,
                             .on_message = on_report,
                             .on_refusal = on_failure,
                             .on_end = on_gateway_end};
-    return helper_start(&job, &gateway->helper, error);
+    const int r = helper_start(&job, &gateway->helper, error);
+    return r < 0 ? r : send_rules(gateway, error);
 }
 
 static void on_first_client(int fd, short what, void *data)
@@ -101,7 +111,8 @@ static void on_first_client(int fd, short what, void *data)
         event_del(*listener);
     if (start(gateway, &error) < 0) {
         on_failure(gateway, error.text);
-        timer_set(gateway->pause, RESTART_PAUSE_MS);
+        if (!gateway->helper)
+            timer_set(gateway->pause, RESTART_PAUSE_MS);
     }
 }
 
@@ -115,22 +126,47 @@ static void on_pause_over(int fd, short what, void *data)
             abort();
 }
 
-struct gateway *gateway_new(const struct sealed_plan *plan, int listeners[], size_t count)
+struct gateway *gateway_new(struct kept_plan *plan)
 {
-    if (!count)
+    if (!plan->sealed->ports.count)
         return NULL;
 
     struct gateway *gateway = must(malloc(sizeof(*gateway)));
-    *gateway = (struct gateway){plan, .listener_count = count, .pause = timer_new(on_pause_over, gateway)};
-    for (size_t i = 0; i < count; i++)
-        gateway->listeners[i] = watch_fd(take_fd(&listeners[i]), on_first_client, gateway);
+    *gateway = (struct gateway){plan_keep(plan), plan->sealed->linger,
+                                .pause = timer_new(on_pause_over, gateway), .unanswered = -1};
     return gateway;
+}
+
+void gateway_listen(struct gateway *gateway, int listeners[], size_t count)
+{
+    for (size_t i = 0; gateway && i < count; i++)
+        gateway->listeners[gateway->listener_count++] =
+            watch_fd(take_fd(&listeners[i]), on_first_client, gateway);
 }
 
 void gateway_name_session(struct gateway *gateway, const char *id)
 {
-    if (gateway && !gateway->plan->linger)
+    if (gateway && !gateway->is_shared)
         gateway->session = text_copy(id);
+}
+
+void gateway_apply(struct gateway *gateway, struct kept_plan *plan)
+{
+    struct error ignored; /* the next one starts with these rules, and says why if it can't */
+
+    /* mode = host has no rules, and is no reason to cut anyone off. */
+    if (!gateway || gateway->plan == plan || !plan->sealed->own_network)
+        return;
+    plan_drop(&gateway->plan);
+    gateway->plan = plan_keep(plan);
+    if (gateway->helper && send_rules(gateway, &ignored) < 0)
+        helper_kill(gateway->helper);
+}
+
+bool gateway_agrees(const struct gateway *gateway, const struct kept_plan *plan)
+{
+    return !gateway || equal(sealed_text(gateway->plan->sealed, gateway->plan->sealed->rules),
+                             sealed_text(plan->sealed, plan->sealed->rules));
 }
 
 void gateway_free(struct gateway *gateway)
@@ -139,9 +175,11 @@ void gateway_free(struct gateway *gateway)
         return;
     helper_kill(gateway->helper);
     helper_disown(gateway->helper);
+    gateway_record_unanswered(&gateway->unanswered, gateway->session);
     event_drop(&gateway->pause);
     FOR_EACH_IN (listener, gateway->listeners, gateway->listener_count)
         event_drop(listener);
+    plan_drop(&gateway->plan);
     free(gateway->session);
     free(gateway);
 }

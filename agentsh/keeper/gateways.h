@@ -1,12 +1,17 @@
-/* A sandbox's proxy. The keeper holds its listening sockets, but never reads what the agent sends there. */
+/* A sandbox's gateway. The keeper holds its sockets, but never reads what the agent sends there. */
 #pragma once
 
-#include "sealed/sealed.h"
+#include "keeper/plans.h"
 
 struct gateway;
 
-/* Takes over the sockets, and gives NULL if there are none. The first client starts the program. */
-struct gateway *gateway_new(const struct sealed_plan *plan, int listeners[], size_t count);
+/* Gives NULL if the plan has none. The other functions take that too. */
+struct gateway *gateway_new(struct kept_plan *plan);
+/* Takes over the sockets. The first client starts the program. */
+void gateway_listen(struct gateway *gateway, int listeners[], size_t count);
 /* Its records name this session, unless the sandbox is shared. */
 void gateway_name_session(struct gateway *gateway, const char *id);
+/* From now on it goes by that plan's rules. */
+void gateway_apply(struct gateway *gateway, struct kept_plan *plan);
+bool gateway_agrees(const struct gateway *gateway, const struct kept_plan *plan);
 void gateway_free(struct gateway *gateway);

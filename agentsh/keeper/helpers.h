@@ -9,6 +9,7 @@ enum program {
     PROGRAM_INIT, /* gets a new PID namespace */
     PROGRAM_VOLUME,
     PROGRAM_GATEWAY,
+    PROGRAM_PORTER,
     PROGRAM_REFEREE,
     PROGRAM_COUNT
 };

@@ -9,6 +9,7 @@
 #include "keeper/cgroup.h"
 #include "keeper/exec_rules.h"
 #include "keeper/limits.h"
+#include "keeper/reloads.h"
 #include "keeper/status.h"
 #include "keeper/unlock.h"
 #include "sealed/mount_points.h"
@@ -66,6 +67,7 @@ static void review(void)
     admissions_review(stopping);
     unlocks_review();
     status_review();
+    reloads_review();
     sessions_review();
 
     const bool staying = is_staying();
@@ -106,6 +108,8 @@ static void on_request(int fd, short what, void *data)
         stop();
     } else if (request.type == MESSAGE_STATUS) {
         status_begin(take_fd(&socket));
+    } else if (request.type == MESSAGE_RELOAD) {
+        reload_begin(take_fd(&socket));
     } else {
         message_send_text(socket, MESSAGE_REFUSED,
                           "the running keeper is of another version; run agentctl stop");

@@ -15,7 +15,7 @@ static bool inputs_tell, sound;
 /* The runs of the planner are numbered. A ticket is the first whose result will do. */
 static struct {
     struct helper *helper;
-    uint64_t begun, ended;
+    uint64_t begun, ended, doubted;
     unsigned mounts;
     int result;
     struct error failure;
@@ -80,7 +80,7 @@ static void end_run(int result)
 {
     runs.result = result;
     runs.ended = runs.begun;
-    sound = result == 0;
+    sound = result == 0 && runs.begun > runs.doubted;
 }
 
 /* One that is the same to the byte keeps its spare sandbox, and only gets the secrets as they are now. */
@@ -171,4 +171,5 @@ bool plans_are_sound(void)
 void plans_doubt(void)
 {
     sound = false;
+    runs.doubted = runs.begun; /* the one at work, too */
 }

@@ -1,5 +1,7 @@
 #include "keeper/sandboxes.h"
 
+#include <syslog.h>
+
 #define BUILD_MS 30000 /* longer than any login waits for it */
 #define ABANDON_MS 5000
 
@@ -54,7 +56,10 @@ static void on_init_message(void *owner, struct message *message)
         sandbox->ruleset = take_fd(&message->fds[0]);
     } else if (message->type == MESSAGE_SANDBOX_READY && sandbox->state == SANDBOX_BUILDING) {
         sandbox->root = take_fd(&message->fds[0]);
-        sandbox->gateway = gateway_new(sandbox->plan->sealed, message->fds + 1, message->fd_count - 1);
+        gateway_listen(sandbox->gateway, message->fds + 1, message->fd_count - 1);
+        if (message->size)
+            syslog(LOG_WARNING, "%s reaches the network only through the proxy: %s", account_name,
+                   (const char *)message->body);
         helper_set_patience(sandbox->init, 0);
         change(sandbox, ON_BUILT, NULL);
     }
@@ -96,6 +101,8 @@ static struct sandbox *build(struct kept_plan *plan)
     *sandbox = (struct sandbox){
         .plan = plan_keep(plan), .volume = volume_for(plan->sealed), .root = -1, .ruleset = -1};
     sandbox->awaits_volume = sandbox->volume != NULL;
+    sandbox->gateway = gateway_new(plan);
+    gateway_apply(sandbox->gateway, plans_latest()); /* its login may have waited through a reload */
     LIST_INSERT_HEAD(&sandboxes, sandbox, link);
 
     const struct job job = {.program = PROGRAM_INIT,
@@ -135,7 +142,7 @@ static bool is_shareable(const struct sandbox *sandbox)
 static bool would_serve(const struct sandbox *sandbox, const struct kept_plan *plan)
 {
     return (is_spare(sandbox) ? sandbox->plan == plan
-                              : is_shareable(sandbox) && plans_agree(sandbox->plan, plan)) &&
+                              : is_shareable(sandbox) && sandbox_agrees(sandbox, plan)) &&
            !helper_has_exited(sandbox->init) && (!sandbox->volume || volume_is_sound(sandbox->volume));
 }
 

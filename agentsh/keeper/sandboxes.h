@@ -28,6 +28,12 @@ static inline bool sandbox_is_over(const struct sandbox *sandbox)
     return sandbox->state == SANDBOX_ENDING || sandbox->state == SANDBOX_GONE;
 }
 
+/* Whether one built by that plan would be the same. */
+static inline bool sandbox_agrees(const struct sandbox *sandbox, const struct kept_plan *plan)
+{
+    return plans_agree(sandbox->plan, plan) && gateway_agrees(sandbox->gateway, plan);
+}
+
 /* No login joins a sandbox of an older plan. Those in it stay until they log out. */
 void sandboxes_retire_others(const struct kept_plan *plan);
 /* Finds one for a login, or begins to build one. */

@@ -67,7 +67,7 @@ static void send_status(int socket, bool known, const struct kept_plan *present)
         json_put(entry, "seconds", json_object_new_int64((now_ms() - session->started_ms) / 1000));
         if (known)
             json_put(entry, "outdated",
-                     json_object_new_boolean(!present || !plans_agree(present, session->plan)));
+                     json_object_new_boolean(!present || !sandbox_agrees(session->sandbox, present)));
     }
 
     /* In a file, as it may be too long for one message. */

@@ -7,12 +7,12 @@
 #include "base/message.h"
 #include "base/process.h"
 #include "blueprint/blueprint.h"
+#include "blueprint/trust.h"
 #include "filter/filter.h"
 #include "planner/inputs.h"
 #include "planner/verify.h"
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -85,23 +85,19 @@ static int check_not_removed(const char *name, struct error *error)
     return errno == ENOENT ? 0 : fail_errno(error, "%s", marker);
 }
 
-/* Parsing and compiling need to read root's files, and no other right. */
-static int become_reader(struct error *error)
+/* Opened as root, for the reader, which can't. */
+static int open_own_file(const struct account *account, const char *suffix)
 {
-    if (prctl(PR_SET_KEEPCAPS, 1) < 0)
-        return fail_errno(error, "the planner can't give up root");
-    const int r = become_helper_account(error);
-    if (r < 0)
-        return r;
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
-        return fail_errno(error, "the planner can't follow its parent");
-    return keep_capabilities(1U << CAP_DAC_READ_SEARCH, error);
+    AUTO_FREE char *path = text_format(RUN_DIR "/%s.%s", account->name, suffix);
+    return open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 }
 
+/* Parsing and compiling need to read root's files, and no other right. */
 static int draw_blueprint(const struct account *account, struct sealed_plan *plan, struct error *error)
 {
-    AUTO_FREE char *path = text_format(RUN_DIR "/%s.bpf", account->name);
-    AUTO_CLOSE int cache = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600); /* only saves time */
+    AUTO_CLOSE int cache = open_own_file(account, "bpf"); /* only saves time */
+    AUTO_CLOSE int authority = open_own_file(account, "ca");
+    AUTO_CLOSE int java_store = open_own_file(account, "jks");
     CLEANUP(blueprint_free) struct blueprint blueprint = {0};
 
     int r = become_reader(error);
@@ -109,6 +105,10 @@ static int draw_blueprint(const struct account *account, struct sealed_plan *pla
         return r;
 
     r = blueprint_read(account, NULL, &blueprint, error);
+    if (r < 0)
+        return r;
+
+    r = trust_fill(&blueprint, account->name, authority, java_store, error);
     if (r < 0)
         return r;
 

@@ -10,7 +10,7 @@
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
-static void lowercase(char *text)
+void lowercase(char *text)
 {
     for (; *text; text++)
         *text = (char)tolower((unsigned char)*text);

@@ -18,6 +18,7 @@ int check_secret(char *value, struct error *error);
 /* The system call that a mistyped word resembles, or NULL. The caller frees it. */
 char *nearest_syscall(const char *word);
 
+void lowercase(char *text);
 /* Cuts the blanks off the end, in place, and returns where the text begins after those in front. */
 char *trim(char *text);
 /* Takes off one pair of quotes that encloses the whole text, in place. */

@@ -8,6 +8,8 @@
 #include "base/cleanup.h"
 #include "policy/checks.h"
 #include "policy/network.h"
+#include "policy/requests.h"
+#include "policy/services.h"
 #include "policy/values.h"
 
 #define MIB (UINT64_C(1) << 20)
@@ -20,6 +22,11 @@
 #define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
 #define GRANT(name, kind) "filesystem", #name, TYPE_GRANT, .grant = (kind), .expands_account = true
 #define NEEDS(member, choice, text) .needs = {offsetof(struct plan, member), (choice), (text)}
+#define FOR_GATEWAY .is_live = true, NEEDS(network.mode, NETWORK_ALLOW, "mode = allow")
+#define SERVICE(name, type)                                                                                  \
+    "service", #name, (type), offsetof(struct service, name), sizeof((struct service){0}.name),              \
+        .of_service = true
+#define MAY_BE_UNSET .optional = true, .may_be_emptied = true
 
 static void derive_hold(struct plan *plan)
 {
@@ -51,10 +58,23 @@ const struct policy_key policy_keys[] = {
      NEEDS(scratch.type, SCRATCH_DIRECTORY, "type = directory")},
 
     {KEY(network, mode, TYPE_CHOICE), CHOICES("none", "allow", "host")},
-    {KEY(network, allow, TYPE_NAMES), .check = check_network_rule,
-     NEEDS(network.mode, NETWORK_ALLOW, "mode = allow")},
-    {KEY(network, upstream, TYPE_TEXT), .check = check_upstream, .optional = true, .may_be_emptied = true,
-     NEEDS(network.mode, NETWORK_ALLOW, "mode = allow")},
+    {KEY(network, allow, TYPE_NAMES), .check = check_network_rule, FOR_GATEWAY},
+    {KEY(network, deny, TYPE_NAMES), .check = check_denial, FOR_GATEWAY},
+    {"network", "private", TYPE_NAMES, FIELD(network.private_ranges), .check = check_address_range,
+     FOR_GATEWAY},
+    {KEY(network, upstream, TYPE_TEXT), .check = check_upstream, MAY_BE_UNSET, FOR_GATEWAY},
+    {KEY(network, upstream_credentials, TYPE_TEXT), .expands_account = true, .check = check_key_path,
+     MAY_BE_UNSET, FOR_GATEWAY},
+
+    {SERVICE(url, TYPE_NAMES), .check = check_service_url, FOR_GATEWAY},
+    {SERVICE(header, TYPE_TEXT), .check = check_key_header, MAY_BE_UNSET, .is_live = true},
+    {SERVICE(basic, TYPE_TEXT), .check = check_basic_user, MAY_BE_UNSET, .is_live = true},
+    {SERVICE(key, TYPE_TEXT), .expands_account = true, .check = check_key_path, MAY_BE_UNSET,
+     .is_live = true},
+    {SERVICE(env, TYPE_NAMES), .check = check_stand_in_name},
+    {SERVICE(allow, TYPE_PHRASES), .check = check_request_rule, .default_value = EVERY_REQUEST,
+     .everything = EVERY_REQUEST, .is_live = true},
+    {SERVICE(deny, TYPE_PHRASES), .check = check_request_rule, .is_live = true},
 
     {KEY(syscalls, profile, TYPE_TEXT), .expands_account = true, .check = check_profile},
     {KEY(syscalls, deny, TYPE_NAMES), .check = check_refused_syscall},

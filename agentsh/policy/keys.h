@@ -14,6 +14,7 @@ enum key_type {
     TYPE_TEXT,     /* const char * */
     TYPE_LIST,     /* struct strings, one item a line */
     TYPE_NAMES,    /* struct strings, whose items commas or spaces also separate */
+    TYPE_PHRASES,  /* struct strings, whose items commas also separate */
     TYPE_GRANT,    /* no field of its own: a list that joins filesystem.grants */
 };
 
@@ -21,6 +22,8 @@ struct policy_key {
     const char *section, *name;
     enum key_type type;
     size_t offset, size; /* of its field */
+    bool of_service;     /* that field is in struct service */
+    bool is_live;        /* agentctl reload brings it to a running sandbox */
 
     /* What it takes. */
     const char *const *choices; /* in the order of the enum, then NULL */
@@ -53,7 +56,8 @@ extern const size_t policy_key_count;
 
 static inline bool key_is_list(const struct policy_key *key)
 {
-    return key->type == TYPE_LIST || key->type == TYPE_NAMES || key->type == TYPE_GRANT;
+    return key->type == TYPE_LIST || key->type == TYPE_NAMES || key->type == TYPE_PHRASES ||
+           key->type == TYPE_GRANT;
 }
 
 static inline bool key_is_idle(const struct policy_key *key, const struct plan *plan)

@@ -141,7 +141,7 @@ static int parse_rule_host(const char *text, size_t length, struct network_rule 
     return 0;
 }
 
-int network_rule_parse(const char *text, struct network_rule *out, struct error *error)
+int network_denial_parse(const char *text, struct network_rule *out, struct error *error)
 {
     struct network_rule rule = {0};
     const size_t length = host_length(text, strlen(text));
@@ -166,7 +166,17 @@ int network_rule_parse(const char *text, struct network_rule *out, struct error 
         return fail(error, EINVAL, "\"%s\" has no port; for HTTPS, write %s:443", text, text);
     if (!equal(port, "*") && parse_port(port, strlen(port), &rule.at.port) < 0)
         return fail(error, EINVAL, "\"%s\": the port must be * or a number from 1 to 65535", text);
+    *out = rule;
+    return 0;
+}
 
+int network_rule_parse(const char *text, struct network_rule *out, struct error *error)
+{
+    struct network_rule rule = {0};
+
+    const int r = network_denial_parse(text, &rule, error);
+    if (r < 0)
+        return r;
     if (endpoint_is_localhost(&rule.at) && (rule.wildcard || rule.at.port == ANY_PORT))
         return fail(error, EINVAL, "\"%s\": name each of the host's own ports, as localhost:PORT", text);
     if (endpoint_is_localhost(&rule.at) && rule.at.port == PROXY_PORT)
@@ -177,44 +187,16 @@ int network_rule_parse(const char *text, struct network_rule *out, struct error 
     return 0;
 }
 
-int network_rules_parse(const struct strings *texts, struct network_rules *out, struct error *error)
-{
-    int r = 0;
-    for (size_t i = 0; i < texts->count && r == 0; i++)
-        r = network_rule_parse(texts->items[i], APPEND(out->items, out->count), error);
-    return r;
-}
-
-int network_exposed_ports(const struct strings *texts, uint16_t out[EXPOSED_PORTS_MAX], struct error *error)
-{
-    int count = 0;
-
-    FOR_EACH_IN (text, texts->items, texts->count) {
-        struct network_rule rule = {0};
-        const int r = network_rule_parse(*text, &rule, error);
-        if (r < 0)
-            return r;
-        bool wanted = endpoint_is_localhost(&rule.at);
-        for (int i = 0; i < count; i++)
-            wanted &= out[i] != rule.at.port;
-        if (wanted && count == EXPOSED_PORTS_MAX)
-            return fail(error, E2BIG,
-                        "[network] allow names more than %d localhost ports; drop %s, or another",
-                        EXPOSED_PORTS_MAX, *text);
-        if (wanted)
-            out[count++] = rule.at.port;
-    }
-    return count;
-}
-
 int upstream_parse(const char *text, struct endpoint *out, struct error *error)
 {
     static const char scheme[] = "http://";
 
     /* The value is never quoted back, as it may hold a password. */
     if (strchr(text, '@'))
-        return fail(error, EINVAL,
-                    "a user name and password aren't supported; name a local proxy that adds them");
+        return fail(
+            error, EINVAL,
+            "a user name and password don't belong here; put USER:PASSWORD in a file that only root reads, "
+            "and name that in upstream_credentials");
     if (strncasecmp(text, scheme, strlen(scheme)) == 0) {
         const char *host = text + strlen(scheme);
         const size_t length = strcspn(host, "/");
@@ -243,25 +225,64 @@ static bool host_matches(const struct network_rule *rule, const struct endpoint 
     return equal(rule->at.host, target->host);
 }
 
-bool network_allows(const struct network_rules *rules, const struct endpoint *target)
+bool network_rule_matches(const struct network_rule *rule, const struct endpoint *target)
+{
+    return (rule->at.port == ANY_PORT || target->port == ANY_PORT || rule->at.port == target->port) &&
+           host_matches(rule, target);
+}
+
+bool network_rules_match(const struct network_rules *rules, const struct endpoint *target)
 {
     FOR_EACH_IN (rule, rules->items, rules->count)
-        if ((rule->at.port == ANY_PORT || rule->at.port == target->port) && host_matches(rule, target))
+        if (network_rule_matches(rule, target))
             return true;
     return false;
 }
 
-bool network_allows_resolved(const struct network_rules *rules, const struct in6_addr *address, uint16_t port)
+static bool host_covers(const struct network_rule *wide, const struct network_rule *narrow)
 {
-    struct endpoint target = {.port = port};
-    endpoint_set_address(&target, address);
-    return address_is_public(address) || network_allows(rules, &target);
+    if (!narrow->wildcard)
+        return host_matches(wide, &narrow->at);
+    return wide->wildcard && (!wide->at.host[0] || equal(wide->at.host, narrow->at.host) ||
+                              is_below(narrow->at.host, wide->at.host));
+}
+
+bool network_rule_covers(const struct network_rule *wide, const struct network_rule *narrow)
+{
+    return (wide->at.port == ANY_PORT || wide->at.port == narrow->at.port) && host_covers(wide, narrow);
+}
+
+bool network_rules_overlap(const struct network_rule *a, const struct network_rule *b)
+{
+    return (a->at.port == ANY_PORT || b->at.port == ANY_PORT || a->at.port == b->at.port) &&
+           (host_covers(a, b) || host_covers(b, a));
+}
+
+char *network_rule_text(const struct network_rule *rule)
+{
+    const char *star = !rule->wildcard ? "" : rule->at.host[0] ? "*." : "*";
+    return rule->at.port == ANY_PORT ? text_format("%s%s:*", star, rule->at.host)
+                                     : text_format("%s%s:%u", star, rule->at.host, rule->at.port);
 }
 
 int check_network_rule(char *value, struct error *error)
 {
     struct network_rule rule;
     return network_rule_parse(value, &rule, error);
+}
+
+int check_denial(char *value, struct error *error)
+{
+    struct network_rule rule;
+    if (!strchr(value, ':') && !strpbrk(value, "/@"))
+        return fail(error, EINVAL, "\"%s\" has no port; for all of them, write %s:*", value, value);
+    return network_denial_parse(value, &rule, error);
+}
+
+int check_address_range(char *value, struct error *error)
+{
+    struct address_range range;
+    return address_range_parse(value, &range, error);
 }
 
 int check_upstream(char *value, struct error *error)

@@ -1,4 +1,4 @@
-/* The rules of [network], and what they let through. Everything here is pure. */
+/* Hosts, ports and ranges, as a policy and a client write them. Everything here is pure. */
 #pragma once
 
 #include "base/text.h"
@@ -8,6 +8,8 @@
 
 #define HOST_SIZE 256
 #define ANY_PORT 0
+#define HTTP_PORT 80
+#define HTTPS_PORT 443
 #define PROXY_PORT 3128 /* on the sandbox's loopback */
 #define EXPOSED_PORTS_MAX 22
 
@@ -40,23 +42,35 @@ bool endpoint_is_localhost(const struct endpoint *endpoint);
 bool endpoint_is_loopback(const struct endpoint *endpoint);
 
 int network_rule_parse(const char *text, struct network_rule *out, struct error *error);
-/* Appends to `out`, whose items the caller frees, also on failure. */
-int network_rules_parse(const struct strings *texts, struct network_rules *out, struct error *error);
-/* The host's ports that the rules put on the sandbox's loopback, each once. Returns how many. */
-int network_exposed_ports(const struct strings *texts, uint16_t out[EXPOSED_PORTS_MAX], struct error *error);
+/* The same, for a rule that refuses, and so may name every port of localhost. */
+int network_denial_parse(const char *text, struct network_rule *out, struct error *error);
 int upstream_parse(const char *text, struct endpoint *out, struct error *error);
 
-/* Whether the agent may ask for the target. For a name, that only earns it a look-up. */
-bool network_allows(const struct network_rules *rules, const struct endpoint *target);
-/* Whether an allowed name may lead to this address: it is public, or a rule names it. */
-bool network_allows_resolved(const struct network_rules *rules, const struct in6_addr *address,
-                             uint16_t port);
+/* A target whose port is ANY_PORT is a name being looked up, and matches a rule for any port. */
+bool network_rule_matches(const struct network_rule *rule, const struct endpoint *target);
+bool network_rules_match(const struct network_rules *rules, const struct endpoint *target);
+/* Whether `wide` matches all that `narrow` does. */
+bool network_rule_covers(const struct network_rule *wide, const struct network_rule *narrow);
+/* Whether anything matches both. */
+bool network_rules_overlap(const struct network_rule *a, const struct network_rule *b);
+/* Its one spelling, for the caller to free. */
+char *network_rule_text(const struct network_rule *rule);
 
 /* See `check` in struct policy_key. */
 int check_network_rule(char *value, struct error *error);
+int check_denial(char *value, struct error *error);
+int check_address_range(char *value, struct error *error);
 int check_upstream(char *value, struct error *error);
 
 /* network_address.c */
+struct address_range {
+    uint8_t prefix[16];
+    unsigned bits;
+};
+
+/* ADDRESS/BITS, or one address. IPv4 is mapped. */
+int address_range_parse(const char *text, struct address_range *out, struct error *error);
+bool address_within(const struct in6_addr *address, const struct address_range *range);
 struct in6_addr address_from_ipv4(const void *four_bytes);
 bool address_is_public(const struct in6_addr *address);
 bool address_is_loopback(const struct in6_addr *address);

@@ -4,6 +4,7 @@
 #include "policy/grants.h"
 #include "policy/reader.h"
 #include "policy/schema.h"
+#include "policy/services.h"
 
 #define VOLUME_SIZE_MIN (UINT64_C(32) << 20)
 
@@ -22,6 +23,25 @@ const char *plan_origin(const struct plan *plan, const char *section, const char
 {
     const struct setting *setting = plan_setting(plan, section, key, value);
     return setting ? setting->origin : NULL;
+}
+
+const char *service_origin(const struct plan *plan, const struct service *service, const char *key,
+                           const char *value)
+{
+    const char *origin = service->origin;
+    FOR_EACH_IN (setting, plan->settings, plan->setting_count)
+        if (setting->service == service->name && equal(setting->key->name, key) &&
+            (!value || equal(setting->value, value)))
+            origin = setting->origin;
+    return origin;
+}
+
+struct service *plan_service(const struct plan *plan, const char *name)
+{
+    FOR_EACH_IN (service, plan->services, plan->service_count)
+        if (equal(service->name, name))
+            return service;
+    return NULL;
 }
 
 static int fill_fields(struct plan *plan, const char *defaults, struct error *error)
@@ -89,16 +109,32 @@ int plan_build(const struct policy_text texts[], size_t count, const char *accou
     if (r < 0)
         return r;
 
+    r = services_check(plan, error);
+    if (r < 0)
+        return r;
+
     if (plan->syscalls.nested)
         plan->filesystem.landlock = LANDLOCK_OFF;
     return grants_arrange(plan, error);
 }
 
-void plan_free(struct plan *plan)
+static void free_lists(struct plan *plan, const char *service)
 {
     FOR_EACH_IN (key, policy_keys, policy_key_count)
-        if (key->type == TYPE_LIST || key->type == TYPE_NAMES)
-            strings_free((void *)((char *)plan + key->offset));
+        if (key_is_list(key) && key->type != TYPE_GRANT && key->of_service == (service != NULL))
+            strings_free(key_field(key, plan, service));
+}
+
+void plan_free(struct plan *plan)
+{
+    free_lists(plan, NULL);
+    FOR_EACH_IN (service, plan->services, plan->service_count)
+        free_lists(plan, service->name);
+    FOR_EACH_IN (service, plan->services, plan->service_count) {
+        free(service->name);
+        free(service->origin);
+    }
+    free(plan->services);
     FOR_EACH_IN (grant, plan->filesystem.grants, plan->filesystem.grant_count) {
         free(grant->source);
         free(grant->target);
@@ -112,14 +148,46 @@ void plan_free(struct plan *plan)
     *plan = (struct plan){0};
 }
 
-char *plan_fingerprint(const struct plan *plan)
+static void list_settings(const struct plan *plan, const char *service, bool live, struct strings *lines)
+{
+    FOR_EACH_IN (key, policy_keys, policy_key_count)
+        FOR_EACH_IN (setting, plan->settings, key->is_live == live ? plan->setting_count : 0)
+            if (setting->key == key && setting->service == service)
+                strings_addf(lines, "%s%s%s.%s=%s\n", key->section, service ? " " : "", service ?: "",
+                             key->name, setting->value);
+}
+
+char *plan_fingerprint(const struct plan *plan, bool live)
 {
     CLEANUP(strings_free) struct strings lines = {0};
-    FOR_EACH_IN (key, policy_keys, policy_key_count)
-        FOR_EACH_IN (setting, plan->settings, plan->setting_count)
-            if (setting->key == key)
-                strings_addf(&lines, "%s.%s=%s", key->section, key->name, setting->value);
-    return strings_join(&lines, "\n");
+
+    list_settings(plan, NULL, live, &lines);
+    FOR_EACH_IN (service, plan->services, plan->service_count)
+        list_settings(plan, service->name, live, &lines);
+    return strings_join(&lines, "");
+}
+
+int plan_restore(const char *fingerprint, struct plan *plan, struct error *error)
+{
+    AUTO_FREE char *copy = text_copy(fingerprint);
+
+    *plan = (struct plan){0};
+    for (char *rest = copy, *value; (value = strsep(&rest, "\n")) && *value;) {
+        char *service = strsep(&value, ".");
+        const char *section = strsep(&service, " "), *name = strsep(&value, "=");
+        const struct policy_key *key = NULL;
+
+        int r = value ? key_find(section, name, &key, error) : fail(error, EINVAL, "a damaged plan");
+        if (r < 0)
+            return r;
+        const char *kept = key->of_service ? service_open(plan, service ?: "", NULL)->name : NULL;
+        struct setting *setting = APPEND(plan->settings, plan->setting_count);
+        *setting = (struct setting){key, text_copy(value), .service = kept};
+        r = setting_store(setting, plan, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
 }
 
 bool plan_writes_host(const struct plan *plan)

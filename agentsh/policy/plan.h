@@ -17,8 +17,16 @@ struct policy_key;
 struct setting {
     const struct policy_key *key;
     char *value;
-    char *origin;    /* FILE:LINE, or "built in" */
-    bool is_default; /* it is ours, and not the administrator's choice */
+    char *origin;        /* FILE:LINE, or "built in" */
+    bool is_default;     /* it is ours, and not the administrator's choice */
+    const char *service; /* the name of its [service], or NULL */
+};
+
+struct service {
+    char *name, *origin;
+    bool switched_off; /* by "url =" */
+    struct strings url, env, allow, deny;
+    const char *header, *basic, *key;
 };
 
 enum grant_kind {
@@ -69,9 +77,11 @@ struct plan {
     } scratch;
     struct {
         enum network_mode mode;
-        struct strings allow;
-        const char *upstream;
+        struct strings allow, deny, private_ranges;
+        const char *upstream, *upstream_credentials;
     } network;
+    struct service *services; /* in the order in which they were first named */
+    size_t service_count;
     struct {
         const char *profile; /* "default", or a path */
         struct strings deny, kill, allow;
@@ -109,8 +119,19 @@ const struct setting *plan_setting(const struct plan *plan, const char *section,
                                    const char *value);
 /* Where that setting was written, or NULL. */
 const char *plan_origin(const struct plan *plan, const char *section, const char *key, const char *value);
-/* Every setting, without origins. Two plans that give the same text mean the same. */
-char *plan_fingerprint(const struct plan *plan);
+/* The same for a key of that service. */
+const char *service_origin(const struct plan *plan, const struct service *service, const char *key,
+                           const char *value);
+/* NULL if there is none. */
+struct service *plan_service(const struct plan *plan, const char *name);
+
+/*
+ * A line for each setting, without origins: those that a running sandbox can take on, or else all the others.
+ * Two plans that give the same texts mean the same.
+ */
+char *plan_fingerprint(const struct plan *plan, bool live);
+/* Makes a plan that has only the settings of a fingerprint. Free `plan` whatever the result. */
+int plan_restore(const char *fingerprint, struct plan *plan, struct error *error);
 
 static inline bool plan_limits_commands(const struct plan *plan)
 {

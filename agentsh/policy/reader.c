@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "policy/checks.h"
 #include "policy/schema.h"
+#include "policy/services.h"
 
 #define BLANKS " \t"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -15,6 +16,7 @@ struct reader {
     bool is_default;
     const char *next, *end; /* what is left of the text */
     const char *section;    /* as the table spells it; empty before the first */
+    const char *service;    /* the section's name, if it is a [service] */
     const char *origin;     /* of the line in hand */
     size_t values;
 };
@@ -86,11 +88,14 @@ static char *expand_account(const char *value, const char *account)
 }
 
 /* Drops the key's settings: all of them, or those with that value. */
-static void forget(struct plan *plan, const struct policy_key *key, const char *value)
+static void forget(const struct reader *reader, const struct policy_key *key, const char *value)
 {
+    struct plan *plan = reader->plan;
     size_t kept = 0;
+
     FOR_EACH_IN (setting, plan->settings, plan->setting_count) {
-        if (setting->key == key && (!value || equal(setting->value, value))) {
+        if (setting->key == key && setting->service == reader->service &&
+            (!value || equal(setting->value, value))) {
             free(setting->value);
             free(setting->origin);
         } else {
@@ -112,15 +117,15 @@ static int add_value(struct reader *reader, const struct policy_key *key, const 
     int r = key->check ? key->check(value, error) : 0;
     if (r < 0)
         return r;
-    r = setting_store(&(struct setting){key, value}, &trial, error);
+    r = setting_store(&(struct setting){key, value, .service = reader->service}, &trial, error);
     if (r < 0)
         return r;
 
-    forget(plan, key, key_is_list(key) ? value : NULL);
+    forget(reader, key, key_is_list(key) ? value : NULL);
     if (key->everything)
-        forget(plan, key, key->everything);
-    *APPEND(plan->settings, plan->setting_count) =
-        (struct setting){key, TAKE_POINTER(value), text_copy(reader->origin), reader->is_default};
+        forget(reader, key, key->everything);
+    *APPEND(plan->settings, plan->setting_count) = (struct setting){
+        key, TAKE_POINTER(value), text_copy(reader->origin), reader->is_default, reader->service};
     return 0;
 }
 
@@ -133,28 +138,66 @@ static int add_values(struct reader *reader, const struct policy_key *key, const
     if (!*value) {
         if (!key_is_list(key) && !key->may_be_emptied)
             return fail(error, EINVAL, "needs a value; delete the line to keep the inherited one");
-        forget(reader->plan, key, NULL);
+        forget(reader, key, NULL);
+        if (key->of_service && equal(key->name, "url"))
+            plan_service(reader->plan, reader->service)->switched_off = true;
         return 0;
     }
-    if (key->type != TYPE_NAMES)
+    if (key->type != TYPE_NAMES && key->type != TYPE_PHRASES)
         return add_value(reader, key, value, error);
 
+    const char *separators = key->type == TYPE_NAMES ? BLANKS "," : ",";
     int r = 0;
-    for (char *rest = value, *item; r == 0 && (item = strsep(&rest, BLANKS ","));) {
+    for (char *rest = value, *item; r == 0 && (item = strsep(&rest, separators));) {
+        item = trim(item);
         unquote(item);
         r = *item ? add_value(reader, key, item, error) : 0;
     }
     return r;
 }
 
+/* Those of the service in hand, or without one all the others. */
+static int add_defaults(const struct reader *reader, struct error *error)
+{
+    struct reader built_in = {reader->account, reader->plan, .is_default = true, .service = reader->service,
+                              .origin = "built in"};
+    int r = 0;
+
+    FOR_EACH_IN (key, policy_keys, policy_key_count)
+        if (r == 0 && key->default_value && key->of_service == (reader->service != NULL))
+            r = add_values(&built_in, key, key->default_value, error);
+    return r;
+}
+
+static int read_service_name(struct reader *reader, char *name, struct error *error)
+{
+    unquote(name);
+    const int r = check_service_name(name, error);
+    if (r < 0)
+        return r;
+
+    const bool is_new = !plan_service(reader->plan, name);
+    if (is_new && reader->plan->service_count == SERVICES_MAX)
+        return fail(error, E2BIG, "more than %d services", SERVICES_MAX);
+    reader->service = service_open(reader->plan, name, reader->origin)->name;
+    return is_new ? add_defaults(reader, error) : 0;
+}
+
 static int read_section(struct reader *reader, char *line, struct error *error)
 {
     char *rest = line + 1;
-    const char *name = trim(strsep(&rest, "]"));
+    char *second_word = trim(strsep(&rest, "]"));
+    const char *name = strsep(&second_word, BLANKS);
+    const bool is_service = strcasecmp(name, "service") == 0;
 
-    if (!rest || *rest || strpbrk(name, BLANKS))
+    if (!rest || *rest || (second_word && !is_service))
         return fail(error, EINVAL, "expected [SECTION], alone on its line");
-    return section_find(name, &reader->section, error);
+    if (is_service && !second_word)
+        return fail(error, EINVAL, "a service needs a name, as in [service github]");
+
+    reader->service = NULL;
+    const int r = section_find(name, &reader->section, error);
+    return r == 0 && is_service ? read_service_name(reader, trim(second_word), error) : r;
 }
 
 static int read_pair(struct reader *reader, char *line, struct error *error)
@@ -207,12 +250,8 @@ static int read_text(const struct policy_text *text, struct reader reader, struc
 int settings_read(const struct policy_text texts[], size_t count, const char *account, struct plan *plan,
                   struct error *error)
 {
-    struct reader built_in = {account, plan, .is_default = true, .origin = "built in"};
-    int r = 0;
+    int r = add_defaults(&(struct reader){account, plan}, error);
 
-    for (const struct policy_key *key = policy_keys; key < policy_keys + policy_key_count && r == 0; key++)
-        if (key->default_value)
-            r = add_values(&built_in, key, key->default_value, error);
     for (size_t i = 0; i < count && r == 0; i++)
         r = read_text(&texts[i], (struct reader){account, plan, .is_default = i == 0}, error);
     return r;

@@ -99,11 +99,27 @@ static int store_number(const struct policy_key *key, number_parser *parse, cons
     return 0;
 }
 
+void *key_field(const struct policy_key *key, struct plan *plan, const char *service)
+{
+    return (key->of_service ? (char *)service_open(plan, service, NULL) : (char *)plan) + key->offset;
+}
+
+struct service *service_open(struct plan *plan, const char *name, const char *origin)
+{
+    struct service *service = plan_service(plan, name);
+    if (!service) {
+        service = APPEND(plan->services, plan->service_count);
+        service->name = text_copy(name);
+        service->origin = origin ? text_copy(origin) : NULL;
+    }
+    return service;
+}
+
 int setting_store(const struct setting *setting, struct plan *plan, struct error *error)
 {
     const struct policy_key *key = setting->key;
     const char *value = setting->value;
-    void *field = (char *)plan + key->offset;
+    void *field = key_field(key, plan, setting->service);
 
     switch (key->type) {
     case TYPE_BOOL:
@@ -123,6 +139,7 @@ int setting_store(const struct setting *setting, struct plan *plan, struct error
         return 0;
     case TYPE_LIST:
     case TYPE_NAMES:
+    case TYPE_PHRASES:
         strings_add(field, value);
         return 0;
     case TYPE_GRANT:

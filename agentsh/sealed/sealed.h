@@ -10,7 +10,7 @@
 #include "sealed/verdict.h"
 
 /* Raise it with any change to this file. A keeper runs the planner and init that it started with. */
-#define SEALED_VERSION 1
+#define SEALED_VERSION 2
 #define SEALED_SIZE_MAX (128U << 20)
 
 typedef uint32_t text_at; /* 0 for none */
@@ -23,6 +23,7 @@ struct sealed_step {
     enum step_kind kind;
     unsigned flags;
     text_at target, source, text, origin;
+    uint32_t binary_size;   /* of a `text` that may hold NULs, or else 0 */
     text_at locked_text;    /* in place of `text` while the volume is locked */
     uint64_t device, inode; /* a STEP_BIND's source must be this one, unless `inode` is 0 */
 };
@@ -39,6 +40,11 @@ struct sealed_secret {
     text_at name, path, origin;
 };
 
+/* Where the porter finds a key. */
+struct sealed_key {
+    text_at name, path, fallback;
+};
+
 struct sealed_limit {
     uint64_t value; /* may be UNLIMITED */
     text_at key, shown, origin;
@@ -46,14 +52,17 @@ struct sealed_limit {
 
 struct sealed_plan {
     uint32_t version, size;
-    text_at identity; /* logins whose plans agree in this may share a sandbox */
+    text_at identity; /* logins whose plans agree in this and in `rules` may share a sandbox */
+    text_at settings; /* the policy's part of that, for agentctl reload to compare */
     struct volume_spec volume;
     uint64_t hold, linger, time; /* in seconds */
     struct sealed_limit limits[CONTROLLER_COUNT], logins;
 
     struct span steps;   /* of struct sealed_step */
     struct span ports;   /* of uint16_t: where the gateway listens inside */
-    struct span gateway; /* texts: its upstream, and then its rules */
+    text_at rules;       /* the fingerprint of the gateway's settings */
+    text_at timed_rules; /* see policy/access.h */
+    struct span keys;    /* of struct sealed_key */
     bool own_network, mounts_on_host;
     struct landlock_handled {
         uint64_t filesystem, network,

@@ -167,13 +167,15 @@ exits with 0; *doctor* counts it as a fault. The dangers are:
   D-Bus or a person's session;
 - a group such as *docker*, *lxd*, *disk*, *shadow*, *kmem*, *adm* or *root*;
 - a key command whose arguments or interpreter a user other than root can change;
+- a *secret* that is a service's key, or a *private* range that holds the host's
+  loopback or a cloud's metadata service;
 - a misnamed policy, such as _Bot.conf_, for an agent that has no other.
 
 Links and bind mounts are followed, and the first 200,000 entries of a grant are
 searched. These are known cases: *ok* doesn't prove that a grant is safe.
 
 It also warns of sockets in a grant, a grant that the account has no right to
-use, calls that some ways in need, keys that have no effect, files in
+use, a service's missing key, calls that some ways in need, keys that have no effect, files in
 _accounts/_ that no login reads, and a *[scratch] path* that *add* has yet to
 make. A policy for an account that is not yet an agent is called *unused*.
 
@@ -241,6 +243,9 @@ comes with its cure. In JSON, *findings* holds *level*, *check*, *account*,
 	What *check* checks; the image, and the back end in use. Warns where the
 	sandbox goes without Landlock under *auto*.
 
+*network*
+	Under *mode = allow*, warns if the kernel can't steer connections to the gateway.
+
 *ssh*
 	No *internal-sftp* for an account with *commands* or *subprocesses = no*.
 	The agent can't write or replace an *AuthorizedKeysFile*, nor can another
@@ -296,8 +301,8 @@ against the policy as it is now:
 allow = keyctl
 ```
 
-It names the line to add for a system call, a command, a subprocess, a host or a
-limit, and any *deny* or *kill* entry to remove. For a refused login or unlock it
+It names the line to add for a system call, a command, a subprocess, a host, a request
+or a limit, and any *deny* or *kill* entry to remove. For a refused login or unlock it
 gives the reason. Files that the sandbox hides leave no record: see *explain*.
 
 A line for a system call is offered only if the filter that it gives allows the
@@ -311,6 +316,48 @@ the output is a comment. No line is made from words that aren't plain, or for a
 program named by a path outside _/usr_, _/bin_ and _/sbin_. A command counts as
 refused if the present *commands* list doesn't fit it, even if it ran under an
 earlier one.
+
+## allow NAME HOST:PORT [--for TIME]
+
+Lets _NAME_ reach that host, also from its running sessions. It adds the line to
+_accounts/NAME.conf_, and keeps the rest of that file as it is. It takes out a
+*deny* of the same host and port there, and gives an account that has no network
+rules *mode = allow*.
+
+With *--for* the file is left alone. The rule holds for new logins too, and ends
+with its connections after _TIME_, or when the machine restarts.
+
+## revoke NAME HOST:PORT
+
+Takes out the account's own and timed rules that _HOST_:_PORT_ covers, and cuts
+their connections. Where a wider rule, another file or a service would still
+allow it, it adds a *deny* line. It fails if nothing allowed it.
+
+## reload NAME
+
+Brings the policy's network and service rules to _NAME_'s running sessions, and
+cuts what they forbid. It lists the changed keys that wait for a new sandbox.
+
+If a new login would be refused, as for a grant that is missing, then *allow*,
+*revoke* and *reload* fail with that reason, and running sessions keep their
+rules. *stop* ends them in any case.
+
+## secret set|list|delete NAME [SERVICE]
+
+Looks after the keys of _NAME_'s services. _SERVICE_ may be left out if only one
+takes a key. A change applies from the next request.
+
+*set*
+	Reads the key from standard input, or on a terminal asks without echo. It
+	refuses one that is empty, above 8 KiB, or not one line of printable ASCII.
+
+*list* [*--json*]
+	Shows each *service*, its *file*, and its *state*: *set*, *missing*, *unfit*, or
+	*unused* by the policy. It never shows a key.
+
+*delete*
+	Deletes the account's own key. *remove* keeps these keys, so delete them before
+	another agent gets the name.
 
 ## sudoers USER AGENT
 
@@ -392,14 +439,14 @@ _/etc/security/agentsh/accounts/NAME.volume_
 	Exists once the account has a volume, so *add* can tell that one is missing.
 
 _/etc/security/agentsh/keys/_, _secrets/_
-	Volume keys, and secrets that policies name.
+	Volume keys; and secrets, with an account's service keys in _secrets/NAME/_.
 
 _/var/lib/agentsh/NAME.luks_
 	The volume. Beside it may be _NAME.snapshots_, and _NAME.new_ until a client's
 	first key.
 
 _/var/log/agentsh/_, _/run/agentsh/_
-	The audit log, and the keepers' sockets.
+	The audit log; and the keepers' sockets, the accounts' CAs and their timed rules.
 
 _/etc/logrotate.d/agentsh_
 	Rotates the audit log.

@@ -12,8 +12,8 @@ _/etc/security/agentsh/accounts/NAME.conf_
 
 # DESCRIPTION
 
-The three files are read in that order at every login, so an edit needs no
-reload. The last two are optional. Only root may be able to write them, the
+The three files are read in that order at every login. *agentctl reload* brings
+network and service rules to running sessions too. The last two are optional. Only root may be able to write them, the
 directories above them, or those that a link on the way leads through. The same
 goes for a secret, a profile and a key command. Any fault refuses the login, and names the file, the
 line and the cause. *agentctl check* finds faults beforehand, and *agentctl
@@ -26,7 +26,8 @@ The files are INI: *[section]* lines, and *key = value* lines.
 - A later line replaces a single value, and adds to a list. *key =* empties a
   list. An empty list allows nothing.
 - Commas or spaces also separate names and hosts. They never split a path,
-  *commands*, *set* or *secret*: repeat the key instead.
+  *commands*, *set* or *secret*: repeat the key instead. Only commas separate a
+  service's rules.
 - A comment begins with *;* or *#*, at the start of a line or after white space.
   Quote a value that contains one.
 - Case doesn't matter in sections, keys and keywords. Indentation, CRLF and a
@@ -144,18 +145,59 @@ check* warns of those, and of a grant that is a setgid directory.
 
 *mode* = *none* | *allow* | *host*
 	*none*, the default, gives only the sandbox's own loopback. *allow* adds a
-	proxy that enforces the *allow* list. *host* shares the host's network,
+	gateway to the allowed hosts and the services. *host* shares the host's network,
 	with every service on its loopback.
 
 *allow* = _HOST_:_PORT_ | \*._SUFFIX_:_PORT_
 	A list. The port is required, and may be \*, as may the name. No wildcard matches
 	an address, and a name that resolves to a private address also needs a rule for
-	that address. A rule for *localhost* shows that port of the host on the
+	that address, or *private*. A rule for *localhost* shows that port of the host on the
 	sandbox's loopback.
+
+*deny* = _HOST_:_PORT_ | \*._SUFFIX_:_PORT_
+	A list, which beats *allow* and every service. An address here also refuses
+	the names that lead to it.
+
+*private* = _ADDRESS_/_BITS_
+	A list of private ranges to which allowed names may lead. It allows no address
+	by itself.
 
 *upstream* = *http://*_HOST_:_PORT_
 	A proxy to send allowed connections through. It resolves the names, so refusing
 	private addresses becomes its job.
+
+*upstream_credentials* = _FILE_
+	Holds _USER_:_PASSWORD_ for that proxy. Only root may be able to read it.
+
+# [service NAME]
+
+An HTTP API whose requests the gateway judges one by one, and to which it adds
+a key that the agent never holds. It needs *mode = allow*, and no *allow* line.
+There may be 64, each named with letters, digits, \_ and -. A later section of
+the same name adds to an earlier one. _docs/network.md_ has an example.
+
+*url* = _URL_
+	A list of *https://*_HOST_[:_PORT_]. *http://* is only for the host's loopback
+	and private addresses. Emptying it switches the service off.
+
+*header* = _NAME_: _VALUE_
+	Sends the key in this header, in place of %s, as in *Authorization: Bearer %s*.
+
+*basic* = _USER_
+	Sends it as that user's password instead, as git wants. With neither, the
+	service has no key. The agent's own credentials are removed in any case.
+
+*key* = _FILE_
+	Only root may be able to read it. By default it is _secrets/ACCOUNT/NAME_, which
+	*agentctl secret set* writes, or else _secrets/NAME_, in _/etc/security/agentsh_.
+
+*env* = _VARIABLE_
+	A list. Each gets a stand-in, so that a client which wants a key starts.
+
+*allow*, *deny* = _METHOD_ _PATH_
+	Lists, such as *POST /v1/\*, GET /status*. A \* is any method, or any part of a
+	path. The query isn't seen. *allow* is every request until a line names one, and
+	*deny* beats it.
 
 # [syscalls]
 
@@ -241,6 +283,7 @@ passed), and what these lists add, up to 96 KiB in all.
 *secret* = _NAME_=_FILE_
 	The value is the contents of _FILE_, less the final line break. Only root may
 	be able to read it. The value appears in no log, argument or *explain* output.
+	The agent holds it: for the key of an HTTP API, use a service.
 
 # [limits]
 

@@ -5,9 +5,10 @@
  */
 int keeper_main(int argc, char **argv);
 #define main keeper_main
-#include "keeper/gateways.c" // NOLINT(bugprone-suspicious-include)
-#include "keeper/main.c"     // NOLINT(bugprone-suspicious-include): the readers are static
+#include "keeper/main.c" // NOLINT(bugprone-suspicious-include): the readers are static
 #undef main
+
+#include "keeper/gateway_records.h"
 
 #include "fuzz.h"
 
@@ -21,6 +22,7 @@ struct datagram {
         union {
             struct login_request login;
             struct network_decision decision;
+            struct request_decision request;
             char bytes[2048];
         };
     } content;
@@ -38,6 +40,7 @@ static json_object *logged;
 int __wrap_audit_write(json_object *record, enum audit_budget budget);
 void __wrap_syslog(int priority, const char *format, ...) PRINTF_LIKE(2, 3);
 void __wrap_status_begin(int socket);
+void __wrap_reload_begin(int socket);
 int __wrap_write_setting_at(int directory, const char *path, const char *text);
 
 int __wrap_audit_write(json_object *record, enum audit_budget budget)
@@ -61,6 +64,11 @@ void __wrap_syslog(int priority, const char *format, ...)
 }
 
 void __wrap_status_begin(int socket)
+{
+    close(socket);
+}
+
+void __wrap_reload_begin(int socket)
 {
     close(socket);
 }
@@ -101,14 +109,15 @@ static void assert_no_fd_kept(struct link *link)
 }
 
 /* The record holds that field of the message, and nothing from beyond it. */
-static void assert_logged(const char *key, const char *field, size_t capacity)
+static void assert_logged(const char *key, const char *field, size_t longest)
 {
-    AUTO_FREE char *text = must(strndup(field, capacity - 1));
+    AUTO_FREE char *text = must(strndup(field, longest));
     AUTO_JSON json_object *expected = json_text(text);
     json_object *found = json_object_object_get(logged, key);
     assert(found ? json_object_equal(found, expected) : !*text);
 }
-#define ASSERT_LOGGED(key, field) assert_logged(key, field, sizeof(field))
+#define ASSERT_LOGGED(key, field) assert_logged(key, field, sizeof(field) - 1)
+#define ASSERT_REPORTED(report, field) assert_logged(#field, (report)->field, sizeof((report)->field))
 
 static bool is(const struct datagram *datagram, uint32_t type, size_t body_size)
 {
@@ -157,16 +166,22 @@ static void check_report(struct datagram *datagram)
 {
     CLEANUP(assert_no_fd_kept) struct link link = deliver(datagram);
     const struct network_decision *decision = &datagram->content.decision;
+    const struct request_decision *request = &datagram->content.request;
     AUTO_FREE char *body = must(calloc(1, sizeof(struct error)));
     CLEANUP(message_close_fds) struct message report = {.body = body, .size = sizeof(struct error)};
 
     if (message_receive(link.theirs, &report, 0) == 0)
-        on_report(&(struct gateway){0}, &report);
-    assert(!!logged == is(datagram, MESSAGE_NETWORK_DECISION, sizeof(*decision)));
-    if (logged) {
-        ASSERT_LOGGED("host", decision->host);
-        ASSERT_LOGGED("address", decision->address);
-        ASSERT_LOGGED("reason", decision->reason);
+        gateway_record(&report, NULL);
+    const bool is_request = is(datagram, MESSAGE_REQUEST, sizeof(*request));
+    assert(!!logged == (is_request || is(datagram, MESSAGE_NETWORK_DECISION, sizeof(*decision))));
+    if (is_request) {
+        ASSERT_REPORTED(request, method);
+        ASSERT_REPORTED(request, path);
+        ASSERT_REPORTED(request, reason);
+    } else if (logged) {
+        ASSERT_REPORTED(decision, host);
+        ASSERT_REPORTED(decision, address);
+        ASSERT_REPORTED(decision, reason);
     }
 }
 
@@ -182,7 +197,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct datagram datagram = {.content = {data[1], .bytes = ""}, .fd_count = data[0] % (FDS_MAX + 1)};
     const size_t given = MIN(size - 3, sizeof(datagram.content.bytes)), header = sizeof(uint32_t);
     const size_t sizes[] = {header + given, header + sizeof(struct login_request),
-                            header + sizeof(struct network_decision), given};
+                            header + sizeof(struct network_decision), given,
+                            header + sizeof(struct request_decision)};
     datagram.size = sizes[data[2] % ARRAY_SIZE(sizes)];
     memcpy(datagram.content.bytes, data + 3, given);
 

@@ -1,7 +1,6 @@
 /* The input is an account's policy file. */
 #include "base/words.h"
-#include "policy/network.h"
-#include "policy/plan.h"
+#include "policy/access.h"
 
 #include "fuzz.h"
 
@@ -47,11 +46,17 @@ static void check_grants(const struct plan *plan)
 /* The programs that get these lists read them again, and have nobody to complain to. */
 static void check_lists(const struct plan *plan)
 {
-    struct network_rules rules = {0};
+    CLEANUP(access_free) struct access access = {0};
+    CLEANUP(plan_free) struct plan restored = {0};
+    AUTO_FREE char *live = plan_fingerprint(plan, true);
     struct error error;
 
-    assert(network_rules_parse(&plan->network.allow, &rules, &error) == 0);
-    free(rules.items);
+    assert(plan_restore(live, &restored, &error) == 0 && access_build(&restored, "", &access, &error) == 0);
+    assert_same_list(&plan->network.deny, &restored.network.deny);
+    FOR_EACH_IN (site, access.sites, access.site_count) {
+        assert_same_list(&plan_service(plan, site->service->name)->allow, &site->service->allow);
+        assert_same_list(&plan_service(plan, site->service->name)->deny, &site->service->deny);
+    }
     FOR_EACH_IN (command, plan->shell.commands.items, plan->shell.commands.count) {
         CLEANUP(strings_free) struct strings words = {0};
         assert(words_split(*command, &words, &error) == 0 && words.count && *words.items[0]);
@@ -83,9 +88,11 @@ static void check_repeating_changes_nothing(const char *text, size_t size, const
     struct error error;
 
     assert(build(text, size, 2, &twice, &error) == 0);
-    AUTO_FREE char *first = plan_fingerprint(once);
-    AUTO_FREE char *second = plan_fingerprint(&twice);
-    assert(equal(first, second));
+    for (int live = 0; live < 2; live++) {
+        AUTO_FREE char *first = plan_fingerprint(once, live);
+        AUTO_FREE char *second = plan_fingerprint(&twice, live);
+        assert(equal(first, second));
+    }
 }
 
 static void check_quoted_value_arrives_whole(const uint8_t *data, size_t size)

@@ -1,5 +1,8 @@
-/* The input is read as an HTTP request, an upstream's answer, SOCKS, and a rule with a target below it. */
-#include "gateway/request.h"
+/* The input is read as a CONNECT, an upstream's answer, SOCKS, a TLS hello, and a rule with a target below
+ * it. */
+#include "gateway/handshakes.h"
+#include "gateway/hello.h"
+#include "policy/access.h"
 
 #include "fuzz.h"
 
@@ -23,77 +26,43 @@ static void check_target(const struct endpoint *target)
     assert(target->is_address || !inet_aton(target->host, &(struct in_addr){0}));
     assert(endpoint_parse(text, strlen(text), 0, &again) == 0);
     assert_same_endpoint(target, &again);
-    assert(!network_allows(&(struct network_rules){0}, target));
+    assert(access_reach(&(struct access){0}, target) == REACH_NO_RULE);
 }
 
-/* A body ends in the same place however the stream is cut. */
-static void check_body(struct body whole, const char *data, size_t size)
+static void check_connect(const char *data, size_t size)
 {
-    struct body bytewise = whole;
-    size_t used = 0;
-
-    for (size_t i = 0; i < size; i++)
-        used += body_scan(&bytewise, data + i, 1);
-    assert(body_scan(&whole, data, size) == used);
-    assert(whole.state == bytewise.state && whole.overrun == bytewise.overrun);
-    assert(whole.overrun == (used < size));
-}
-
-static size_t count_fields(const char *head, const char *start)
-{
-    size_t count = 0;
-    for (const char *at = head; (at = strcasestr(at, start)); at++)
-        count++;
-    return count;
-}
-
-/* What is sent on is one head, which nobody could take for a request to another host or of another length. */
-static void check_head(const struct http_request *request)
-{
-    const char *head = request->head;
-    const size_t size = strlen(head);
-    struct http_request again;
-    struct error error;
-
-    assert(strstr(head, "\r\n\r\n") == head + size - 4);
-    for (size_t i = 0; i < size; i++)
-        assert((head[i] == '\r') == (head[i + 1] == '\n'));
-    assert(count_fields(head, "\nHost:") == 1 && !count_fields(head, "\nProxy-Authorization:"));
-    assert(count_fields(head, "\nContent-Length:") + count_fields(head, "\nTransfer-Encoding:") <= 1);
-    assert(!strstr(head, "\n ") && !strstr(head, "\n\t"));
-    if (!request->for_upstream || size > HEAD_MAX)
-        return;
-
-    assert(http_parse_request(head, size, true, &again, &error) == (ssize_t)size);
-    assert_same_endpoint(&request->target, &again.target);
-    assert(again.body.state == request->body.state && again.body.remaining == request->body.remaining);
-    assert(equal(again.head, head));
-    free(again.head);
-}
-
-static void check_http(const char *data, size_t size, bool has_upstream)
-{
-    struct http_request request, early;
+    struct endpoint target;
     struct error error = {""};
 
-    const ssize_t length = http_parse_request(data, size, has_upstream, &request, &error);
+    const ssize_t length = connect_parse_request(data, size, &target, &error);
     if (length < 0)
         assert_one_line(&error);
     if (length <= 0)
         return;
     assert((size_t)length <= size && length <= HEAD_MAX);
-    assert(http_parse_request(data, (size_t)length - 1, has_upstream, &early, &error) == 0);
-    check_target(&request.target);
-    check_body(request.body, data + length, size - (size_t)length);
-    if (request.head)
-        check_head(&request);
-    free(request.head);
+    check_target(&target);
+    assert(connect_parse_request(data, (size_t)length - 1, &target, &error) == 0);
+}
+
+/* Whatever is decided on a part of the bytes holds for all of them. */
+static void check_hello(const uint8_t *data, size_t size, bool expects_tls)
+{
+    struct endpoint name = {.port = HTTPS_PORT}, early = name;
+    const enum hello whole = hello_read(data, size, expects_tls, &name);
+
+    if (whole == HELLO_NAMED)
+        check_target(&name);
+    for (size_t part = size / 2; part; part /= 2) {
+        const enum hello found = hello_read(data, part, expects_tls, &early);
+        assert(found == HELLO_INCOMPLETE || found == HELLO_PRELUDE || found == whole);
+        assert(found != HELLO_NAMED || equal(early.host, name.host));
+    }
 }
 
 static void check_status(const char *data, size_t size)
 {
     unsigned status = 0;
-    const ssize_t length = http_parse_status(data, size, &status);
+    const ssize_t length = connect_parse_answer(data, size, &status);
     assert(length <= (ssize_t)size && (length > 0 ? status <= 999 : status == 0));
 }
 
@@ -129,7 +98,7 @@ static void check_match(const struct network_rule *rule, const struct endpoint *
 static void check_rule(const char *text, const char *asked)
 {
     struct network_rule rule;
-    const struct network_rules rules = {&rule, 1};
+    const struct access access = {.allow = {&rule, 1}};
     struct endpoint target;
     struct error error = {""};
 
@@ -140,15 +109,16 @@ static void check_rule(const char *text, const char *asked)
         return;
     }
     if (!rule.wildcard && rule.at.port != ANY_PORT)
-        assert(network_allows(&rules, &rule.at));
+        assert(network_rule_matches(&rule, &rule.at));
     if (endpoint_parse(asked, strlen(asked), 0, &target) < 0)
         return;
     check_target(&target);
-    if (network_allows(&rules, &target))
+    if (access_reach(&access, &target) == REACH_TUNNEL)
         check_match(&rule, &target);
     /* No name, however wide its pattern, opens the host's own addresses. */
     if (rule.wildcard && target.is_address && address_is_loopback(&target.address))
-        assert(!network_allows_resolved(&rules, &target.address, target.port));
+        assert(access_reach_address(&access, &(struct endpoint){"a.test", .port = target.port},
+                                    &target.address) == REACH_NO_RULE);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -156,8 +126,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_FREE char *lines = text_of(data, size);
     char *rest = lines;
 
-    check_http((const char *)data, size, false);
-    check_http((const char *)data, size, true);
+    check_connect((const char *)data, size);
+    check_hello(data, size, false);
+    check_hello(data, size, true);
     check_status((const char *)data, size);
     check_socks((const char *)data, size);
     const char *rule = strsep(&rest, "\n");

@@ -12,7 +12,7 @@ setup_file() {
 
 setup() {
     allow '*.site.test:80, *.site.test:443'
-    truncate -s 0 /var/log/{dns,web,upstream} /var/log/agentsh/audit.jsonl
+    empty_logs
 }
 
 teardown() {
@@ -21,12 +21,7 @@ teardown() {
 
 # ask BYTES...: sends each printf format to the proxy on its own connection, and prints the answer.
 ask() {
-    inside "for request in ${*@Q}; do
-        exec 5<>/dev/tcp/127.0.0.1/3128; env printf \"\$request\" >&5; timeout 20 cat <&5 || exit; done"
-}
-
-decisions() {
-    jq -r 'select(.event == "network") | "\(.host):\(.port) \(.allowed) \(.reason)"' /var/log/agentsh/audit.jsonl
+    inside "for request in ${*@Q}; do env printf \"\$request\" | timeout 20 busybox nc 127.0.0.1 3128 || exit; done"
 }
 
 link_resolv_conf() {
@@ -45,14 +40,6 @@ no_proxy_runs() {
         assert_output $'served by 192.0.2.10\nserved by 192.0.2.10'
     done
     assert_nothing_left
-}
-
-@test "the proxy is the only way out" {
-    run via su alice 'curl -sS --noproxy "*" http://192.0.2.10'
-    assert_success
-    allow 192.0.2.10:80
-    run inside 'curl -sS --noproxy "*" http://192.0.2.10'
-    assert_status 7
 }
 
 @test "a refusal names the line to add, is logged, and looks nothing up" {
@@ -105,7 +92,7 @@ no_proxy_runs() {
 }
 
 @test "a name whose answer changes is checked each time, and reached only where it was checked" {
-    run inside 'curl -sS http://rebind.site.test http://rebind.site.test'
+    run inside 'curl -sS -H "Connection: close" http://rebind.site.test http://rebind.site.test'
     assert_line 'served by 192.0.2.10'
     assert_contains 'private address'
     refute grep -F 10.9.9.9 /var/log/web
@@ -113,9 +100,9 @@ no_proxy_runs() {
 
 @test "the hosts file counts, IPv6 too, and an edit reaches a running proxy" {
     allow '*.site.test:80 [2001:DB8:0::10]:80'
-    hold_session su bot 'curl -fsS http://six.site.test | grep 192.0.2.10 && curl -fsS "http://[2001:db8::10]"'
+    hold_session su bot 'curl -fsS -H Connection:close http://six.site.test | grep 192.0.2.10 && curl -fsS "http://[2001:db8::10]"'
     echo '2001:db8::10 six.site.test' >>/etc/hosts
-    run nsenter --net --target "$(pgrep -u bot -x cat)" curl -sS -x 127.0.0.1:3128 http://six.site.test
+    run beside curl -sS -x 127.0.0.1:3128 http://six.site.test
     assert_output 'served by 2001:db8::10'
 }
 
@@ -129,7 +116,7 @@ no_proxy_runs() {
 @test "a look-up that hangs holds up no other connection" {
     hold_session su bot 'curl -s http://silent.site.test &>/dev/null </dev/null & true'
     wait_until grep -q silent /var/log/dns
-    run nsenter --net --target "$(pgrep -u bot -x cat)" curl -sS -x 127.0.0.1:3128 http://www.site.test
+    run beside curl -sS -x 127.0.0.1:3128 http://www.site.test
     assert_output 'served by 192.0.2.10'
     pgrep -u bot -x curl
 }
@@ -169,11 +156,12 @@ no_proxy_runs() {
 @test "large downloads and uploads arrive whole, several at once and beside a stalled one" {
     run inside 'cd; for i in 1 2 3 4 5; do curl -sS http://www.site.test/large | sleep infinity & done &>/dev/null
         curl -sS --no-progress-meter -Z -o a http://www.site.test/large -o b https://www.site.test/large
-        sha256sum a b | cut -c -64
+        curl -sS --limit-rate 50M -o c http://www.site.test/large -o d http://www.site.test/large
+        sha256sum a b c d | cut -c -64
         curl -sS -T a http://www.site.test/counted; echo
         curl -sS -T - http://www.site.test/chunked <a; echo
         curl -sS -T a https://www.site.test/tunnelled'
-    assert_equal "$(uniq -c <<<"$output" | xargs)" "5 $(sha256sum </srv/large | cut -c -64)"
+    assert_equal "$(uniq -c <<<"$output" | xargs)" "7 $(sha256sum </srv/large | cut -c -64)"
 }
 
 @test "server-sent events and an upgraded connection pass unbuffered" {
@@ -182,7 +170,7 @@ no_proxy_runs() {
     assert_output $'data: first\ndata: second'
     run inside 'exec 5<>/dev/tcp/127.0.0.1/3128
         printf "GET http://www.site.test/socket HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n" >&5
-        read -r <&5; read -r <&5
+        for _ in {1..4}; do read -r <&5; done
         for word in ping pong; do echo $word >&5; read -r -t 20 answer <&5; echo "$answer"; done'
     assert_output $'PING\nPONG'
 }
@@ -233,7 +221,35 @@ no_proxy_runs() {
     run ask 'GET http://www.site.test/ HTTP/1.1\r\n\r\nGET http://other.test/ HTTP/1.1\r\n\r\n'
     assert_success
     assert_line 'by upstream'
+    assert_contains 'allow = other.test:80'
     assert_equal "$(</var/log/upstream)" 'GET http://www.site.test/ HTTP/1.1'
+}
+
+@test "an upstream proxy's password comes from a file of root's, and goes to that proxy alone" {
+    (umask 077 && printf 'me:hunter2hunter2\r\n' >/root/upstream)
+    allow '*.site.test:*' 'upstream = http://10.9.9.9:8080' 'upstream_credentials = /root/upstream'
+    run inside 'curl -sSv https://www.site.test/headers http://www.site.test; env'
+    assert_line 'Host: www.site.test'
+    assert_line 'by upstream'
+    refute_contains hunter2
+    refute_contains "$(printf me:hunter2hunter2 | base64)"
+    assert_equal "$(uniq -c /var/log/upstream-users | xargs)" "2 Proxy-Authorization: Basic $(printf me:hunter2hunter2 | base64)"
+
+    run inside 'curl -sS http://echoing.site.test; curl -sS -X TRACE http://www.site.test'
+    assert_contains 'Proxy-Authorization: Basic ****'
+    assert_contains "TRACE would show the upstream proxy's password"
+
+    chmod 644 /root/upstream
+    run inside 'curl -sS http://www.site.test'
+    assert_contains 'upstream_credentials: its file is unfit'
+    run agentctl check bot
+    assert_matches 'bot.conf:[0-9]+: .*/root/upstream'
+}
+
+@test "plain HTTP keeps its connections, to the client and to the server" {
+    run inside 'curl -sS -w "%{num_connects}" -o /dev/null "http://www.site.test/?[1-3]"'
+    assert_output 100
+    assert_equal "$(grep -c www.site.test /var/log/dns)" 2 # one look-up, for both families
 }
 
 @test "the proxy starts on demand, confined and in the account's cgroup, and again if it dies" {
@@ -263,7 +279,7 @@ no_proxy_runs() {
 @test "a proxy that can't start hangs up on the client, and syslog says why" {
     hold_session su bot
     chmod -x /usr/libexec/agentsh/proxy
-    run nsenter --net --target "$(pgrep -u bot -x cat)" curl -sS -x 127.0.0.1:3128 http://www.site.test
+    run beside curl -sS -x 127.0.0.1:3128 http://www.site.test
     chmod +x /usr/libexec/agentsh/proxy
     assert_failure
     wait_until grep -q "the proxy of bot can't start: .*Permission denied" /var/log/syslog
@@ -275,7 +291,7 @@ no_proxy_runs() {
     assert_login_refused 'write www.site.test:443'
     allow www.site.test:80 'upstream = http://me:hunter2@10.9.9.9:8080'
     run inside true
-    assert_login_refused "password aren't supported"
+    assert_login_refused upstream_credentials
     refute_contains hunter2
     run agentctl explain bot
     refute_contains hunter2
@@ -292,10 +308,10 @@ no_proxy_runs() {
 @test "the proxy follows a resolv.conf in /run, also when it is replaced" {
     link_resolv_conf
     allow 'inside:80 10.9.9.9:80'
-    hold_session su bot 'curl -sS http://inside | grep "served by 10.9.9.9"'
+    hold_session su bot 'curl -sS -H Connection:close http://inside | grep "served by 10.9.9.9"'
     echo 'nameserver 127.0.0.1' >/run/resolve/next
     mv /run/resolve/next /run/resolve/stub.conf
-    run nsenter --net --target "$(pgrep -u bot -x cat)" curl -sS -x 127.0.0.1:3128 http://inside
+    run beside curl -sS -x 127.0.0.1:3128 http://inside
     assert_output 'served by 192.0.2.10'
 }
 

@@ -24,7 +24,8 @@ $(REPORTING): override CFLAGS := -O1 -g -U_FORTIFY_SOURCE
 $(MODULE) $(PROGRAMS:%=$(BUILD)/bin/%) $(BUILD)/faulty: $(REPORTING)
 $(BUILD)/bin/proxy $(BUILD)/bin/ctl: $(BUILD)/obj/tests/sanitize/filters.o
 $(BUILD)/bin/proxy $(BUILD)/bin/ctl: LIBS += -Wl,--wrap=seccomp_load
-$(BUILD)/fuzz/keeper: LIBS += -Wl,--wrap=audit_write,--wrap=syslog,--wrap=status_begin,--wrap=write_setting_at
+$(BUILD)/fuzz/gateway: LIBS += -Wl,--wrap=message_send,--wrap=dial_start
+$(BUILD)/fuzz/keeper: LIBS += -Wl,--wrap=audit_write,--wrap=syslog,--wrap=status_begin,--wrap=reload_begin,--wrap=write_setting_at
 
 $(BUILD)/faulty: $(BUILD)/obj/tests/sanitize/faulty.o
 	$(LINK) $(LIBS)

@@ -18,5 +18,6 @@ int __wrap_seccomp_load(scmp_filter_ctx filter)
                              SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0));
     for (size_t i = 0; i < ARRAY_SIZE(needed) && r == 0; i++)
         r = seccomp_rule_add(filter, SCMP_ACT_ALLOW, needed[i], 0);
-    return r < 0 ? r : __real_seccomp_load(filter);
+    /* -EACCES: the filter allows whatever it doesn't name. */
+    return r < 0 && r != -EACCES ? r : __real_seccomp_load(filter);
 }

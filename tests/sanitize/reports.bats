@@ -14,7 +14,7 @@ watched() {
     watched 'faulty-address none; faulty-undefined none; su bot -c "faulty-address none"'
     assert_success
     assert_output ''
-    for program in /usr/bin/agentsh /usr/sbin/agentctl /usr/libexec/agentsh/{init,keeper,mcp,planner,proxy,referee,relay,scope,starter}; do
+    for program in /usr/bin/agentsh /usr/sbin/agentctl /usr/libexec/agentsh/{init,keeper,mcp,planner,porter,proxy,referee,relay,scope,starter}; do
         grep -q __asan_report_load "$program"
     done
     for program in /usr/libexec/agentsh/volume /lib/*/security/pam_agentsh.so; do

@@ -1,5 +1,5 @@
 #include "base/cleanup.h"
-#include "policy/network.h"
+#include "policy/access.h"
 
 #include <ctype.h>
 #include <setjmp.h>
@@ -19,7 +19,7 @@ static bool allows(const char *rule_text, const char *target_text)
     if (network_rule_parse(rule_text, &rule, &error) < 0)
         fail_msg("%s", error.text);
     return endpoint_parse(target_text, strlen(target_text), 0, &target) == 0 &&
-           network_allows(&(struct network_rules){&rule, 1}, &target);
+           network_rule_matches(&rule, &target);
 }
 
 static struct in6_addr address_of(const char *text)
@@ -121,6 +121,12 @@ static void an_upstream_is_a_plain_url_with_a_port(void **state)
     }
 }
 
+static bool may_lead_to(struct network_rules rules, const struct in6_addr *address, uint16_t port)
+{
+    return access_reach_address(&(struct access){.allow = rules}, &(struct endpoint){"a.test", .port = port},
+                                address) == REACH_TUNNEL;
+}
+
 static void a_private_address_needs_a_rule_with_its_port(void **state)
 {
     static const char *const private[] = {"0.0.0.0",
@@ -158,14 +164,14 @@ static void a_private_address_needs_a_rule_with_its_port(void **state)
         const struct in6_addr address = address_of(*text);
         AUTO_FREE char *rule = text_format("%s:80", *text);
         assert_int_equal(network_rule_parse(rule, &items[1], &error), 0);
-        if (network_allows_resolved(&(struct network_rules){items, 1}, &address, 80) ||
-            network_allows_resolved(&(struct network_rules){items, 2}, &address, 81) ||
-            !network_allows_resolved(&(struct network_rules){items, 2}, &address, 80))
+        if (may_lead_to((struct network_rules){items, 1}, &address, 80) ||
+            may_lead_to((struct network_rules){items, 2}, &address, 81) ||
+            !may_lead_to((struct network_rules){items, 2}, &address, 80))
             fail_msg("%s", *text);
     }
     FOR_EACH (text, public) {
         const struct in6_addr address = address_of(*text);
-        if (!network_allows_resolved(&(struct network_rules){items, 1}, &address, 80))
+        if (!may_lead_to((struct network_rules){items, 1}, &address, 80))
             fail_msg("%s", *text);
     }
 }

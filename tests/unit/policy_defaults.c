@@ -22,7 +22,7 @@ static struct plan plan_with(const char *own)
 static void a_default_in_a_row_is_a_setting_like_any_other(void **state)
 {
     AUTO_PLAN plan = plan_with("");
-    AUTO_FREE char *fingerprint = plan_fingerprint(&plan);
+    AUTO_FREE char *fingerprint = plan_fingerprint(&plan, false);
     (void)state;
     assert_int_equal(plan.scratch.size, 64 << 20);
     assert_string_equal(plan_origin(&plan, "scratch", "size", NULL), "built in");

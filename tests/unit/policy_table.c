@@ -41,7 +41,9 @@ static struct strings manual_entries(void)
     assert_int_equal(read_file_at(AT_FDCWD, MANUAL, POLICY_FILE_MAX, &manual), 0);
     AUTO_FREE char *text = text_format("%.*s", (int)manual.size, manual.data);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        if (starts_with(line, "# "))
+        if (starts_with(line, "# [service "))
+            snprintf(section, sizeof(section), "[service] ");
+        else if (starts_with(line, "# "))
             snprintf(section, sizeof(section), "%s ", line + 2);
         else if (section[0] == '[' && line[0] == '*' && strstr(line, "* = "))
             add_heading(section, line, &entries);
@@ -101,6 +103,7 @@ static size_t field_size(enum key_type type)
         return sizeof(const char *);
     case TYPE_LIST:
     case TYPE_NAMES:
+    case TYPE_PHRASES:
         return sizeof(struct strings);
     case TYPE_GRANT:
         break;
@@ -178,7 +181,8 @@ static void a_key_is_idle_without_the_choice_that_it_needs(void **state)
             assert_false(key_is_idle(key, &plain));
             continue;
         }
-        AUTO_FREE char *text = text_format("[%s]\n%s", key->section, key->needs.text);
+        AUTO_FREE char *text =
+            text_format("[%s]\n%s", key->of_service ? "network" : key->section, key->needs.text);
         AUTO_PLAN met = layered_plan("[scratch]\npath = /srv/work\ncommand = /bin/key", text);
         assert_false(key_is_idle(key, &met));
     }

@@ -9,6 +9,7 @@
 #include "ctl/check/check_groups.h"
 #include "ctl/check/check_key_paths.h"
 #include "ctl/check/check_login_calls.h"
+#include "ctl/check/check_services.h"
 #include "ctl/check/check_targets.h"
 #include "ctl/check/policy_names.h"
 #include "ctl/common/cli.h"
@@ -177,6 +178,7 @@ int policy_check(const char *name, const char *file, struct checked_policy *out,
     if (r < 0)
         return r;
     check_grants(out);
+    check_services(out);
 
     for (size_t i = 0; i < ARRAY_SIZE(checks) && r == 0; i++)
         r = checks[i](out, error);

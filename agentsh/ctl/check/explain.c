@@ -6,6 +6,7 @@
 #include "ctl/check/check.h"
 #include "ctl/check/filter_query.h"
 #include "ctl/common/cli.h"
+#include "ctl/common/current_access.h"
 #include "ctl/common/display.h"
 #include "ctl/common/subcommands.h"
 #include "policy/keys.h"
@@ -85,19 +86,31 @@ static void print_names(const char *label, const struct strings *names)
     putchar('\n');
 }
 
-static void print_settings(const struct plan *plan)
+/* Those of one service, or with NULL all the others. */
+static void print_sections(const struct plan *plan, const char *service)
 {
     const char *section = "";
     FOR_EACH_IN (key, policy_keys, policy_key_count)
         FOR_EACH_IN (setting, plan->settings, plan->setting_count) {
-            if (setting->key != key)
+            if (setting->key != key || setting->service != service)
                 continue;
-            if (!equal(section, key->section))
+            if (service && !*section)
+                printf("\n[service %s]\n", service);
+            else if (!equal(section, key->section))
                 printf("%s[%s]\n", *section ? "\n" : "", key->section);
             section = key->section;
             AUTO_FREE char *line = text_format("%s = %s", key->name, setting->value);
             printf("%-44s ; %s\n", line, setting->origin);
         }
+}
+
+static void print_timed_rules(const char *account, const struct access *access)
+{
+    FOR_EACH_IN (timed, access->timed, access->timed_count) {
+        AUTO_FREE char *rule = network_rule_text(&timed->rule);
+        printf("  %s is allowed for %jd s more, by agentctl allow %s --for.\n", rule,
+               (intmax_t)(timed->until - time(NULL)), account);
+    }
 }
 
 /* Each sandbox has a volume of its own, and with linger all logins share one. May be UNLIMITED. */
@@ -133,18 +146,25 @@ static void put_bound(json_object *object, const char *key, uint64_t bound)
         abort();
 }
 
-static void print_for_people(const struct plan *plan, const struct layout *layout,
+static void print_for_people(const char *name, const struct blueprint *blueprint, const struct access *access,
                              const struct refusals *refusals)
 {
-    print_settings(plan);
+    const struct plan *plan = &blueprint->plan;
+    const struct layout *layout = &blueprint->layout;
+
+    print_sections(plan, NULL);
+    FOR_EACH_IN (service, plan->services, plan->service_count)
+        print_sections(plan, service->name);
 
     puts("\nIn effect");
     if (plan->syscalls.nested)
         puts("  Landlock is off, because of nested = yes.");
     if (!plan->shell.commands.count)
         puts("  The list of commands is empty, so none is allowed.");
-    if (plan->network.mode == NETWORK_ALLOW && !plan->network.allow.count)
-        puts("  The network's allow list is empty, so nothing can be reached.");
+    if (plan->network.mode == NETWORK_ALLOW && !plan->network.allow.count && !access->timed_count)
+        printf("  The network's allow list is empty, so %s can be reached.\n",
+               access->site_count ? "only the services" : "nothing");
+    print_timed_rules(name, access);
     if (plan->scratch.type == SCRATCH_LUKS)
         printf("  The volume locks %ju s after the last sandbox ends.\n", (uintmax_t)plan->scratch.hold);
     if (plan->scratch.type == SCRATCH_EPHEMERAL)
@@ -170,9 +190,11 @@ static void print_for_people(const struct plan *plan, const struct layout *layou
         puts("  refused, since the account writes to the host: setuid and setgid modes");
 }
 
-static void print_for_programs(const char *name, const struct plan *plan, const struct layout *layout,
-                               const struct refusals *refusals)
+static void print_for_programs(const char *name, const struct blueprint *blueprint,
+                               const struct access *access, const struct refusals *refusals)
 {
+    const struct plan *plan = &blueprint->plan;
+    const struct layout *layout = &blueprint->layout;
     AUTO_JSON json_object *top = must(json_object_new_object());
     json_put_text(top, "account", name);
 
@@ -183,6 +205,16 @@ static void print_for_programs(const char *name, const struct plan *plan, const 
         json_put_text(entry, "key", setting->key->name);
         json_put_text(entry, "value", setting->value);
         json_put_text(entry, "origin", setting->origin);
+        if (setting->service)
+            json_put_text(entry, "service", setting->service);
+    }
+
+    json_object *timed_rules = json_put(top, "timed_rules", json_object_new_array());
+    FOR_EACH_IN (timed, access->timed, access->timed_count) {
+        json_object *entry = json_push(timed_rules, json_object_new_object());
+        AUTO_FREE char *rule = network_rule_text(&timed->rule);
+        json_put_text(entry, "rule", rule);
+        json_put(entry, "seconds_left", json_object_new_int64(timed->until - time(NULL)));
     }
 
     json_object *root = json_put(top, "root", json_object_new_array());
@@ -215,6 +247,7 @@ int command_explain(int argc, char **argv)
 {
     CLEANUP(checked_policy_free) struct checked_policy checked = {0};
     CLEANUP(refusals_free) struct refusals refusals = {0};
+    CLEANUP(access_free) struct access access = {0};
     const char *name = NULL;
     bool json = false;
     struct error error;
@@ -228,10 +261,10 @@ int command_explain(int argc, char **argv)
     if (!checked.filter)
         return exit_status(r, &error);
 
+    /* The same fault, if any, is in `error` already. */
+    if (checked.blueprint.plan.network.mode == NETWORK_ALLOW)
+        (void)access_load(&checked.blueprint.plan, name, &access, &(struct error){0});
     list_refusals(checked.filter, &refusals);
-    if (json)
-        print_for_programs(name, &checked.blueprint.plan, &checked.blueprint.layout, &refusals);
-    else
-        print_for_people(&checked.blueprint.plan, &checked.blueprint.layout, &refusals);
+    (json ? print_for_programs : print_for_people)(name, &checked.blueprint, &access, &refusals);
     return exit_status(r, &error);
 }

@@ -43,12 +43,9 @@ static int fill_file(int fd, const char *text, int old, struct ownership owner)
     return r == 0 && fsync(fd) < 0 ? negative_errno() : r;
 }
 
-int replace_file_at(int directory, const char *name, const char *text, struct ownership fresh)
+/* `old` is the file to take after, or -1. */
+static int swap_in(int directory, const char *name, const char *text, int old, struct ownership fresh)
 {
-    AUTO_CLOSE int old = openat(directory, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
-    if (old < 0 && errno != ENOENT)
-        return negative_errno();
-
     AUTO_FREE char *draft = text_format(".%s.agentctl", name);
     unlinkat(directory, draft, 0);
     AUTO_CLOSE int fd = openat(directory, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -61,6 +58,19 @@ int replace_file_at(int directory, const char *name, const char *text, struct ow
     if (r < 0)
         unlinkat(directory, draft, 0);
     return r;
+}
+
+int replace_file_at(int directory, const char *name, const char *text, struct ownership fresh)
+{
+    AUTO_CLOSE int old = openat(directory, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+    if (old < 0 && errno != ENOENT)
+        return negative_errno();
+    return swap_in(directory, name, text, old, fresh);
+}
+
+int replace_secret_at(int directory, const char *name, const char *text)
+{
+    return swap_in(directory, name, text, -1, (struct ownership){0, 0, 0600});
 }
 
 int replace_file(const char *path, const char *text, mode_t mode, struct error *error)

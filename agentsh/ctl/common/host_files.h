@@ -17,6 +17,8 @@ struct ownership {
  * its owner, mode and extended attributes; a new one gets `fresh`.
  */
 int replace_file_at(int directory, const char *name, const char *text, struct ownership fresh);
+/* The same, but for root alone to read, whatever the old file allowed. */
+int replace_secret_at(int directory, const char *name, const char *text);
 /* The same for a path that only root controls, whose links it follows. A new file is root's. */
 int replace_file(const char *path, const char *text, mode_t mode, struct error *error);
 

@@ -100,23 +100,46 @@ int sessions_stop(const char *account, struct error *error)
     return r < 0 ? r : stopped;
 }
 
-int sessions_status(const char *account, json_object **out, struct error *error)
+/* Returns 1 with the answer, or 0 if no keeper is running. */
+static int ask(const char *account, enum message_type type, struct message *answer, struct error *error)
 {
     const struct sockaddr_un address = keeper_address(account);
+
+    AUTO_CLOSE int keeper = message_connect(&address);
+    int r = keeper < 0 ? keeper : message_send(keeper, &(struct message){.type = type});
+    if (r >= 0)
+        r = message_receive(keeper, answer, now_ms() + STATUS_TIMEOUT_MS);
+    /* There is none, or it was just leaving. */
+    if (r == -ENOENT || r == -ECONNREFUSED || r == -ECONNRESET || r == -EPIPE)
+        return 0;
+    return r < 0 ? fail_with(error, r, "no answer from %s's keeper", account) : 1;
+}
+
+int sessions_reload(const char *account, struct message *plans, struct error *error)
+{
+    char reason[sizeof(error->text)] = "";
+
+    *plans = (struct message){.body = reason, .size = sizeof(reason) - 1};
+    const int r = ask(account, MESSAGE_RELOAD, plans, error);
+    plans->body = NULL;
+    if (r > 0 && (plans->type != MESSAGE_RELOAD || !plans->fd_count))
+        return fail(error, EPERM,
+                    "%s's running sessions keep their rules, until agentctl reload works or agentctl stop "
+                    "ends them: %s",
+                    account, reason);
+    return r;
+}
+
+int sessions_status(const char *account, json_object **out, struct error *error)
+{
     char reason[sizeof(error->text)] = "";
     CLEANUP(message_close_fds) struct message answer = {.body = reason, .size = sizeof(reason) - 1};
     CLEANUP(bytes_free) struct bytes text = {0};
 
     *out = NULL;
-    AUTO_CLOSE int keeper = message_connect(&address);
-    int r = keeper < 0 ? keeper : message_send(keeper, &(struct message){.type = MESSAGE_STATUS});
-    if (r >= 0)
-        r = message_receive(keeper, &answer, now_ms() + STATUS_TIMEOUT_MS);
-    /* There is none, or it was just leaving. */
-    if (r == -ENOENT || r == -ECONNREFUSED || r == -ECONNRESET || r == -EPIPE)
-        return 0;
-    if (r < 0)
-        return fail_with(error, r, "no answer from %s's keeper", account);
+    const int r = ask(account, MESSAGE_STATUS, &answer, error);
+    if (r <= 0)
+        return r;
 
     if (answer.type == MESSAGE_STATUS && answer.fd_count == 1 &&
         read_fd(answer.fds[0], STATUS_MAX, &text) == 0)

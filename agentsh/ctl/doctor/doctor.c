@@ -19,9 +19,9 @@ static const struct check {
 };
 
 static const struct check agent_checks[] = {
-    {"account", examine_account}, {"name", examine_name},     {"policy", examine_policy},
-    {"volume", examine_volume},   {"ssh", examine_agent_ssh}, {"processes", examine_processes},
-    {"login", examine_login},
+    {"account", examine_account},     {"name", examine_name},       {"policy", examine_policy},
+    {"volume", examine_volume},       {"network", examine_network}, {"ssh", examine_agent_ssh},
+    {"processes", examine_processes}, {"login", examine_login},
 };
 
 static void run_checks(struct doctor *doctor, const struct check checks[], size_t count)

@@ -26,5 +26,8 @@ void examine_policy(struct doctor *doctor);
 void examine_volume(struct doctor *doctor);
 void examine_processes(struct doctor *doctor);
 
+/* doctor_network.c */
+void examine_network(struct doctor *doctor);
+
 /* doctor_login.c */
 void examine_login(struct doctor *doctor);

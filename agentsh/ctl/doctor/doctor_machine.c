@@ -1,5 +1,6 @@
 /* The doctor's checks of the kernel, our files, the group and PAM. */
 #include "blueprint/landlock_choice.h"
+#include "ctl/common/installed.h"
 #include "ctl/doctor/doctor_checks.h"
 #include "ctl/pam/pam_services.h"
 
@@ -70,18 +71,7 @@ static void check_directory(struct doctor *doctor, const char *path, mode_t forb
 
 void examine_files(struct doctor *doctor)
 {
-    static const char *const needed[] = {PAMDIR "/pam_agentsh.so",
-                                         PAMDIR "/pam_succeed_if.so",
-                                         PAMDIR "/pam_permit.so",
-                                         SHELL_PROGRAM,
-                                         STARTER_PROGRAM,
-                                         KEEPER_PROGRAM,
-                                         PLANNER_PROGRAM,
-                                         INIT_PROGRAM,
-                                         SCOPE_PROGRAM,
-                                         REFEREE_PROGRAM,
-                                         DEFAULT_POLICY,
-                                         "/etc/group"};
+    static const char *const needed[] = {INSTALLED_FILES, "/etc/group"};
     static const char *const closed[] = {KEYS_DIR, SECRETS_DIR, IMAGES_DIR, LOG_DIR};
     static const struct {
         const char *pattern;
@@ -90,7 +80,8 @@ void examine_files(struct doctor *doctor)
                  {PAM_VENDOR_DIR "/*", ROOT_WRITES},  {PAM_SHARE_DIR "/*", ROOT_WRITES},
                  {CONFIG_DIR "/*.conf", ROOT_WRITES}, {ACCOUNTS_DIR "/*", ROOT_WRITES},
                  {KEYS_DIR "/*", ROOT_READS},         {SECRETS_DIR "/*", ROOT_READS},
-                 {IMAGES_DIR "/*.luks", ROOT_READS},  {AUDIT_LOG "*", ROOT_WRITES}};
+                 {SECRETS_DIR "/*/*", ROOT_READS},    {IMAGES_DIR "/*.luks", ROOT_READS},
+                 {AUDIT_LOG "*", ROOT_WRITES}};
 
     FOR_EACH (path, needed)
         check_file(doctor, *path, ROOT_WRITES);

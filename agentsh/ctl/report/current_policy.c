@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "blueprint/load.h"
+#include "ctl/common/current_access.h"
 
 struct trial {
     char *key;
@@ -55,8 +56,12 @@ static const struct filter *filter_after(struct current_policy *policy, struct c
 
 int current_policy_load(const char *account, struct current_policy *out, struct error *error)
 {
-    *out = (struct current_policy){0};
+    *out = (struct current_policy){account};
     int r = policy_load(account, &out->plan, error);
+    if (r < 0)
+        return r;
+
+    r = access_load(&out->plan, account, &out->access, error);
     if (r < 0)
         return r;
 
@@ -75,6 +80,7 @@ void current_policy_free(struct current_policy *policy)
     }
     free(policy->trials);
     bytes_free(&policy->profile);
+    access_free(&policy->access);
     plan_free(&policy->plan);
 }
 

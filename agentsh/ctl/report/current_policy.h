@@ -2,6 +2,7 @@
 #pragma once
 
 #include "filter/filter.h"
+#include "policy/access.h"
 
 struct change {
     const char *unlist; /* a call to take off the deny and kill lists, or NULL */
@@ -10,7 +11,9 @@ struct change {
 };
 
 struct current_policy {
+    const char *account;
     struct plan plan;
+    struct access access;
     struct bytes profile;
     struct trial *trials; /* the filters compiled so far */
     size_t trial_count;

@@ -4,9 +4,9 @@
 #include "base/words.h"
 #include "ctl/common/display.h"
 #include "ctl/report/login_refusal.h"
+#include "ctl/report/network_remedies.h"
 #include "ctl/report/remedy_parts.h"
 #include "ctl/report/syscall_remedies.h"
-#include "policy/network.h"
 #include "policy/values.h"
 
 #include <fcntl.h>
@@ -184,48 +184,10 @@ static json_object *for_unlock(json_object *record, struct current_policy *polic
 static json_object *for_dropped(json_object *record, struct current_policy *policy)
 {
     (void)policy;
-    if (equal(member_text(record, "kind"), "connections"))
+    if (equal(member_text(record, "kind"), "connections") || equal(member_text(record, "kind"), "requests"))
         return NULL; /* those were allowed */
     return with_note(remedy_new("dropped", member_text(record, "kind")),
                      "these records were over the log's budget, and were only counted");
-}
-
-static bool network_lets(const struct plan *plan, const struct endpoint *target)
-{
-    struct network_rules rules = {0};
-    struct error ignored; /* the policy has passed these */
-    const bool allowed =
-        network_rules_parse(&plan->network.allow, &rules, &ignored) == 0 && network_allows(&rules, target);
-    free(rules.items);
-    return allowed;
-}
-
-static json_object *for_network(json_object *record, struct current_policy *policy)
-{
-    const char *reason = member_text(record, "reason"), *address = member_text(record, "address");
-    const uint64_t port = member_number(record, "port");
-    AUTO_FREE char *asked = text_format("%s:%" PRIu64, member_text(record, "host"), port);
-    AUTO_FREE char *text = *address ? text_format("%s:%" PRIu64, address, port) : text_copy(asked);
-    struct network_rule rule;
-    struct error error;
-
-    if (json_object_get_boolean(json_object_object_get(record, "allowed")))
-        return NULL;
-    if (!*address && !equal(reason, "no rule"))
-        return remedy_new("network", reason);
-
-    json_object *remedy = remedy_new("network", asked);
-    if (!is_plain(text, LOWER_AND_DIGITS "_-.:[]") || network_rule_parse(text, &rule, &error) < 0)
-        return with_note(remedy, "no rule can name that host and port");
-    if (policy->plan.network.mode == NETWORK_NONE)
-        with_note(remedy, "this also takes mode = allow");
-    else if (policy->plan.network.mode == NETWORK_HOST || network_lets(&policy->plan, &rule.at))
-        return with_note(remedy, NOW_ALLOWED);
-    else if (*address)
-        with_note(remedy, "the name is allowed, but leads to this private address");
-    else if (rule.at.is_address ? !address_is_public(&rule.at.address) : endpoint_is_localhost(&rule.at))
-        with_note(remedy, "this is the host itself, or a private address");
-    return with_line(remedy, "network", "allow", text);
 }
 
 json_object *remedy_for(json_object *record, struct current_policy *policy)
@@ -240,7 +202,8 @@ json_object *remedy_for(json_object *record, struct current_policy *policy)
         {"limit", for_limit},
         {"login_refused", for_login},
         {"unlock_refused", for_unlock},
-        {"network", for_network},
+        {"network", remedy_for_connection},
+        {"request", remedy_for_request},
         {"dropped", for_dropped},
     };
 

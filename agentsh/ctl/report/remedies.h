@@ -6,7 +6,7 @@
 
 /*
  * NULL if the record is no refusal. Otherwise an object with `kind`, `subject`, and any of `add` (a section
- * and a line), `remove` (settings, with their origins) and `note`. An agent's words get into `add` only if
- * plain.
+ * and a line), `remove` (settings, with their origins), `command` (which does as much as `add`) and `note`.
+ * An agent's words get into `add` only if plain.
  */
 json_object *remedy_for(json_object *record, struct current_policy *policy);

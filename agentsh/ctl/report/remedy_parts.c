@@ -23,9 +23,8 @@ json_object *with_line(json_object *remedy, const char *section, const char *key
     return remedy;
 }
 
-json_object *with_removal(json_object *remedy, const struct plan *plan, const char *key, const char *value)
+json_object *with_removal(json_object *remedy, const char *origin, const char *key, const char *value)
 {
-    const char *origin = plan_origin(plan, "syscalls", key, value);
     if (!origin)
         return remedy;
 

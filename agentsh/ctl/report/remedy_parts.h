@@ -9,5 +9,5 @@
 json_object *remedy_new(const char *kind, const char *subject);
 json_object *with_note(json_object *remedy, const char *note);
 json_object *with_line(json_object *remedy, const char *section, const char *key, const char *value);
-/* Adds nothing unless that key of [syscalls] has that value. */
-json_object *with_removal(json_object *remedy, const struct plan *plan, const char *key, const char *value);
+/* Adds nothing if `origin` is NULL. */
+json_object *with_removal(json_object *remedy, const char *origin, const char *key, const char *value);

@@ -159,7 +159,8 @@ static json_object *with_nesting(json_object *remedy, const struct plan *plan)
 
 static json_object *with_unlisting(json_object *remedy, const struct plan *plan, const char *name)
 {
-    return with_removal(with_removal(remedy, plan, "kill", name), plan, "deny", name);
+    with_removal(remedy, plan_origin(plan, "syscalls", "kill", name), "kill", name);
+    return with_removal(remedy, plan_origin(plan, "syscalls", "deny", name), "deny", name);
 }
 
 static json_object *with_allowance(json_object *remedy, const char *name)

@@ -82,6 +82,8 @@ static void print_group(json_object *group)
         printf("#   remove \"%s\" at %s\n", member_text(setting, "line"), member_text(setting, "origin"));
     if (*note)
         printf("#   %s\n", note);
+    if (*member_text(group, "command"))
+        printf("#   or at once: %s\n", member_text(group, "command"));
     if (add)
         printf("[%s]\n%s\n", member_text(add, "section"), member_text(add, "line"));
 }

@@ -5,6 +5,7 @@
 #include "ctl/common/cli.h"
 #include "ctl/common/host_files.h"
 #include "ctl/common/host_tools.h"
+#include "ctl/common/installed.h"
 #include "ctl/common/subcommands.h"
 #include "ctl/pam/pam_services.h"
 #include "policy/plan.h"
@@ -16,17 +17,7 @@
 #define STARTER_POLICY PREFIX "/share/agentsh/agentsh.conf"
 #define ENABLED_MARK CONFIG_DIR "/enabled"
 
-static const char *const installed_files[] = {PAMDIR "/pam_agentsh.so",
-                                              PAMDIR "/pam_succeed_if.so",
-                                              PAMDIR "/pam_permit.so",
-                                              STARTER_PROGRAM,
-                                              KEEPER_PROGRAM,
-                                              PLANNER_PROGRAM,
-                                              INIT_PROGRAM,
-                                              SCOPE_PROGRAM,
-                                              REFEREE_PROGRAM,
-                                              SHELL_PROGRAM,
-                                              DEFAULT_POLICY};
+static const char *const installed_files[] = {INSTALLED_FILES};
 
 static const struct {
     const char *path;

@@ -1,0 +1,11 @@
+/* Turns what a gateway reports into audit records. It reads the agent's bytes, so none of that is trusted. */
+#pragma once
+
+#include "base/message.h"
+
+#include <stdbool.h>
+
+/* False if it is no report. `session` may be NULL. */
+bool gateway_record(struct message *report, const char *session);
+/* For the file of a gateway that has ended: see REQUESTS_MAX. Closes it. It may be -1. */
+void gateway_record_unanswered(int *file, const char *session);
