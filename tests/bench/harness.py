@@ -4,6 +4,7 @@ import json
 import os
 import pathlib
 import random
+import re
 import statistics
 import subprocess
 import time
@@ -43,6 +44,13 @@ def wait_until(condition: Callable[[], bool]) -> None:
         if time.monotonic() > deadline:
             raise TimeoutError(condition)
         time.sleep(0.005)
+
+
+def pss_kb(names: str) -> int:
+    """Of agentsh's processes whose names fit the pattern."""
+    pids = shell(f"pgrep -x 'agentsh-({names})'").split()
+    return sum(int(re.search(r"^Pss: +(\d+)", pathlib.Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)[1])
+               for pid in pids)
 
 
 def run_ms(argv: list[str], fd_9: str = "/dev/null") -> float:

@@ -6,8 +6,8 @@ import shlex
 import shutil
 import subprocess
 
-from harness import (ROUNDS, explain, heading, hold_session, interleave, make_agent, row, run_ms, shell, summarize,
-                     verdict, wait_until)
+from harness import (ROUNDS, explain, heading, hold_session, interleave, make_agent, pss_kb, row, run_ms, shell,
+                     summarize, verdict, wait_until)
 
 FILTER = "/var/tmp/filter.bpf"
 WAYS = {"runuser -u NAME -- true": lambda name: ["runuser", "-u", name, "--", "true"],
@@ -89,12 +89,6 @@ def ordinary_login() -> None:
         row("module enabled", figures["on"], verdict(figures["on"].median / figures["off"].median, 1.05))
 
 
-def own_pss_kb() -> int:
-    pids = shell("pgrep -x 'agentsh-(keeper|init)'").split()
-    return sum(int(re.search(r"^Pss: +(\d+)", pathlib.Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)[1])
-               for pid in pids)
-
-
 def under_load() -> None:
     """Loads can't be interleaved run by run, so they alternate in blocks."""
     shell("! id lingering &>/dev/null || agentctl stop lingering")
@@ -111,7 +105,7 @@ def under_load() -> None:
         sample("idle")
         sessions = [hold_session(names[i % 4]) for i in range(200)]
         sample("200 sandboxes live")
-        pss = own_pss_kb() / len(sessions)
+        pss = pss_kb("keeper|init") / len(sessions)
         for session in sessions:
             session.communicate()
         wait_until(lambda: len(shell("pgrep -x agentsh-init || true").split()) <= 1)

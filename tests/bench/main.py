@@ -4,12 +4,13 @@ import platform
 import socket
 import sys
 
+import gateway
 import logins
 import work
 from harness import ROUNDS, make_agent, shell
 
 PARTS = {"logins": logins.added_time, "ordinary": logins.ordinary_login, "load": logins.under_load,
-         "programs": work.programs, "storage": work.storage, "proxy": work.proxy}
+         "programs": work.programs, "storage": work.storage, "proxy": gateway.tunnels, "services": gateway.services}
 
 if socket.gethostname() != "testhost":
     sys.exit("The benchmark changes accounts and PAM files; run it with make bench.")

@@ -1,6 +1,5 @@
 """What work costs once inside."""
 import subprocess
-import time
 
 from harness import ROUNDS, heading, interleave, make_agent, row, shell, verdict
 
@@ -61,17 +60,3 @@ def storage() -> None:
             compare(title, "plain loop ext4, direct I/O", figures, at_least=0.85)
     finally:
         shell("umount /mnt/plain; agentctl stop storer")
-
-
-def proxy() -> None:
-    make_agent("fetcher", "type = tmpfs", "[network]", "mode = allow", "allow = 192.0.2.1:8000")
-    shell("ip address add 192.0.2.1/32 dev lo; head -c 1G /dev/zero >/var/tmp/payload")
-    server = subprocess.Popen(["python3", "/src/tests/bench/file_server.py", "192.0.2.1", "8000", "/var/tmp/payload"])
-    try:
-        time.sleep(1)
-        fetch = "curl -sSf http://192.0.2.1:8000/"
-        figures = interleave({"peer": lambda: timed_ms("plain", "/", fetch), "ours": lambda: timed_ms("fetcher", "/", fetch)},
-                             HEAVY_ROUNDS)
-        compare("A download of 1 GiB on loopback", "direct", figures, at_least=0.7)
-    finally:
-        server.terminate()
