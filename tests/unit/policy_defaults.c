@@ -27,7 +27,7 @@ static void a_default_in_a_row_is_a_setting_like_any_other(void **state)
     assert_int_equal(plan.scratch.size, 64 << 20);
     assert_string_equal(plan_origin(&plan, "scratch", "size", NULL), "built in");
     assert_true(plan_setting(&plan, "scratch", "size", NULL)->is_default);
-    assert_string_equal(fingerprint, "scratch.size=64M\nenvironment.pass=A\nenvironment.pass=B");
+    assert_string_equal(fingerprint, "scratch.size=64M\nenvironment.pass=A\nenvironment.pass=B\n");
 }
 
 static void a_file_replaces_it_adds_to_it_or_empties_it(void **state)

@@ -54,7 +54,7 @@ static void a_request_is_served_by_the_first_service_that_allows_it(void **state
 static void a_mistyped_service_is_an_error_with_a_cure(void **state)
 {
     static const char *const examples[][2] = {
-        {"[service]\nurl = https://a.test", "[service NAME]"},
+        {"[service]\nurl = https://a.test", "a service needs a name"},
         {"[service ../keys]\nurl = https://a.test", "can't name a service"},
         {NETWORK "[service apj]\ndeny = PUT /*", "is its name mistyped?"},
         {API "url = api.test", "must begin with https://"},
