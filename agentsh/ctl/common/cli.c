@@ -12,11 +12,13 @@
 
 #define SETUP_LOCK RUN_DIR "/.setup" /* no account's name starts with a dot */
 
+const char *cli_program = "agentctl";
+
 void complain(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fputs("agentctl: ", stderr);
+    fprintf(stderr, "%s: ", cli_program);
     vfprintf(stderr, format, arguments);
     fputc('\n', stderr);
     va_end(arguments);
@@ -51,8 +53,12 @@ static int take_option(const struct cli_option options[], char **argv)
         *option->given = true;
         return 1;
     }
+    if (option->values && (equals || argv[1])) {
+        strings_add(option->values, equals ? equals + 1 : argv[1]);
+        return equals ? 1 : 2;
+    }
     if (!option->value)
-        complain("%s takes no value", name);
+        complain(option->values ? "%s needs a value" : "%s takes no value", name);
     else if (*option->value)
         complain("%s may be given only once", name);
     else if (!(*option->value = equals ? equals + 1 : argv[1]))
@@ -76,6 +82,8 @@ bool parse_arguments(int argc, char **argv, const struct cli_option options[],
             taken = take_option(options, argv + i);
             if (!taken)
                 return false;
+        } else if (operand && operand->values) {
+            strings_add(operand->values, argv[i]);
         } else if (operand && operand->name) {
             *(operand++)->value = argv[i];
         } else {
@@ -98,20 +106,27 @@ int exit_status(int result, const struct error *error)
     return EXIT_FAILURE;
 }
 
-int confirm(bool yes, const char *account, const char *deed, struct error *error)
+int ask(const char *question, struct error *error)
 {
     char answer[16] = "";
 
+    fprintf(stderr, "%s [y/N] ", question);
+    fflush(stderr);
+    if (fgets(answer, sizeof(answer), stdin) && (!strcasecmp(answer, "y\n") || !strcasecmp(answer, "yes\n")))
+        return 0;
+    return fail(error, ECANCELED, "nothing was changed");
+}
+
+int confirm(bool yes, const char *account, const char *deed, struct error *error)
+{
     if (yes)
         return 0;
     if (!isatty(STDIN_FILENO))
         return fail(error, EPERM, "this would %s, for good, and there is no terminal to ask on; add --yes",
                     deed);
-    fprintf(stderr, "%s: %s, for good? [y/N] ", account, deed);
-    fflush(stderr);
-    if (fgets(answer, sizeof(answer), stdin) && (!strcasecmp(answer, "y\n") || !strcasecmp(answer, "yes\n")))
-        return 0;
-    return fail(error, ECANCELED, "nothing was changed");
+
+    AUTO_FREE char *question = text_format("%s: %s, for good?", account, deed);
+    return ask(question, error);
 }
 
 int require_root(struct error *error)

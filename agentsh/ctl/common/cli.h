@@ -1,7 +1,7 @@
 /* What every subcommand shares: arguments, messages and exit statuses. */
 #pragma once
 
-#include "base/error.h"
+#include "base/text.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -13,6 +13,7 @@ struct cli_option {
     const char *name; /* with its dashes */
     bool *given;
     const char **value;
+    struct strings *values; /* in place of `value`, for one that may be repeated */
 };
 
 /* A list ends with a NULL name. */
@@ -20,19 +21,23 @@ struct cli_operand {
     const char *name; /* as the usage line spells it */
     const char **value;
     bool optional;
+    struct strings *values; /* in place of `value`, for a last one that takes all the rest */
 };
 
 /* Either list may be NULL. Returns false after printing what is wrong: the caller returns EXIT_USAGE. */
 bool parse_arguments(int argc, char **argv, const struct cli_option options[],
                      const struct cli_operand operands[]);
 
-/* Prints "agentctl: ..." on stderr. */
+/* Prints "agentctl: ..." on stderr, or the name that another program has set. */
+extern const char *cli_program;
 void complain(const char *format, ...) PRINTF_LIKE(1, 2);
 #define usage_error(...) (complain(__VA_ARGS__), EXIT_USAGE)
 
 /* Turns a result into an exit status, and prints the error if it is negative. */
 int exit_status(int result, const struct error *error);
 
+/* Fails unless the answer on standard input is yes. */
+int ask(const char *question, struct error *error);
 /* Asks whether to do `deed` to the account, unless --yes was given. */
 int confirm(bool yes, const char *account, const char *deed, struct error *error);
 #define DESTROY_DEED "destroy the volume, its snapshots and its key"
