@@ -1,0 +1,8 @@
+/* agentdraft's subcommands. Each gets its own name as argv[0], and returns the exit status. */
+#pragma once
+
+int command_run(int argc, char **argv);
+int command_diff(int argc, char **argv);
+int command_apply(int argc, char **argv);
+int command_discard(int argc, char **argv);
+int command_list(int argc, char **argv);

@@ -1,0 +1,157 @@
+agentdraft(1)
+
+# NAME
+
+agentdraft - lend a project to a sandboxed agent, review its work, and apply it
+
+# SYNOPSIS
+
+*agentdraft run* _AGENT_ [_OPTION_...] [*--* _COMMAND_...]++
+*agentdraft diff* _AGENT_ [_OPTION_...] [_PATH_...]++
+*agentdraft apply* _AGENT_ [_OPTION_...] [_PATH_...]++
+*agentdraft discard* _AGENT_ [_OPTION_...]++
+*agentdraft list* [*--json*]
+
+# DESCRIPTION
+
+A draft is a copy of a project in an agent's workspace. The agent works on the
+copy, and the project changes only when you apply the result. agentdraft runs as
+you, and needs git 2.38 or later on both sides.
+
+The project is the git working tree around the current directory. Outside any
+repository it is that directory, which gains no _.git_.
+
+_AGENT_ is an account on this machine, such as *bot*, which is reached through
+*sudo*(8) once *agentctl add bot --for* _USER_ has run. Or it is *bot@*_HOST_,
+reached through *ssh*(1) with your own settings, except that your key agent and
+display are never forwarded. Its *[scratch] type* must be *luks* or *directory*,
+and a list of *[shell] commands* must include *git*.
+
+A project has one draft for each agent and name. Every command but *list* takes
+*--name* _NAME_, which is *default* if left out.
+
+# COMMANDS
+
+## run AGENT [-- COMMAND...]
+
+Makes the draft, or merges your newer edits into it, and then becomes a login
+that runs _COMMAND_, or a shell, in the draft's copy of the current directory.
+An edit that conflicts with the agent's is named, and left for *apply* to meet.
+
+The draft has your files as they are on disk, tracked or not, the history of
+*HEAD*, and the tags in that history. These stay behind:
+
+- ignored files;
+- untracked files that look like secrets, by their names or because they hold a
+  private key, and files that git-crypt or transcrypt has decrypted;
+- other branches, the stash, remotes, hooks and git's settings, apart from your
+  ignore rules and the settings for line endings, links and file modes.
+
+*--include* _PATH_
+	Lends a file that would stay behind. For a folder, lends its ignored files,
+	but not those that look like secrets.
+
+*--exclude* _PATTERN_
+	Leaves out a file, a folder, or what a pattern matches; *\** also matches a
+	slash. The history still holds the committed versions of a tracked file.
+
+*--no-history*
+	Makes a draft whose history begins with the lent files.
+
+All three last as long as the draft. The first two may be repeated.
+
+## diff AGENT [PATH...]
+
+Shows what the agent has changed and you have not applied, committed or not: a
+list of every file, those that may run on your machine or in CI, and a patch.
+New files that git ignores are not among them, unless the agent has added them
+with *git add -f*. On a terminal it uses git's pager. A character that a
+terminal would act on is shown as an escape, such as *\\u001b*. A _PATH_ is a
+pathspec, as for *git-diff*(1).
+
+*--stat*
+	Leaves out the patch.
+
+*--limit* _SIZE_
+	Replaces the limit of 1G on the size of the changes.
+
+## apply AGENT [PATH...]
+
+Merges those changes into your files, three ways, so that your own edits
+survive. Your index and branches stay as they are. It lists what it will write,
+asks if standard input is a terminal, and writes just that, whatever the agent
+has done meanwhile. Changes outside the paths stay in the draft.
+
+If anything conflicts, it names the files and changes nothing. It never replaces
+or deletes a file that the draft didn't come from. After a kill or a failure,
+*apply* finishes the job and *apply --undo* takes it back.
+
+*--yes*
+	Doesn't ask.
+
+*--markers*
+	Where both changed the same lines, writes both versions between conflict
+	markers.
+
+*--skip-conflicts*
+	Leaves each conflicting file as it is. Its change stays in the draft.
+
+*--branch* _BRANCH_
+	Changes no file, but makes a new branch of the agent's commits. It names the
+	files whose changes the agent has not committed.
+
+*--undo*
+	Takes back this draft's last apply, and keeps any edits since. The draft
+	then shows those changes again.
+
+*--limit* _SIZE_
+	As for *diff*.
+
+## discard AGENT
+
+Deletes the draft on both sides, and with it the means to undo its last apply.
+It asks if standard input is a terminal.
+
+*--yes*
+	Doesn't ask.
+
+*--project* _FOLDER_
+	Names the project as *list* shows it, even if it is gone.
+
+*--forget*
+	Deletes only your side, for an agent that can no longer be reached.
+
+## list [--json]
+
+Shows each of your drafts. It logs in to each agent to count the changes, and
+waits at most 30 seconds for each. The JSON is an object with a list _drafts_.
+Each has _project_, _agent_, _name_, _checkout_, _age_seconds_, _error_ and
+_changes_, which has _files_, _new_, _deleted_, _insertions_ and _deletions_.
+One of _error_ and _changes_ is null.
+
+# LIMITS
+
+A draft's changes are refused if they unpack to more than 1G, add more than
+100,000 files, or add more than 32M of file names.
+
+# EXIT STATUS
+
+0 on success, 1 on failure, and 2 for a wrong argument. Once *run* has lent the
+project, its status is the login's.
+
+# FILES
+
+_$XDG_STATE_HOME/agentdraft_, by default _~/.local/state/agentdraft_
+	Your side of each draft: a record, and a git repository that borrows the
+	project's objects.
+
+_/workspace/drafts_, _/workspace/.agentdraft_
+	In the agent's sandbox: the checkouts, and the objects that they borrow.
+
+_.agentdraft-staging_
+	At the project's top, while *apply* writes. The next *apply* removes one
+	that a kill has left.
+
+# SEE ALSO
+
+*agentctl*(8), *agentsh*(1), *agentsh.conf*(5), *git*(1)
