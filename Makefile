@@ -7,7 +7,7 @@ CC := gcc
 endif
 
 BUILD_PACKAGES := gcc make pkg-config scdoc libpam0g-dev libseccomp-dev libcryptsetup-dev libcap-dev \
-	libjson-c-dev libfuse3-dev libssl-dev libevent-dev libsystemd-dev e2fsprogs
+	libjson-c-dev libfuse3-dev libssl-dev libevent-dev libsystemd-dev zlib1g-dev e2fsprogs
 DEB_PACKAGES := build-essential debhelper lintian
 TEST_PACKAGES := libcmocka-dev clang libclang-rt-dev
 LINT_PACKAGES := clang clang-format clang-tidy python3 shellcheck
@@ -25,19 +25,21 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(or $(wildcard $(1)/*.c $(1)/*/*.c),$
 archives = $(patsubst %,$(BUILD)/lib/%.a,$(1))
 LINK = $(CC) $(CFLAGS) $(OUR_LDFLAGS) $(LDFLAGS) -o $@ $^
 # Each program keeps only the libraries that it calls.
-LIBS := -lseccomp -lcryptsetup -lcap -ljson-c -lfuse3 -lcrypto -levent_extra -levent_core -lsystemd -lpthread
+LIBS := -lseccomp -lcryptsetup -lcap -ljson-c -lfuse3 -lcrypto -levent_extra -levent_core -lsystemd -lz -lpthread
 
 # The folders of agentsh/. They are listed, so that a missing one stops the build.
 LIBRARIES := planner blueprint storage filter policy sealed base
-FOLDERS := ctl inside/shell inside/mcp gateway relay keeper init referee scope starter $(LIBRARIES)
+FOLDERS := draft ctl inside/shell inside/mcp gateway relay keeper init referee scope starter $(LIBRARIES)
 HELPERS := init keeper mcp planner proxy referee relay scope starter volume
-PROGRAMS := ctl shell $(HELPERS)
+PROGRAMS := ctl draft shell $(HELPERS)
 # A program comes from the folder of its name, except for these.
 FOLDER_shell := inside/shell
 FOLDER_mcp := inside/mcp
 FOLDER_proxy := gateway
 FOLDER_volume := storage
-MANUALS := $(addprefix $(BUILD)/man/,agentsh.1 agentsh.conf.5 agentctl.8 pam_agentsh.8)
+# For ctl/common: arguments, messages and safe display.
+USES_draft := ctl
+MANUALS := $(addprefix $(BUILD)/man/,agentdraft.1 agentsh.1 agentsh.conf.5 agentctl.8 pam_agentsh.8)
 MODULE := $(BUILD)/pam_agentsh.so
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 PROBES := $(patsubst tests/probes/%.c,$(BUILD)/probes/%,$(wildcard tests/probes/*.c))
@@ -67,7 +69,7 @@ $(BUILD)/lib/%.a: $$(filter-out $(BUILD)/obj/agentsh/$$*/main.o,$$(call objects,
 	@mkdir -p $(@D) && rm -f $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/bin/%: $$(call objects,agentsh/$$(or $$(FOLDER_$$*),$$*)) $(call archives,$(LIBRARIES))
+$(BUILD)/bin/%: $$(call objects,agentsh/$$(or $$(FOLDER_$$*),$$*)) $$(call archives,$$(USES_$$*) $(LIBRARIES))
 	@mkdir -p $(@D)
 	$(LINK) -pie $(LIBS)
 
@@ -94,11 +96,13 @@ $(BUILD)/man/%: docs/man/%.scd
 install: all
 	install -Dm644 $(MODULE) $(DESTDIR)$(PAMDIR)/pam_agentsh.so
 	install -Dm755 $(BUILD)/bin/shell $(DESTDIR)$(PREFIX)/bin/agentsh
+	install -Dm755 $(BUILD)/bin/draft $(DESTDIR)$(PREFIX)/bin/agentdraft
 	install -Dm755 $(BUILD)/bin/ctl $(DESTDIR)$(PREFIX)/sbin/agentctl
 	install -Dm755 -t $(DESTDIR)$(PREFIX)/libexec/agentsh $(HELPERS:%=$(BUILD)/bin/%)
-	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh config/defaults.conf config/agentsh.conf
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh config/defaults.conf config/agentsh.conf agentsh/draft/agent/agent_side.sh
 	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh/examples config/examples/*
 	install -Dm644 config/agentctl.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/agentctl
+	install -Dm644 config/agentdraft.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/agentdraft
 	test -e $(DESTDIR)/etc/logrotate.d/agentsh || install -Dm644 config/logrotate.conf $(DESTDIR)/etc/logrotate.d/agentsh
 	for page in $(MANUALS); do install -Dm644 -t $(DESTDIR)$(PREFIX)/share/man/man$${page##*.} $$page || exit; done
 
@@ -205,7 +209,7 @@ bench: deps
 
 FILES = $(shell find agentsh pam_module tests -name '*.[ch]' -not -path '*/node_modules/*')
 SCRIPTS = $(shell grep -rlE --exclude-dir=node_modules '^\#(!.*\b(sh|bash|bats)$$| shellcheck shell=)' \
-	.ci config debian tests)
+	.ci agentsh config debian tests)
 
 lint: dev-deps
 	$(MAKE) --no-print-directory lint-mutations lint-includes lint-c lint-shell lint-warnings

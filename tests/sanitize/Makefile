@@ -38,6 +38,7 @@ fuzzers: $(FUZZERS)
 install-address: $(addprefix $(BUILD)/bin/,$(filter-out volume,$(PROGRAMS))) $(BUILD)/faulty
 	install -D $(BUILD)/bin/shell $(INSTALLED)$(PREFIX)/bin/agentsh
 	install -D $(BUILD)/bin/ctl $(INSTALLED)$(PREFIX)/sbin/agentctl
+	install -D $(BUILD)/bin/draft $(INSTALLED)$(PREFIX)/bin/agentdraft
 	install -D -t $(INSTALLED)$(PREFIX)/libexec/agentsh $(addprefix $(BUILD)/bin/,$(filter-out volume,$(HELPERS)))
 	install -D $(BUILD)/faulty $(INSTALLED)/usr/local/bin/faulty-address
 
