@@ -89,7 +89,7 @@ Without *--force* it refuses while an agent account exists. A removed agent
 counts, because *sudo -u* and *runuser* ignore an account's expiry and shell:
 only the block keeps them out. Delete it with *userdel*(8), or release it.
 
-## add NAME [--ssh-key FILE]
+## add NAME [--ssh-key FILE] [--for USER]
 
 Makes _NAME_ an agent with the shell *agentsh*(1). Write _accounts/NAME.conf_
 first if the scratch space is to differ from the site's policy. With *type =
@@ -110,6 +110,10 @@ _authorized_keys2_, so adding a key again with *restrict* restricts it.
 Run *add* again to add another key, to let a removed agent back, or to restore
 an agent's group or shell.
 
+*--for* installs the rule that *sudoers* prints, once *visudo*(8) has passed it,
+as _/etc/sudoers.d/agentsh-NAME+USER_. _USER_, or with %_GROUP_ a group, can then
+use *agentdraft*(1). It may be repeated, and earlier rules stay.
+
 It refuses:
 
 - root, an account that shares its uid, and the invoking user;
@@ -126,6 +130,7 @@ It refuses:
 Bars every login, root's *su* and *sudo* included, then ends the sessions. The
 account stays in the group, and keeps its volume. So does a member whose account
 is gone, since a directory service may only be down: *--release* takes it out.
+The sudo rules of *add --for* are deleted.
 
 *userdel -r* leaves a home that belongs to root, and its ssh keys would open the
 next account of that name. So in such a home, if the account is local and has it
@@ -315,7 +320,8 @@ earlier one.
 ## sudoers USER AGENT
 
 Prints a rule that lets _USER_, or with %_GROUP_ a group, run *agentsh*(1) as
-_AGENT_ without a password, and nothing else:
+_AGENT_ without a password, and nothing else. *add --for* installs it, or by
+hand:
 
 ```
 agentctl sudoers alice bot > /etc/sudoers.d/agentsh-bot

@@ -65,3 +65,51 @@ sudo_by() {
         refute_contains NOPASSWD
     done
 }
+
+@test "add --for installs a rule for each user, and remove deletes only that agent's own" {
+    rm -f /etc/sudoers.d/agent
+    write_policy new.bot 'type = tmpfs'
+    agentctl add new.bot --for alice
+    agentctl add bot --for alice
+    sudo_by mallory -u new.bot agentsh -c whoami
+    assert_failure
+    agentctl add new.bot --for %mallory
+    visudo --check --strict
+    for user in alice mallory; do
+        sudo_by "$user" -u new.bot agentsh -c whoami
+        assert_output new.bot
+    done
+
+    agentctl sudoers mallory bot >/etc/sudoers.d/agentsh-bot
+    agentctl remove new.bot --release
+    assert_equal "$(cd /etc/sudoers.d && echo agentsh*)" 'agentsh-bot agentsh-bot+alice'
+    sudo_by alice -u new.bot agentsh --version
+    assert_failure
+    agentctl remove bot
+    assert_equal "$(cd /etc/sudoers.d && echo agentsh*)" agentsh-bot
+    rm /etc/sudoers.d/agentsh-bot
+    agentctl add bot
+}
+
+@test "add --for makes no account for a bad user, and installs no rule that visudo refuses" {
+    for user in nobody2 Other.Bot ALL 'alice ALL=ALL #'; do
+        run agentctl add fresh --for "$user"
+        assert_status 1
+        refute id fresh
+    done
+    refute --saying 'no sudo rights' agentctl add mallory --for mallory
+
+    printf '#!/bin/sh\necho syntax error; exit 1\n' | install /dev/stdin /usr/local/sbin/visudo
+    run agentctl add bot --for alice
+    rm /usr/local/sbin/visudo
+    assert_contains 'visudo failed with status 1: syntax error'
+    assert_equal "$(ls -A /etc/sudoers.d)" README
+}
+
+@test "add --for says so when sudo doesn't read the rule" {
+    sed -i.kept '/^@includedir/d' /etc/sudoers
+    run agentctl add bot --for alice
+    mv /etc/sudoers.kept /etc/sudoers
+    assert_status 1
+    assert_contains '@includedir /etc/sudoers.d'
+}

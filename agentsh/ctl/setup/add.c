@@ -10,6 +10,7 @@
 #include "ctl/common/host_tools.h"
 #include "ctl/common/subcommands.h"
 #include "ctl/pam/pam_services.h"
+#include "ctl/setup/sudoers.h"
 #include "planner/sources.h"
 #include "policy/plan.h"
 #include "storage/places.h"
@@ -183,7 +184,7 @@ static int is_new(const char *name, struct error *error)
     return r < 0 ? r : 1;
 }
 
-static int add(const char *name, const char *key_file, struct error *error)
+static int add(const char *name, const char *key_file, const struct strings *users, struct error *error)
 {
     CLEANUP(request_free) struct request request = {.name = name};
     struct error undoing;
@@ -194,6 +195,9 @@ static int add(const char *name, const char *key_file, struct error *error)
         r = check_enabled(error);
     if (r == 0 && key_file)
         r = ssh_keys_read(key_file, &request.keys, error);
+    FOR_EACH_IN (user, users->items, users->count)
+        if (r == 0)
+            r = sudo_rule_check(*user, name, error);
     if (r == 0)
         r = policy_load(name, &request.plan, error);
     if (r == 0 && created)
@@ -208,6 +212,9 @@ static int add(const char *name, const char *key_file, struct error *error)
         return r;
 
     r = admit(&request, created, error);
+    FOR_EACH_IN (user, users->items, users->count)
+        if (r == 0)
+            r = sudo_rule_install(*user, name, error);
     if (r < 0)
         return fail(error, -r, "%s; once that is mended, run agentctl add again", error->text);
     printf("%s is an agent: every login lands in its sandbox.\n", name);
@@ -219,11 +226,12 @@ static int add(const char *name, const char *key_file, struct error *error)
 int command_add(int argc, char **argv)
 {
     const char *name = "", *key_file = NULL;
+    CLEANUP(strings_free) struct strings users = {0};
+    const struct cli_option options[] = {{"--ssh-key", .value = &key_file}, {"--for", .values = &users}, {0}};
     struct error error;
 
-    if (!parse_arguments(argc, argv, (struct cli_option[]){{"--ssh-key", .value = &key_file}, {0}},
-                         (struct cli_operand[]){{"NAME", &name}, {0}}))
+    if (!parse_arguments(argc, argv, options, (struct cli_operand[]){{"NAME", &name}, {0}}))
         return EXIT_USAGE;
     AUTO_CLOSE int lock = lock_setup(&error);
-    return exit_status(lock < 0 ? lock : add(name, key_file, &error), &error);
+    return exit_status(lock < 0 ? lock : add(name, key_file, &users, &error), &error);
 }

@@ -5,6 +5,7 @@
 #include "ctl/common/cli.h"
 #include "ctl/common/keeper_client.h"
 #include "ctl/common/subcommands.h"
+#include "ctl/setup/sudoers.h"
 #include "storage/volume.h"
 
 #include <pwd.h>
@@ -115,6 +116,8 @@ static int remove_agent(const struct removal *removal, struct error *error)
     if (r == 0)
         r = sessions_stop(name, error);
     if (r >= 0)
+        r = sudo_rules_remove(name, error);
+    if (r == 0)
         r = dispose_of_volume(removal, error);
     if (r == 0 && gone)
         r = dispose_of_leftover_keys(removal, error);

@@ -1,11 +1,19 @@
-/* agentctl sudoers. */
+/* agentctl sudoers, and the same rule as add --for installs it. */
+#include "ctl/setup/sudoers.h"
+
 #include "base/cleanup.h"
 #include "ctl/accounts/agents.h"
 #include "ctl/common/cli.h"
+#include "ctl/common/host_files.h"
+#include "ctl/common/host_tools.h"
 #include "ctl/common/subcommands.h"
 
+#include <glob.h>
 #include <grp.h>
 #include <pwd.h>
+
+#define RULES_DIR "/etc/sudoers.d"
+#define UNCHECKED_RULE RULES_DIR "/.agentsh" /* sudo skips a name with a dot */
 
 /* Unquoted, sudoers would take a name in capitals for an alias. */
 static char *sudoers_name(const char *name)
@@ -25,10 +33,75 @@ static int check_names(const char *user, const char *agent, struct error *error)
     if (is_group ? !getgrnam(user + 1) : !getpwnam(user))
         return fail(error, ESRCH, "there is no %s \"%s\"", is_group ? "group" : "account", user + is_group);
 
-    const int r = is_group ? equal(user + 1, AGENT_GROUP) : agent_listed(user, error);
+    const int r = equal(user, agent) ? 1
+                  : is_group         ? equal(user + 1, AGENT_GROUP)
+                                     : agent_listed(user, error);
     return r > 0 ? fail(error, EPERM, "an agent must have no sudo rights; name an ordinary account, not %s",
                         user)
                  : r;
+}
+
+static char *rule_text(const char *user, const char *agent)
+{
+    AUTO_FREE char *invoker = sudoers_name(user);
+    AUTO_FREE char *target = sudoers_name(agent);
+
+    return text_format("# Lets %s run commands in %s's sandbox: sudo -u %s agentsh -c COMMAND\n"
+                       "Defaults>%s pam_session\n"
+                       "%s ALL = (%s) NOPASSWD: NOSETENV: " SHELL_PROGRAM "\n",
+                       user, agent, agent, target, invoker, target);
+}
+
+/* No account's name has a plus or a comma, so two rules never share a file. */
+static char *rule_path(const char *user, const char *agent)
+{
+    char *const path = text_format(RULES_DIR "/agentsh-%s+%s", agent, user);
+
+    for (char *dot = basename(path); (dot = strchr(dot, '.'));)
+        *dot = ',';
+    return path;
+}
+
+int sudo_rule_check(const char *user, const char *agent, struct error *error)
+{
+    if (!tool_installed("visudo") || access(RULES_DIR, F_OK) < 0)
+        return fail(error, ENOENT, "--for needs visudo and " RULES_DIR "; install sudo");
+    return check_names(user, agent, error);
+}
+
+int sudo_rule_install(const char *user, const char *agent, struct error *error)
+{
+    AUTO_FREE char *rule = rule_text(user, agent);
+    AUTO_FREE char *path = rule_path(user, agent);
+
+    int r = replace_file(UNCHECKED_RULE, rule, 0440, error);
+    if (r == 0)
+        r = RUN_TOOL(error, "visudo", "--check", "--strict", "--file", UNCHECKED_RULE);
+    if (r == 0 && rename(UNCHECKED_RULE, path) < 0)
+        r = fail_errno(error, "can't write %s", path);
+    unlink(UNCHECKED_RULE);
+    if (r < 0)
+        return r;
+
+    if (*user != '%' && RUN_TOOL(error, "sudo", "-l", "-U", user, "-u", agent, SHELL_PROGRAM) < 0)
+        return fail(error, EPERM,
+                    "sudo doesn't obey %s; see that /etc/sudoers has \"@includedir " RULES_DIR "\"", path);
+    printf("%s may work as %s through sudo, by the rule in %s.\n", user, agent, path);
+    return 0;
+}
+
+int sudo_rules_remove(const char *agent, struct error *error)
+{
+    AUTO_FREE char *pattern = rule_path("*", agent);
+    CLEANUP(globfree) glob_t rules = {0};
+
+    glob(pattern, 0, NULL, &rules);
+    FOR_EACH_IN (path, rules.gl_pathv, rules.gl_pathc) {
+        if (unlink(*path) < 0)
+            return fail_errno(error, "can't delete %s", *path);
+        printf("Deleted the sudo rule %s.\n", *path);
+    }
+    return 0;
 }
 
 static int print_rule(const char *user, const char *agent, struct error *error)
@@ -41,11 +114,8 @@ static int print_rule(const char *user, const char *agent, struct error *error)
     if (r < 0)
         return r;
 
-    AUTO_FREE char *invoker = sudoers_name(user);
-    AUTO_FREE char *target = sudoers_name(agent);
-    printf("# Lets %s run commands in %s's sandbox: sudo -u %s agentsh -c COMMAND\n", user, agent, agent);
-    printf("Defaults>%s pam_session\n", target);
-    printf("%s ALL = (%s) NOPASSWD: NOSETENV: " SHELL_PROGRAM "\n", invoker, target);
+    AUTO_FREE char *rule = rule_text(user, agent);
+    fputs(rule, stdout);
     return 0;
 }
 
