@@ -57,7 +57,7 @@ inside a grant too.
 
 	Whoever can change a _.git_ runs programs as anyone who uses git there.
 	Covering only its _hooks_ and _config_ doesn't hold, since the agent can rename
-	_.git_. Let the agent work in a clone and fetch from that, or hide a _.git_ at
+	_.git_. Lend the project with *agentdraft*(1) instead, or hide a _.git_ at
 	the top of the grant with *tmpfs*.
 
 *tmpfs* = _INSIDE_[*:size=*_SIZE_][*:noexec*]

@@ -149,6 +149,7 @@ make_socket() {
     for part in . .git .git/config .git/hooks .git/hooks/pre-push.sample; do
         setfacl -m u:bot:rwx "/srv/project/$part"
         assert_danger 'the agent can change /srv/project/.git, whose hooks'
+        assert_contains agentdraft
         setfacl -b "/srv/project/$part"
     done
     chmod 777 /srv/project/.git/hooks

@@ -113,8 +113,8 @@ static void look_for_repository(struct search *search, const FTSENT *entry)
         return;
     search->found_repository = true;
     findings_add(&search->checked->findings, CONCERN_DANGER,
-                 "let the agent work in a clone in its workspace and fetch from that, or hide a .git at the "
-                 "top of the grant under a tmpfs",
+                 "lend the project with agentdraft(1) instead, or hide a .git at the top of the grant under "
+                 "a tmpfs",
                  "%s: the agent can change %s, whose hooks and settings run programs for anyone who uses git "
                  "there",
                  search->grant->origin, search->git_directory);
