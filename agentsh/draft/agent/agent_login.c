@@ -200,6 +200,8 @@ int login_explain(const char *agent, int status, const char *said, struct error 
         r = blame_policy(agent, error);
     if (r < 0)
         return r;
+    if (status == STATUS_REFUSED)
+        return fail(error, EPERM, "%s refuses the login: %s", agent, said);
     if (status == STATUS_NOT_FOUND)
         return fail(error, ENOENT, "%s lacks a program: %s; install git and agentsh%s", agent, said, place);
     return fail(error, EIO, "can't log in to %s (status %d): %s; agentctl doctor%s may tell more", agent,

@@ -7,7 +7,7 @@
 set -eu
 unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_PREFIX GIT_CONFIG_PARAMETERS
 export LC_ALL=C GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
-scratch='' mirror='' is_new=''
+scratch='' mirror='' is_new='' needed=0
 
 in_mirror() {
     git -C "$checkout" --git-dir="$mirror" --work-tree=. "$@"
@@ -21,11 +21,11 @@ need_scratch() {
     [ -n "$scratch" ] || scratch=$(mktemp -d)
 }
 
-# Less than 8 MiB, or no inodes to speak of. A filesystem that doesn't count inodes says that it has none.
+# Less than 8 MiB beyond what is needed, or no inodes to speak of. A filesystem that doesn't count inodes says that it has none.
 is_full() {
     # shellcheck disable=SC2046 # four numbers
     set -- $(stat -f -c '%a %S %d %c' "$HOME")
-    [ $(($1 * $2)) -lt 8388608 ] || { [ "$3" -lt 16 ] && [ "$4" -gt 0 ]; }
+    [ $(($1 * $2)) -lt $((needed + 8388608)) ] || { [ "$3" -lt 16 ] && [ "$4" -gt 0 ]; }
 }
 
 finish() {
@@ -172,9 +172,15 @@ request_pack() {
     done | in_mirror pack-objects -q --revs --stdout --delta-base-offset
 }
 
+# git deletes a file that it couldn't finish, so afterwards the volume no longer looks full.
+need_room_for() {
+    needed=$(in_mirror ls-tree -r --format='%(objectsize)' "$1" | sort -n | tail -n 1)
+}
+
 # switch_files FROM TO: if that fails half-way, as on a full volume, it puts the files back.
 switch_files() {
     in_mirror read-tree -m -u "$1" "$2" && return
+    need_room_for "$2"
     if is_full; then echo full; else echo failed; fi
     in_mirror diff-tree -r -z --name-only "$1" "$2" | (cd "$checkout" && xargs -0r rm -f --)
     in_mirror diff-tree -r -z --name-only --diff-filter=a "$1" "$2" | in_mirror checkout-index -z -f --stdin
@@ -183,7 +189,10 @@ switch_files() {
 
 # checkout TREE
 request_checkout() {
-    in_mirror read-tree --reset -u "$1"
+    if ! in_mirror read-tree --reset -u "$1"; then
+        need_room_for "$1"
+        exit 1
+    fi
     echo ok
 }
 
