@@ -132,7 +132,8 @@ One of _error_ and _changes_ is null.
 # LIMITS
 
 A draft's changes are refused if they unpack to more than 1G, add more than
-100,000 files, or add more than 32M of file names.
+100,000 files, or add more than 32M of file names. *--branch* takes at most 1,000
+commits.
 
 # EXIT STATUS
 

@@ -4,7 +4,7 @@
 load drafts
 
 setup_file() {
-    make_people 'size = 512M' '[environment]' 'set = PATH=/workspace/bin:/usr/bin:/bin'
+    make_people 'size = 512M' '[environment]' 'set = GIT_EXEC_PATH=/workspace/bin'
     via sudo bot 'mkdir /workspace/bin; install /dev/stdin /workspace/bin/git' <<'END'
 #!/bin/sh
 for lie in /workspace/lies/*; do
@@ -122,8 +122,8 @@ assert_refused() {
         agentdraft diff bot || agentdraft list
     } &>../shown
     for text in '+a\u001b]0;title\u0007\u000dhidden\u009bb\u202ec' '+after\u0000\u001b[2J' '"name\u001b[2J\u000d\u202e' \
-        'subject\u001b[2J' 'complaint\u001b[2J'; do
-        grep -qF "$text" ../shown || fail "expected $text in: $(cat -v ../shown)"
+        'subject\u001b[2J' 'complaint?[2J'; do
+        grep -qF "$text" ../shown || fail "expected $text in: $(grep -av "^+[0-9]" ../shown | cat -v)"
     done
     refute env LC_ALL=C grep -aP '[\x00-\x08\x0b-\x1f\x7f\x9b]|\xe2\x80\xae' ../shown
 }

@@ -132,16 +132,17 @@ int restore_pruned(struct conversation *conversation, struct draft *draft, uint6
     return fetch(conversation, &revisions, byte_limit, &pack, error);
 }
 
-/* A few small trees can name each other so as to hold billions of files. Listing them stops at the limit. */
-static int vet_growth(const struct draft *draft, struct object_id from, struct object_id to,
-                      struct error *error)
+/* Of git's commands, only ls-tree prints as it goes, and so can be stopped at the limit. */
+int vet_growth(const struct draft *draft, struct object_id from, const struct strings *trees,
+               struct error *error)
 {
     AUTO_BYTES before = {0};
 
     int r = git_run(IN(&draft->store), ARGUMENTS("ls-tree", "-r", "-t", "-z", from.hex), &before, error);
-    if (r == 0)
-        r = git_run(IN(&draft->store, .output_limit = before.size + LISTING_GROWTH_MAX),
-                    ARGUMENTS("ls-tree", "-r", "-t", "-z", to.hex), NULL, error);
+    FOR_EACH_IN (tree, trees->items, trees->count)
+        if (r == 0)
+            r = git_run(IN(&draft->store, .output_limit = before.size + LISTING_GROWTH_MAX),
+                        ARGUMENTS("ls-tree", "-r", "-t", "-z", *tree), NULL, error);
     return r == -EFBIG ? too_many(draft, error) : r;
 }
 
@@ -172,7 +173,7 @@ int vet_tree(const struct draft *draft, struct object_id from, struct object_id 
     AUTO_STRINGS ids = {0};
     size_t new_files = 0;
 
-    int r = vet_growth(draft, from, to, error);
+    int r = vet_growth(draft, from, &(struct strings){(char *[]){to.hex}, 1}, error);
     if (r == 0)
         r = trees_compare(draft, (struct comparison){from, to}, &changes, error);
     if (r < 0)

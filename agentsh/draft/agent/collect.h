@@ -25,6 +25,9 @@ int collect_commits(struct conversation *conversation, uint64_t byte_limit, stru
 int restore_pruned(struct conversation *conversation, struct draft *draft, uint64_t byte_limit,
                    struct error *error);
 
+/* A few small trees can name each other so as to hold billions of files. This refuses any such. */
+int vet_growth(const struct draft *draft, struct object_id from, const struct strings *trees,
+               struct error *error);
 /* Refuses a tree that is too much larger than `from`, or has a path that must not be written. */
 int vet_tree(const struct draft *draft, struct object_id from, struct object_id to, uint64_t byte_limit,
              struct error *error);

@@ -6,6 +6,8 @@
 
 #include <fcntl.h>
 
+#define COMMITS_MAX 1000
+
 struct commits {
     struct object_id tip, fork;
     struct strings revisions; /* the tip, less all that was lent */
@@ -78,22 +80,24 @@ static int find_fork(const struct draft *draft, struct commits *commits, struct 
     return r > 0 ? tree_empty(draft, &commits->fork, error) : r;
 }
 
-/* Any of them could be a few trees that stand for billions of files, and would stall the person's git log. */
+/* Each one, as a forged commit in the middle would stall the person's git log. */
 static int vet_commits(const struct draft *draft, uint64_t limit, struct commits *commits,
                        struct error *error)
 {
-    const struct git_call listing =
-        IN(&draft->store, .input = &commits->revisions, .output_limit = LISTING_GROWTH_MAX);
+    const struct git_call listing = IN(&draft->store, .input = &commits->revisions);
+    AUTO_STRINGS ids = {0};
 
-    int r = git_run(listing, ARGUMENTS("log", "--stdin", "--raw", "-t", "-m", "--no-renames"), NULL, error);
-    if (r == -EFBIG)
-        return fail(error, EFBIG, "%s's commits pass the limit of 32M of messages and file names",
-                    draft->agent);
+    int r = git_lines(listing, ARGUMENTS("rev-list", "--stdin"), &ids, error);
+    if (ids.count > COMMITS_MAX)
+        return fail(error, EFBIG, "%s has made more than the limit of %d commits; have it squash them",
+                    draft->agent, COMMITS_MAX);
     if (r == 0)
         r = git_lines(listing, ARGUMENTS("log", "--stdin", "--reverse", "--format=%h %s"), &commits->subjects,
                       error);
     if (r == 0)
         r = find_fork(draft, commits, error);
+    if (r == 0)
+        r = vet_growth(draft, commits->fork, &ids, error);
     return r < 0 ? r : vet_tree(draft, commits->fork, commits->tip, limit, error);
 }
 
@@ -126,8 +130,9 @@ static int show_commits(const struct project *project, const struct draft *draft
     if (r < 0)
         return r;
     FOR_EACH_IN (subject, commits->subjects.items, commits->subjects.count) {
-        AUTO_FREE char *shown = printable(*subject);
-        printf("commit %.200s\n", shown);
+        AUTO_FREE char *start = text_format("%.200s", *subject);
+        AUTO_FREE char *shown = printable(start);
+        printf("commit %s\n", shown);
     }
     summary_print(stdout, project, &changes);
 

@@ -99,7 +99,7 @@ static int commit_files(const struct draft *draft, struct object_id files, struc
 {
     const char *const last = draft->commits.count ? draft->commits.items[draft->commits.count - 1] : NULL;
 
-    if (last && same_object(&files, &draft->base) && object_id_parse(last, out))
+    if (last && same_object(&files, &draft->sent) && object_id_parse(last, out))
         return 0;
     return git_object(
         IN(&draft->store),

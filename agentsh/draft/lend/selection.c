@@ -127,6 +127,8 @@ static int select_listed(const struct selector *selector, const char *prefix, co
         if (*last == '/' || (is_tracked && starts_with(record + 2, "160000 "))) {
             *last = (char)(*last == '/' ? '\0' : *last);
             strings_add(&folders, path);
+            if (is_tracked)
+                strings_add(&selector->out->hidden, path);
         } else if (is_tracked) {
             offer_tracked(selector, path, *record == 'S', sorted_names_contain(encrypted, name));
         } else if (!is_within_any(path, &bare)) {
