@@ -4,12 +4,14 @@ import platform
 import socket
 import sys
 
+import drafts
 import logins
 import work
 from harness import ROUNDS, make_agent, shell
 
 PARTS = {"logins": logins.added_time, "ordinary": logins.ordinary_login, "load": logins.under_load,
-         "programs": work.programs, "storage": work.storage, "proxy": work.proxy}
+         "programs": work.programs, "storage": work.storage, "proxy": work.proxy,
+         "drafts": drafts.drafts}
 
 if socket.gethostname() != "testhost":
     sys.exit("The benchmark changes accounts and PAM files; run it with make bench.")
