@@ -56,7 +56,7 @@ PROBES := $(patsubst tests/probes/%.c,$(BUILD)/probes/%,$(wildcard tests/probes/
 .PHONY: sanitized sanitize fuzz
 .PHONY: uninstall deb
 
-all: $(MODULE) $(PROGRAMS:%=$(BUILD)/bin/%) $(MANUALS)
+all: $(MODULE) $(PROGRAMS:%=$(BUILD)/bin/%) $(BUILD)/portable/shell $(BUILD)/portable/mcp $(MANUALS)
 
 # Rewritten when the flags change, so that `make install PREFIX=...` never installs stale paths.
 FLAGS := $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
@@ -85,6 +85,11 @@ $(BUILD)/bin/%: $$(call objects,agentsh/$$(or $$(FOLDER_$$*),$$*)) $$(call archi
 	@mkdir -p $(@D)
 	$(LINK) -pie $(LIBS)
 
+# For [filesystem] root, whose C library may be any, or none.
+$(BUILD)/portable/%: $$(call objects,agentsh/$$(FOLDER_$$*)) $(call archives,$(LIBRARIES))
+	@mkdir -p $(@D)
+	$(LINK) -static-pie -ljson-c -lcrypto
+
 $(MODULE): $(call objects,pam_module) $(call archives,base)
 	$(LINK) -shared -Wl,-z,defs -lpam -lcap
 
@@ -109,10 +114,13 @@ install: all
 	install -Dm644 $(MODULE) $(DESTDIR)$(PAMDIR)/pam_agentsh.so
 	install -Dm755 $(BUILD)/bin/shell $(DESTDIR)$(PREFIX)/bin/agentsh
 	install -Dm755 $(BUILD)/bin/draft $(DESTDIR)$(PREFIX)/bin/agentdraft
+	install -Dm755 $(BUILD)/portable/shell $(DESTDIR)$(PREFIX)/libexec/agentsh/portable$(PREFIX)/bin/agentsh
+	install -Dm755 -t $(DESTDIR)$(PREFIX)/libexec/agentsh/portable$(PREFIX)/libexec/agentsh $(BUILD)/portable/mcp
 	install -Dm755 $(BUILD)/bin/ctl $(DESTDIR)$(PREFIX)/sbin/agentctl
 	install -Dm755 -t $(DESTDIR)$(PREFIX)/libexec/agentsh $(HELPERS:%=$(BUILD)/bin/%)
 	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh config/defaults.conf config/agentsh.conf agentsh/draft/agent/agent_side.sh
 	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh/examples config/examples/*
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh/presets config/presets/*
 	install -Dm644 config/agentctl.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/agentctl
 	install -Dm644 config/agentdraft.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/agentdraft
 	test -e $(DESTDIR)/etc/logrotate.d/agentsh || install -Dm644 config/logrotate.conf $(DESTDIR)/etc/logrotate.d/agentsh

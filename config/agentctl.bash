@@ -42,6 +42,10 @@ _agentctl() {
             compopt -o filenames 2>/dev/null
             mapfile -t COMPREPLY < <(compgen -f -- "$current")
             return
+        elif [[ $previous == --use ]]; then
+            words=$("$program" presets | cut -d ' ' -f 1)
+        elif [[ $command == presets && $current != -* ]]; then
+            ((COMP_CWORD > 2)) || words=add
         elif [[ $usage == *"[$previous "[A-Z]* ]]; then
             words=''
         elif [[ $current == -* ]]; then

@@ -3,6 +3,8 @@
 
 #include "base/cleanup.h"
 #include "base/landlock_rules.h"
+#include "base/resolve.h"
+#include "base/text.h"
 
 #include <fcntl.h>
 #include <linux/keyctl.h>
@@ -10,6 +12,7 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/capability.h>
+#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -28,6 +31,22 @@ int check_stdio(struct error *error)
     return 0;
 }
 
+/* With the account's right to the path. If that fails, agentsh says so. */
+static int enter_directory(const struct login *login)
+{
+    const char *first = login->admission->environment;
+    if (!starts_with(first, DIRECTORY_VARIABLE "="))
+        return 0;
+
+    AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
+    const int former = setfsuid(login->uid);
+    AUTO_CLOSE int directory =
+        open_in_root(root, strchr(first, '=') + 1, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+    const int r = directory < 0 ? 0 : fchdir(directory);
+    setfsuid((uid_t)former);
+    return r < 0 && errno != EACCES ? -1 : 0;
+}
+
 int join_sandbox(const struct login *login, struct error *error)
 {
     const int namespaces = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
@@ -37,7 +56,7 @@ int join_sandbox(const struct login *login, struct error *error)
         if (write(answer->fds[i], "0", 1) < 0)
             return fail_errno(error, "can't join the account's cgroup");
     if (setns(answer->fds[ADMISSION_INIT], namespaces) < 0 || unshare(CLONE_NEWCGROUP) < 0 ||
-        chdir(WORKSPACE) < 0)
+        chdir(WORKSPACE) < 0 || enter_directory(login) < 0)
         return fail_errno(error, "can't join the sandbox");
     if (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) < 0 && errno != ENOSYS)
         return fail_errno(error, "can't leave the caller's keyring");

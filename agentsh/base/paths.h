@@ -5,10 +5,12 @@
 #define HELPER_ACCOUNT "_agentsh" /* runs whatever needs no root */
 #define ACCOUNT_NAME_MAX 32
 #define SERVICE_NAME_MAX 32
+#define PRESET_NAME_MAX 28 /* with a number after it, it can name a service */
 
 #define CONFIG_DIR "/etc/security/agentsh"
 #define SITE_POLICY CONFIG_DIR "/agentsh.conf"
 #define ACCOUNTS_DIR CONFIG_DIR "/accounts"
+#define SITE_PRESETS CONFIG_DIR "/presets"
 #define KEYS_DIR CONFIG_DIR "/keys"
 #define SECRETS_DIR CONFIG_DIR "/secrets"
 #define IMAGES_DIR "/var/lib/agentsh"
@@ -20,6 +22,7 @@
 #define TIMED_RULES_FILE RUN_DIR "/%s.timed"
 
 #define DEFAULT_POLICY PREFIX "/share/agentsh/defaults.conf"
+#define SHIPPED_PRESETS PREFIX "/share/agentsh/presets"
 #define SHELL_PROGRAM PREFIX "/bin/agentsh"
 #define LIBEXEC_DIR PREFIX "/libexec/agentsh"
 #define STARTER_PROGRAM LIBEXEC_DIR "/starter"
@@ -33,9 +36,12 @@
 #define PROXY_PROGRAM LIBEXEC_DIR "/proxy"
 #define PORTER_PROGRAM LIBEXEC_DIR "/porter"
 #define MCP_PROGRAM LIBEXEC_DIR "/mcp"
+/* The programs that run inside, linked statically and at their usual paths, for a root of another system. */
+#define PORTABLE_DIR LIBEXEC_DIR "/portable"
 
 /* Inside a sandbox. */
 #define WORKSPACE "/workspace"
+#define DIRECTORY_VARIABLE "AGENTSH_DIRECTORY" /* where the login is to start */
 #define SANDBOX_HOSTNAME "agentsh"
 #define SANDBOX_SETTINGS RUN_DIR "/settings"
 #define SANDBOX_INFO RUN_DIR "/info"

@@ -1,10 +1,14 @@
 #include "blueprint/blueprint.h"
 
 #include "base/cleanup.h"
+#include "blueprint/devices.h"
 #include "blueprint/gateway_plan.h"
 #include "blueprint/generated.h"
+#include "blueprint/image.h"
 #include "blueprint/landlock_choice.h"
 #include "blueprint/load.h"
+#include "blueprint/presets.h"
+#include "blueprint/programs.h"
 #include "filter/filter.h"
 #include "policy/checks.h"
 #include "policy/values.h"
@@ -20,12 +24,20 @@ int blueprint_read(const struct account *account, const char *file, struct bluep
     if (r < 0)
         return r;
 
+    r = programs_lend(&out->plan, error);
+    if (r < 0)
+        return r;
+
     r = profile_read(&out->plan, &out->profile, error);
     if (r < 0)
         return r;
 
+    r = image_check(&out->plan, error);
+    if (r < 0)
+        return r;
+
     layout_plan(&out->plan, account, &out->layout);
-    return 0;
+    return devices_lend(&out->plan, &out->layout, error);
 }
 
 void blueprint_free(struct blueprint *blueprint)
@@ -158,6 +170,9 @@ static void seal_consulted(const struct blueprint *blueprint, const struct accou
         strings_add(&paths, blueprint->plan.syscalls.profile);
     FOR_EACH_SEALED (const struct sealed_secret, secret, out, out->secrets)
         strings_add(&paths, sealed_text(out, secret->path));
+    devices_list_consulted(&blueprint->plan, &paths);
+    presets_list_consulted(&blueprint->plan.policy.use, &paths);
+    programs_list_consulted(&blueprint->plan, &paths);
     layout_list_consulted(&blueprint->plan, &blueprint->layout, &paths);
     out->consulted = sealed_add_texts(out, &paths);
 }
@@ -175,6 +190,8 @@ int blueprint_seal(const struct blueprint *blueprint, const struct account *acco
     out->mounts_on_host = plan_writes_host(plan);
     out->limits_commands = plan_limits_commands(plan);
     out->commands = sealed_add_texts(out, &plan->shell.commands);
+    out->directory =
+        sealed_add_text(out, equal(plan->session.directory, "home") ? NULL : plan->session.directory);
     seal_identity(blueprint, account, out);
     seal_limits(plan, out);
     seal_steps(&blueprint->layout, out);

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/system_paths.h"
 #include "blueprint/generated.h"
+#include "blueprint/image.h"
 #include "blueprint/proxy_settings.h"
 #include "blueprint/trust_places.h"
 #include "policy/grants.h"
@@ -77,14 +78,17 @@ static void add_etc(struct layout *layout, const struct plan *plan, const struct
         add_file(layout, "/etc/resolv.conf", copy_of_host_file("/etc/resolv.conf"));
     if (plan->network.mode == NETWORK_ALLOW) {
         add_file(layout, "/etc/resolv.conf", text_copy("nameserver 127.0.0.1\n"));
-        add_file(layout, "/etc/ssh/ssh_config", text_copy(network_ssh_config));
+        if (!plan->filesystem.root)
+            add_file(layout, "/etc/ssh/ssh_config", text_copy(network_ssh_config));
         add_file(layout, NODE_PRELOAD, text_copy(network_node_preload));
     }
 
     FOR_EACH_IN (name, plan->filesystem.etc.items, plan->filesystem.etc.count) {
         AUTO_FREE char *pattern = text_format("/etc/%s", *name);
         CLEANUP(globfree) glob_t found = {0};
-        if (glob(pattern, 0, NULL, &found) == 0)
+        if (plan->filesystem.root)
+            image_lend(plan, pattern, 0, layout);
+        else if (glob(pattern, 0, NULL, &found) == 0)
             FOR_EACH_IN (path, found.gl_pathv, found.gl_pathc)
                 if (!covered(layout, *path))
                     add_system_path(layout, *path, 0, plan_origin(plan, "filesystem", "etc", *name));
@@ -196,26 +200,39 @@ static void add_description(struct layout *layout, const char *target,
 
 static struct step *add_grant(struct layout *layout, const struct grant *grant, const struct account *account)
 {
-    const unsigned execution = grant->noexec ? 0 : MAY_EXECUTE;
+    const unsigned flags = (grant->noexec ? 0U : MAY_EXECUTE) | (grant->mapped ? MAPPED : 0U);
 
     switch (grant->kind) {
     case GRANT_READ:
-        return add(layout, STEP_BIND, grant->target, grant->source, execution);
+        return add(layout, STEP_BIND, grant->target, grant->source, flags);
     case GRANT_WRITE:
-        return add(layout, STEP_BIND, grant->target, grant->source, execution | MAY_WRITE);
+        return add(layout, STEP_BIND, grant->target, grant->source, flags | MAY_WRITE);
     case GRANT_TMPFS:
-        return add_tmpfs(layout, grant->target, grant->size, execution | MAY_WRITE, account);
+        return add_tmpfs(layout, grant->target, grant->size, flags | MAY_WRITE, account);
     }
     abort(); /* the compiler has warned of the missing case, and no login gets a guess */
+}
+
+static void add_programs(struct layout *layout, const struct plan *plan)
+{
+    FOR_EACH (path, program_directories)
+        if (plan->filesystem.root)
+            image_lend(plan, *path, MAY_EXECUTE, layout);
+        else
+            add_system_path(layout, *path, MAY_EXECUTE, NULL);
+
+    if (plan->filesystem.root) {
+        image_lend(plan, "/opt", MAY_EXECUTE, layout);
+        image_add_own_programs(layout);
+    } else if (!covered(layout, PREFIX)) {
+        add_system_path(layout, PREFIX, MAY_EXECUTE, NULL);
+    }
 }
 
 void layout_plan(const struct plan *plan, const struct account *account, struct layout *out)
 {
     *out = (struct layout){0};
-    FOR_EACH (path, program_directories)
-        add_system_path(out, *path, MAY_EXECUTE, NULL);
-    if (!covered(out, PREFIX))
-        add_system_path(out, PREFIX, MAY_EXECUTE, NULL);
+    add_programs(out, plan);
     add_etc(out, plan, account);
     if (services_need_trust(plan))
         add_trust(out);

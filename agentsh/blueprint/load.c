@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
+#include "blueprint/presets.h"
 
 #include <fcntl.h>
 
@@ -38,8 +39,9 @@ int policy_load_text(const char *account, const struct policy_text *own, struct 
     if (r < 0)
         return r;
 
-    const struct policy_text texts[] = {
-        {DEFAULT_POLICY, defaults.data, defaults.size}, {SITE_POLICY, site.data, site.size}, *own};
+    const struct policy_text texts[] = {{DEFAULT_POLICY, defaults.data, defaults.size},
+                                        {SITE_POLICY, site.data, site.size, preset_read},
+                                        {own->name, own->text, own->size, preset_read}};
     return plan_build(texts, ARRAY_SIZE(texts), account, plan, error);
 }
 

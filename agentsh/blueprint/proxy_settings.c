@@ -56,7 +56,7 @@ void network_variables(const struct plan *plan, struct strings *out)
     strings_add(out, "no_proxy=" OWN_HOSTS);
     strings_add(out, "NO_PROXY=" OWN_HOSTS);
     strings_add(out, "NODE_USE_ENV_PROXY=1");
-    if (access(SYSTEM_UNDICI "/index.js", F_OK) == 0)
+    if (!plan->filesystem.root && access(SYSTEM_UNDICI "/index.js", F_OK) == 0)
         strings_add(out, "NODE_OPTIONS=--require=" NODE_PRELOAD);
     service_variables(plan, out);
 }

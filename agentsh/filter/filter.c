@@ -103,6 +103,9 @@ static void add_floor(struct layer *layer, const struct plan *plan)
     layer_add(layer, ACTION_QUIET(ENOSYS), "clone3", NULL, 0);
     if (plan_writes_host(plan))
         forbid_setid_modes(layer);
+    /* No filter sees the modes that it is given. */
+    if (plan_mapped_write(plan))
+        layer_add(layer, refused, "io_uring_setup", NULL, 0);
     if (plan->syscalls.nested)
         return;
 

@@ -89,8 +89,9 @@ static int watch_listener(int listener, struct error *error)
     if (getsockopt(listener, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) < 0)
         return fail_errno(error, "fd %d is not a socket", listener);
     if (type == SOCK_DGRAM)
-        return names_serve(listener, error);
-    event_await(event_for(listener, EV_READ | EV_PERSIST, on_client, NULL), 0);
+        names_serve(listener);
+    else
+        event_await(event_for(listener, EV_READ | EV_PERSIST, on_client, NULL), 0);
     return 0;
 }
 

@@ -4,12 +4,15 @@
 #include "gateway/rulebook.h"
 #include "sealed/steering.h"
 
-#include <event2/dns.h>
-#include <event2/dns_struct.h>
+#include <resolv.h>
 
 #define PLACES_TRIED 8
 #define TTL_SECONDS 60
-#define RECURSION_AVAILABLE 0x80
+
+union packet {
+    HEADER header;
+    uint8_t bytes[2 * NS_PACKETSZ]; /* a query, and room for its answer */
+};
 
 static int names_table = -1;
 
@@ -91,40 +94,68 @@ static void report_refused(const struct endpoint *host, enum reach reach, int ty
         report_out_of_reach(host, reach, &unsaid);
 }
 
-static int answer(struct evdns_server_request *request, const struct evdns_server_question *question)
+/* Leaves *address alone if the answer has none. */
+static ns_rcode look_up(const char *name, int type, uint32_t *address)
 {
     struct endpoint host = {.port = ANY_PORT};
 
-    if (question->type == EVDNS_TYPE_PTR ||
-        endpoint_set_host(&host, question->name, strlen(question->name)) < 0 || has_own_address(&host))
-        return DNS_ERR_NOTEXIST;
+    if (type == ns_t_ptr || endpoint_set_host(&host, name, strlen(name)) < 0 || has_own_address(&host))
+        return ns_r_nxdomain;
 
     const enum reach reach = access_reach(&rulebook.access, &host);
     if (reach != REACH_TUNNEL && reach != REACH_SERVICE) {
-        report_refused(&host, reach, question->type);
-        return DNS_ERR_NOTEXIST;
+        report_refused(&host, reach, type);
+        return ns_r_nxdomain;
     }
-    if (question->type != EVDNS_TYPE_A)
-        return DNS_ERR_NONE;
-
-    const uint32_t address = assign(host.host);
-    if (!address || evdns_server_request_add_a_reply(request, question->name, 1, &address, TTL_SECONDS) < 0)
-        return DNS_ERR_SERVERFAILED;
-    return DNS_ERR_NONE;
+    return type != ns_t_a || (*address = assign(host.host)) ? ns_r_noerror : ns_r_servfail;
 }
 
-static void on_query(struct evdns_server_request *request, void *data)
+/* Turns a query into its answer, and returns the size of that. Not by evdns, which a short query crashes. */
+static size_t answer(union packet *packet, size_t size)
 {
-    (void)data;
-    evdns_server_request_set_flags(request, EVDNS_FLAGS_AA | RECURSION_AVAILABLE);
-    const int result = request->nquestions == 1 ? answer(request, request->questions[0]) : DNS_ERR_FORMAT;
-    if (evdns_server_request_respond(request, result) < 0)
-        evdns_server_request_drop(request);
+    /* The question's name, by a pointer; type A; class IN; the time to live; and the address's length. */
+    static const uint8_t record[] = {NS_CMPRSFLGS, NS_HFIXEDSZ, 0,          ns_t_a, 0, ns_c_in, 0, 0, 0,
+                                     TTL_SECONDS,  0,           NS_INADDRSZ};
+    HEADER *header = &packet->header;
+    char name[NS_MAXDNAME];
+    uint32_t address = 0;
+
+    const int length =
+        dn_expand(packet->bytes, packet->bytes + size, packet->bytes + NS_HFIXEDSZ, name, sizeof(name));
+    const size_t end = NS_HFIXEDSZ + (size_t)length + NS_QFIXEDSZ;
+    const bool is_sound =
+        length > 0 && end <= size && header->opcode == ns_o_query && header->qdcount == htons(1);
+    const uint8_t *type = packet->bytes + (is_sound ? end - NS_QFIXEDSZ : 0);
+    const ns_rcode result = is_sound ? look_up(name, type[0] << 8 | type[1], &address) : ns_r_formerr;
+
+    *header = (HEADER){.id = header->id,
+                       .rd = header->rd,
+                       .qr = 1,
+                       .aa = 1,
+                       .ra = 1,
+                       .rcode = result & 15,
+                       .qdcount = htons(is_sound),
+                       .ancount = htons(address != 0)};
+    if (!address)
+        return is_sound ? end : NS_HFIXEDSZ;
+    memcpy(mempcpy(packet->bytes + end, record, sizeof(record)), &address, sizeof(address));
+    return end + sizeof(record) + sizeof(address);
 }
 
-int names_serve(int socket, struct error *error)
+static void on_query(int socket, short what, void *data)
 {
-    if (!evdns_add_server_port_with_base(gateway_loop, socket, 0, on_query, NULL))
-        return fail_errno(error, "can't serve names");
-    return 0;
+    struct sockaddr_storage asker;
+    socklen_t asker_size = sizeof(asker);
+    union packet packet;
+    (void)what, (void)data;
+
+    const ssize_t size = recvfrom(socket, &packet, NS_PACKETSZ, 0, (struct sockaddr *)&asker, &asker_size);
+    if (size >= NS_HFIXEDSZ && !packet.header.qr)
+        sendto(socket, &packet, answer(&packet, (size_t)size), 0, (const struct sockaddr *)&asker,
+               asker_size);
+}
+
+void names_serve(int socket)
+{
+    event_await(event_for(socket, EV_READ | EV_PERSIST, on_query, NULL), 0);
 }

@@ -7,6 +7,6 @@
 void names_open(int table);
 /* Gives each name that a rule spells out its address, for a client that remembers it from another login. */
 void names_assign_known(void);
-int names_serve(int socket, struct error *error);
+void names_serve(int socket);
 /* Sets the host to the name that has this address, or if none does to the address itself. */
 void names_find(const struct in6_addr *address, struct endpoint *out);

@@ -5,6 +5,7 @@
 #include "base/helper.h"
 #include "base/message.h"
 #include "base/resolve.h"
+#include "init/mapping.h"
 #include "sealed/mount_points.h"
 
 #include <poll.h>
@@ -174,7 +175,12 @@ static int clone_source(const struct builder *builder, const struct sealed_step 
         return errno == ELOOP ? -ESTALE : negative_errno();
     if (step->inode && (status.st_dev != step->device || status.st_ino != step->inode))
         return -ESTALE;
-    return clone_tree(source, step->flags);
+
+    AUTO_CLOSE int tree = clone_tree(source, step->flags);
+    const int r = tree >= 0 && (step->flags & MAPPED)
+                      ? map_tree(tree, &status, builder->plan->volume.uid, builder->plan->volume.gid)
+                      : 0;
+    return r < 0 ? r : take_fd(&tree);
 }
 
 static int clone_inside(const struct builder *builder, const struct sealed_step *step)
@@ -253,10 +259,12 @@ static int explain_step(const struct sealed_plan *plan, const struct sealed_step
                         struct error *error)
 {
     const char *origin = sealed_text(plan, step->origin);
-    const char *cause = result == -ELOOP || result == -ENOTDIR ? ", as a link or a file is in the way"
-                        : result == -ESTALE                    ? ", as its source has just changed; try again"
-                        : result == -EROFS
-                            ? ", as it lies in a read-only mount that has no such entry; make one on the host"
+    const char *cause =
+        result == -ELOOP || result == -ENOTDIR ? ", as a link or a file is in the way"
+        : result == -EOPNOTSUPP && (step->flags & MAPPED)
+            ? ", as its filesystem, or one below it, can't map owners; drop :mapped, and use an ACL"
+        : result == -ESTALE ? ", as its source has just changed; try again"
+        : result == -EROFS  ? ", as it lies in a read-only mount that has no such entry; make one on the host"
                             : "";
     return fail_with(error, result, "%s%scan't set up %s in the sandbox%s", origin ?: "", origin ? ": " : "",
                      sealed_text(plan, step->target), cause);

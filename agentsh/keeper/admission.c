@@ -7,6 +7,7 @@
 #include "keeper/exec_rules.h"
 #include "keeper/limits.h"
 #include "keeper/sessions.h"
+#include "keeper/start_directory.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -161,10 +162,15 @@ static int send_admission(const struct waiter *waiter, int ruleset, struct error
     if (r < 0)
         return fail_with(error, r, "[shell] commands needs to trace the login program");
 
-    const ssize_t size =
-        pread(session->plan->environment, admission.environment, sizeof(admission.environment), 0);
-    if (size <= 0)
-        return fail_errno(error, "can't read the login's environment");
+    AUTO_FREE char *directory = start_directory(session);
+    const int first =
+        directory ? snprintf(admission.environment, ENVIRONMENT_MAX, DIRECTORY_VARIABLE "=%s", directory) + 1
+                  : 0;
+    const ssize_t rest =
+        pread(session->plan->environment, admission.environment + first, ENVIRONMENT_MAX - (size_t)first, 0);
+    const ssize_t size = first + rest;
+    if (rest <= 0 || size > ENVIRONMENT_MAX - 2)
+        return fail_with(error, rest < 0 ? negative_errno() : -E2BIG, "can't read the login's environment");
     message.size = offsetof(struct admission, environment) + (size_t)size;
     r = message_send(waiter->socket, &message);
     explicit_bzero(admission.environment, (size_t)size);

@@ -207,6 +207,10 @@ static int check_kind(int fd, const struct stat *source, const struct source *wa
         return fail(error, EPERM, "it is a device, and grants are mounted nodev");
     if (filesystem.f_type == PROC_SUPER_MAGIC)
         return fail(error, EPERM, "the host's /proc would show its processes");
+    if (wanted->mapped && (source->st_uid == 0 || source->st_gid == 0))
+        return fail(
+            error, EPERM,
+            "its owner or group is root, as which no agent may act; give it to a user, or drop :mapped");
     if (path_is_system(wanted->target) && (source->st_uid != 0 || (source->st_mode & (S_IWGRP | S_IWOTH))) &&
         !S_ISSOCK(source->st_mode))
         return fail(error, EPERM, "only root's files can appear at %s, which the login program uses as root",
@@ -215,7 +219,7 @@ static int check_kind(int fd, const struct stat *source, const struct source *wa
 }
 
 /* The search stops at the first thing that an agent can change, so it never goes below one. */
-static int check_no_agent_files(struct source_checker *checker, char *source, const char *target,
+static int check_no_agent_files(struct source_checker *checker, char *source, const struct source *wanted,
                                 struct error *error)
 {
     FTS *tree = must(fts_open((char *[]){source, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL));
@@ -225,6 +229,13 @@ static int check_no_agent_files(struct source_checker *checker, char *source, co
         const bool has_contents = entry->fts_info == FTS_D || entry->fts_info == FTS_F;
         if (entry->fts_errno && entry->fts_errno != ENOENT)
             r = fail_with(error, -entry->fts_errno, "%s", entry->fts_path);
+        else if (!entry->fts_errno && wanted->only_roots &&
+                 (entry->fts_statp->st_uid != 0 ||
+                  (has_contents && (entry->fts_statp->st_mode & (S_IWGRP | S_IWOTH)))))
+            r = fail(error, EPERM,
+                     "a user other than root can change %s, and the login program may load it as root; "
+                     "run chown -hR root and chmod -R go-w on %s",
+                     entry->fts_path, source);
         else if (!entry->fts_errno)
             r = agent_can_change(checker, entry->fts_path, entry->fts_statp,
                                  has_contents ? S_IWGRP | S_IWOTH : 0, error);
@@ -232,7 +243,7 @@ static int check_no_agent_files(struct source_checker *checker, char *source, co
             r = fail(error, EPERM,
                      "an agent can change %s, so it can't appear in %s, which the login program uses as "
                      "root; choose another path inside",
-                     entry->fts_path, target);
+                     entry->fts_path, wanted->target);
     }
     if (r == 0 && errno)
         r = fail_errno(error, "can't search it");
@@ -251,10 +262,10 @@ static int check_contents(struct source_checker *checker, int fd, const struct s
     /* glibc looks for nscd in /var/run. No write grant reaches the host's own system directories. */
     const bool trusted_inside = path_is_system(wanted->target) || path_within(wanted->target, "/var/run") ||
                                 equal(wanted->target, "/var");
-    if (r < 0 || !trusted_inside || path_is_system(source))
+    if (r < 0 || !trusted_inside || (path_is_system(source) && !wanted->only_roots))
         return r;
     checker->searched = true;
-    return check_no_agent_files(checker, source, wanted->target, error);
+    return check_no_agent_files(checker, source, wanted, error);
 }
 
 static int open_checked(struct source_checker *checker, const struct source *wanted, struct error *error)

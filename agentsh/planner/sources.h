@@ -23,6 +23,7 @@ struct source {
     const char *path, *target;
     const char *origin; /* the policy line that asked for it, if any */
     bool writable;
+    bool mapped, only_roots; /* see enum step_flag */
 };
 
 /* Whether it is the host's own /usr, /etc/FILE or the like, which every login gets. */

@@ -11,8 +11,11 @@ static int verify_source(struct sealed_plan *plan, struct sealed_step *step, str
                          const struct verification *verification, struct error *error)
 {
     const struct source source = {sealed_text(plan, step->source) ?: "",
-                                  sealed_text(plan, step->target) ?: "", sealed_text(plan, step->origin),
-                                  step->flags & MAY_WRITE};
+                                  sealed_text(plan, step->target) ?: "",
+                                  sealed_text(plan, step->origin),
+                                  step->flags & MAY_WRITE,
+                                  step->flags & MAPPED,
+                                  step->flags & ONLY_ROOTS};
     struct stat status;
 
     if (verification->before && !source_is_system(&source))

@@ -33,6 +33,55 @@ void unquote(char *text)
     }
 }
 
+int check_preset_name(char *value, struct error *error)
+{
+    lowercase(value);
+    if (strlen(value) > strlen(".conf") && equal(value + strlen(value) - strlen(".conf"), ".conf"))
+        value[strlen(value) - strlen(".conf")] = '\0';
+
+    const size_t length = strspn(value, "abcdefghijklmnopqrstuvwxyz0123456789_-");
+    if (!length || length > PRESET_NAME_MAX || value[length] || value[0] == '-')
+        return fail(error, EINVAL, "\"%s\" can't name a preset: use up to %d letters, digits, _ and -", value,
+                    PRESET_NAME_MAX);
+    return 0;
+}
+
+int check_program_name(char *value, struct error *error)
+{
+    if (value[0] == '.' || strpbrk(value, "/*?[\\"))
+        return fail(error, EINVAL, "\"%s\" is not the bare name of a program, such as node", value);
+    return 0;
+}
+
+int check_device_pattern(char *value, struct error *error)
+{
+    const int r = normalize_path(value, error);
+    if (r == 0 && (!starts_with(value, "/dev/") || strstr(value, "/.")))
+        return fail(error, EINVAL, "\"%s\" is not a device's path, such as /dev/kvm or /dev/nvidia*", value);
+    return r;
+}
+
+int check_root(char *value, struct error *error)
+{
+    const int r = normalize_path(value, error);
+    if (r == 0 && equal(value, "/"))
+        return fail(error, EINVAL, "the host's own programs are the default; write \"root =\"");
+    if (r == 0 && strpbrk(value, "*?[\\"))
+        return fail(error, EINVAL, "\"%s\" must be one directory, without * ? [ or \\", value);
+    return r;
+}
+
+int check_directory(char *value, struct error *error)
+{
+    if (strcasecmp(value, "home") == 0 || strcasecmp(value, "caller") == 0) {
+        lowercase(value);
+        return 0;
+    }
+    if (value[0] != '/')
+        return fail(error, EINVAL, "\"%s\" is not home, caller or an absolute path inside", value);
+    return normalize_path(value, error);
+}
+
 int check_etc_pattern(char *value, struct error *error)
 {
     if (starts_with(value, "/etc/"))

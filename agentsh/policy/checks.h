@@ -5,6 +5,11 @@
 
 #include <stdbool.h>
 
+int check_preset_name(char *value, struct error *error);
+int check_program_name(char *value, struct error *error);
+int check_device_pattern(char *value, struct error *error);
+int check_root(char *value, struct error *error);
+int check_directory(char *value, struct error *error);
 int check_etc_pattern(char *value, struct error *error);
 int check_key_command(char *value, struct error *error);
 int check_profile(char *value, struct error *error);

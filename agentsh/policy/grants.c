@@ -29,6 +29,10 @@ static int check_target(const struct grant *grant, struct error *error)
         return fail(error, EINVAL,
                     "the sandbox builds %s itself; choose another path inside, as in HOST:/input",
                     grant->target);
+    if (grant->mapped && (path_is_system(grant->target) || path_overlaps_records(grant->target)))
+        return fail(error, EINVAL,
+                    "%s can't be mapped, as the login program uses it as root; choose another path inside",
+                    grant->target);
     if (grant->kind != GRANT_READ && (path_is_system(grant->target) || path_overlaps_records(grant->target)))
         return fail(error, EINVAL,
                     "%s can't be writable, as the login program uses it as root; choose another path inside",
@@ -52,7 +56,7 @@ static const char *grant_form(enum grant_kind kind)
     switch (kind) {
     case GRANT_READ:
     case GRANT_WRITE:
-        return "HOST[:INSIDE][:noexec]";
+        return "HOST[:INSIDE][:noexec][:mapped]";
     case GRANT_TMPFS:
         return "INSIDE[:size=SIZE][:noexec]";
     }
@@ -69,6 +73,10 @@ static int take_field(char *field, struct grant *grant, struct error *error)
         return take_path(field, &grant->target, error);
     if (strcasecmp(field, "noexec") == 0) {
         grant->noexec = true;
+        return 0;
+    }
+    if (!tmpfs && strcasecmp(field, "mapped") == 0) {
+        grant->mapped = true;
         return 0;
     }
     if (tmpfs && strncasecmp(field, "size=", 5) == 0) {

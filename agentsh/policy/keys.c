@@ -40,10 +40,15 @@ static void derive_volumes(struct plan *plan)
 }
 
 const struct policy_key policy_keys[] = {
+    {KEY(policy, use, TYPE_NAMES), .check = check_preset_name, .is_live = true},
+
     {GRANT(read, GRANT_READ)},
     {GRANT(write, GRANT_WRITE)},
     {GRANT(tmpfs, GRANT_TMPFS)},
     {KEY(filesystem, etc, TYPE_NAMES), .check = check_etc_pattern},
+    {KEY(filesystem, program, TYPE_NAMES), .check = check_program_name},
+    {KEY(filesystem, device, TYPE_NAMES), .check = check_device_pattern},
+    {KEY(filesystem, root, TYPE_TEXT), .expands_account = true, .check = check_root, MAY_BE_UNSET},
     {KEY(filesystem, landlock, TYPE_CHOICE), CHOICES("auto", "required", "off"), .yes = "required",
      .no = "off"},
 
@@ -101,5 +106,7 @@ const struct policy_key policy_keys[] = {
     {KEY(limits, tmp, TYPE_SIZE), .minimum = MIB},
 
     {KEY(session, linger, TYPE_DURATION)},
+    {KEY(session, directory, TYPE_TEXT), .expands_account = true, .check = check_directory,
+     .default_value = "home"},
 };
 const size_t policy_key_count = ARRAY_SIZE(policy_keys);

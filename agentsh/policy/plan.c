@@ -83,6 +83,9 @@ static int check_combinations(const struct plan *plan, struct error *error)
          "nested = yes needs mounting, which Landlock forbids; drop it or landlock = required"},
         {plan->syscalls.nested && !plan->syscalls.subprocesses, "syscalls", "nested",
          "nested = yes would let a program hide from subprocesses = no; drop one of them"},
+        {plan->syscalls.nested && plan_mapped_write(plan), "syscalls", "nested",
+         "nested = yes could leave a setuid file of another user's in a :mapped write grant; drop one of "
+         "them"},
     };
 
     FOR_EACH (rule, rules)
@@ -196,6 +199,14 @@ bool plan_writes_host(const struct plan *plan)
         if (grant->kind == GRANT_WRITE)
             return true;
     return plan->scratch.type == SCRATCH_DIRECTORY;
+}
+
+const struct grant *plan_mapped_write(const struct plan *plan)
+{
+    FOR_EACH_IN (grant, plan->filesystem.grants, plan->filesystem.grant_count)
+        if (grant->kind == GRANT_WRITE && grant->mapped)
+            return grant;
+    return NULL;
 }
 
 struct volume_spec plan_volume_spec(const struct plan *plan, const char *account, uint32_t uid, uint32_t gid)

@@ -1,7 +1,7 @@
 /* Policy text becomes a plan. Nothing here touches the system. */
 #pragma once
 
-#include "base/error.h"
+#include "base/files.h"
 #include "base/protocol.h"
 #include "base/text.h"
 
@@ -10,6 +10,7 @@
 #define POLICY_FILE_MAX 1048576
 #define POLICY_LINE_MAX 16384
 #define POLICY_VALUES_MAX 4096
+#define POLICY_PRESETS_MAX 64
 
 struct policy_key;
 
@@ -40,6 +41,7 @@ struct grant {
     char *source; /* on the host; NULL for a tmpfs */
     char *target;
     bool noexec;
+    bool mapped;   /* its owner's files appear as the account's */
     uint64_t size; /* of a tmpfs */
     const char *origin;
 };
@@ -61,10 +63,15 @@ struct plan {
     size_t setting_count;
 
     struct {
+        struct strings use; /* every preset that was read */
+    } policy;
+    struct {
         struct grant *grants; /* in mounting order: a parent before what is below it */
         size_t grant_count;
         struct strings etc; /* glob patterns below /etc */
         enum landlock_mode landlock;
+        struct strings program, device;
+        const char *root;
     } filesystem;
     struct {
         enum scratch_type type;
@@ -100,6 +107,7 @@ struct plan {
     } limits;
     struct {
         uint64_t linger;
+        const char *directory; /* "home", "caller" or a path */
     } session;
 };
 
@@ -107,6 +115,8 @@ struct policy_text {
     const char *name;
     const char *text;
     size_t size;
+    /* Gives a preset's path and text, for the caller to free. With NULL, this text can use none. */
+    int (*read_preset)(const char *name, char **path, struct bytes *text, struct error *error);
 };
 
 /* Later texts override earlier ones; the first holds the defaults. Free `plan` whatever the result. */
@@ -146,5 +156,8 @@ static inline bool plan_limits_exec(const struct plan *plan)
 
 /* Whether the agent can make files that the host sees: in a write grant, or a directory as its workspace. */
 bool plan_writes_host(const struct plan *plan);
+
+/* A write grant in which new files become another user's, or NULL. */
+const struct grant *plan_mapped_write(const struct plan *plan);
 
 struct volume_spec plan_volume_spec(const struct plan *plan, const char *account, uint32_t uid, uint32_t gid);

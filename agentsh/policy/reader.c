@@ -19,7 +19,14 @@ struct reader {
     const char *service;    /* the section's name, if it is a [service] */
     const char *origin;     /* of the line in hand */
     size_t values;
+
+    const struct policy_text *text;
+    const char *preset;          /* its name, if the text is one */
+    const struct reader *parent; /* what used that preset */
+    size_t *preset_count;
 };
+
+static int read_text(const struct policy_text *text, struct reader reader, struct error *error);
 
 static bool skip(struct reader *reader, const char *bytes)
 {
@@ -129,6 +136,65 @@ static int add_value(struct reader *reader, const struct policy_key *key, const 
     return 0;
 }
 
+static int check_no_loop(const struct reader *reader, const char *name, struct error *error)
+{
+    AUTO_FREE char *chain = text_copy(name);
+
+    for (; reader->preset; reader = reader->parent) {
+        AUTO_FREE char *rest = chain;
+        chain = text_format("%s uses %s", reader->preset, rest);
+        if (equal(reader->preset, name))
+            return fail(error, ELOOP, "the presets go round in a loop: %s", chain);
+    }
+    return 0;
+}
+
+// NOLINTBEGIN(misc-no-recursion): POLICY_PRESETS_MAX bounds it
+static int read_preset(struct reader *reader, const char *name, struct error *error)
+{
+    CLEANUP(bytes_free) struct bytes file = {0};
+    AUTO_FREE char *path = NULL;
+
+    int r = check_no_loop(reader, name, error);
+    if (r < 0)
+        return r;
+    if (!reader->text->read_preset)
+        return fail(error, ENOTSUP, "this file can't use presets");
+    if (++*reader->preset_count > POLICY_PRESETS_MAX)
+        return fail(error, E2BIG, "presets are used more than %d times", POLICY_PRESETS_MAX);
+
+    r = reader->text->read_preset(name, &path, &file, error);
+    if (r < 0)
+        return r;
+    return read_text(&(struct policy_text){path, file.data, file.size, reader->text->read_preset},
+                     (struct reader){reader->account, reader->plan, .preset = name, .parent = reader,
+                                     .preset_count = reader->preset_count},
+                     error);
+}
+
+/* A preset that needs the network gets it, unless the administrator has chosen a mode. */
+static int imply_mode(struct reader *reader, const struct policy_key *key, struct error *error)
+{
+    const struct setting *mode = plan_setting(reader->plan, "network", "mode", NULL);
+    const bool needs_network = equal(key->name, key->of_service ? "url" : "allow") && key->needs.text;
+    struct reader implied = {reader->account, reader->plan, .origin = reader->origin};
+
+    return reader->preset && needs_network && mode && mode->is_default
+               ? add_value(&implied, mode->key, "allow", error)
+               : 0;
+}
+
+static int add_name(struct reader *reader, const struct policy_key *key, const char *text,
+                    struct error *error)
+{
+    const int r = add_value(reader, key, text, error);
+    if (r < 0 || !equal(key->section, "policy"))
+        return r < 0 ? r : imply_mode(reader, key, error);
+
+    AUTO_FREE char *name = text_copy(reader->plan->settings[reader->plan->setting_count - 1].value);
+    return read_preset(reader, name, error);
+}
+
 static int add_values(struct reader *reader, const struct policy_key *key, const char *text,
                       struct error *error)
 {
@@ -136,6 +202,9 @@ static int add_values(struct reader *reader, const struct policy_key *key, const
     unquote(value);
 
     if (!*value) {
+        if (equal(key->section, "policy"))
+            return fail(error, EINVAL,
+                        "a preset that has been read can't be taken back; empty the keys that it sets");
         if (!key_is_list(key) && !key->may_be_emptied)
             return fail(error, EINVAL, "needs a value; delete the line to keep the inherited one");
         forget(reader, key, NULL);
@@ -151,7 +220,7 @@ static int add_values(struct reader *reader, const struct policy_key *key, const
     for (char *rest = value, *item; r == 0 && (item = strsep(&rest, separators));) {
         item = trim(item);
         unquote(item);
-        r = *item ? add_value(reader, key, item, error) : 0;
+        r = *item ? add_name(reader, key, item, error) : 0;
     }
     return r;
 }
@@ -234,6 +303,7 @@ static int read_line(struct reader *reader, struct error *error)
 
 static int read_text(const struct policy_text *text, struct reader reader, struct error *error)
 {
+    reader.text = text;
     reader.next = text->text ?: "";
     reader.end = reader.next + text->size;
     reader.section = "";
@@ -246,13 +316,17 @@ static int read_text(const struct policy_text *text, struct reader reader, struc
     }
     return 0;
 }
+// NOLINTEND(misc-no-recursion)
 
 int settings_read(const struct policy_text texts[], size_t count, const char *account, struct plan *plan,
                   struct error *error)
 {
+    size_t preset_count = 0;
     int r = add_defaults(&(struct reader){account, plan}, error);
 
     for (size_t i = 0; i < count && r == 0; i++)
-        r = read_text(&texts[i], (struct reader){account, plan, .is_default = i == 0}, error);
+        r = read_text(&texts[i],
+                      (struct reader){account, plan, .is_default = i == 0, .preset_count = &preset_count},
+                      error);
     return r;
 }

@@ -76,6 +76,7 @@ struct sealed_plan {
         struct call_table table;
     } compiled;
 
+    text_at directory;     /* where a login starts: "caller" or a path. None for the home */
     struct span variables; /* texts: see struct admission */
     struct span secrets;   /* of struct sealed_secret */
     struct span consulted; /* texts: the paths that `inputs` stand for */

@@ -17,4 +17,6 @@ enum step_flag {
     MAY_EXECUTE = 2,
     HAS_DEVICES = 4,
     READ_ONLY_ONCE_BUILT = 8,
+    MAPPED = 64,      /* the files of its source's owner appear as the account's */
+    ONLY_ROOTS = 128, /* nobody else may be able to change anything in its source */
 };

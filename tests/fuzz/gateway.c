@@ -12,7 +12,9 @@
 
 #include "base/message.h"
 
+#include <fnmatch.h>
 #include <nghttp2/nghttp2.h>
+#include <resolv.h>
 #include <sys/mman.h>
 
 #define POLICY                                                                                               \
@@ -59,7 +61,7 @@ static void prepare(void)
     assert(bind(server, (void *)&address, sizeof(sa_family_t)) == 0 &&
            bind(asker, (void *)&address, sizeof(sa_family_t)) == 0);
     assert(getsockname(server, (void *)&address, &size) == 0 && connect(asker, (void *)&address, size) == 0);
-    assert(names_serve(server, &error) == 0);
+    names_serve(server);
 }
 
 static void check_sent_head(const struct head *request, const struct route *route)
@@ -135,15 +137,15 @@ static void converse(const struct version *version, const char *opening, size_t 
 static void check_query(const uint8_t *data, size_t size)
 {
     uint8_t answer[4096];
+    char name[NS_MAXDNAME];
 
     send(asker, data, size, 0);
     event_base_loop(gateway_loop, EVLOOP_NONBLOCK);
     const ssize_t length = recv(asker, answer, sizeof(answer) - 1, 0);
     if (length < 12 || !answer[7])
         return;
-    answer[length] = '\0';
-    assert(strcasestr((const char *)answer + 12, "\4open\4test") ||
-           strcasestr((const char *)answer + 12, "\3api\4test"));
+    assert(dn_expand(answer, answer + length, answer + NS_HFIXEDSZ, name, sizeof(name)) > 0);
+    assert(fnmatch("@(*.open.test|api.test)", name, FNM_EXTMATCH | FNM_CASEFOLD) == 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

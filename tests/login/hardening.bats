@@ -22,9 +22,16 @@ weaknesses() {
         run weaknesses "$file"
         assert_equal "$file lacks: $output" "$file lacks: "
         checked=$((checked + 1))
-    done < <(find "$root/build/stage" -type f -not -path '*/build/stage/usr/local/*')
+    done < <(find "$root/build/stage" -type f -not -path '*/build/stage/usr/local/*' -not -path '*/portable/*')
     mapfile -t sources < <(find "$root/agentsh" -name main.c && echo pam_module)
     assert_equal "$checked" "${#sources[@]}"
+}
+
+@test "the static copies, which have no dynamic symbols to tell by, have the rest" {
+    for file in "$BATS_TEST_DIRNAME"/../../build/portable/{shell,mcp}; do
+        run weaknesses "$file"
+        assert_equal "${lines[*]}" 'stack-protector fortify'
+    done
 }
 
 @test "a program that is built without them is found to lack each" {

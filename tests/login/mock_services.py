@@ -7,6 +7,8 @@ import pathlib
 import subprocess
 import threading
 
+import mock_models
+
 WEBSOCKET_SALT = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 event_taken = threading.Semaphore(0)
 
@@ -16,7 +18,7 @@ class Services:
 
     def parse_request(self):
         parsed = super().parse_request()
-        if parsed and (self.headers["Host"] or "").startswith(("api.", "code.")):
+        if parsed and (self.headers["Host"] or "").startswith(("api.", "code.", "github.com", "generativelanguage.", "platform.")):
             self.method, self.command = self.command, "SERVICE"
         return parsed
 
@@ -49,7 +51,11 @@ class Services:
 
         body = self.read_body()
         basic = "Basic " + base64.b64encode(f"x-access-token:{key}".encode()).decode()
-        if self.headers["Host"].startswith("code.") and self.headers["Authorization"] == basic:
+        if self.headers["Host"] in mock_models.HOSTS:
+            self.answer(*mock_models.respond(self.headers, self.method, self.path, body, key))
+        elif self.headers["Host"] == "api.github.com" and self.headers["Authorization"] == f"Bearer {key}":
+            self.answer(200, b"{}\n")
+        elif self.headers["Host"] in ("code.site.test", "github.com") and self.headers["Authorization"] == basic:
             self.serve_git(body)
         elif self.headers["Host"].startswith("api.") and self.headers["x-api-key"] == key:
             self.serve_api(body, key)

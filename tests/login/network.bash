@@ -8,12 +8,15 @@ AUDIT_LOG=/var/log/agentsh/audit.jsonl
 certify() {
     openssl req -x509 -config /dev/null -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj "/CN=$1.test" \
         -addext "basicConstraints=CA:$([[ $1 == site ]] && echo FALSE || echo TRUE)" \
-        -addext 'subjectAltName=DNS:*.site.test' -keyout "/root/$1.key" -out "/root/$1.crt" "${@:2}" 2>/dev/null
+        -addext "subjectAltName=DNS:*.site.test$other_names" -keyout "/root/$1.key" -out "/root/$1.crt" "${@:2}" 2>/dev/null
 }
 
-# start_servers: see network-servers. Names below site.test lead to 192.0.2.10, with a trusted certificate.
+# start_servers [NAME...]: see network-servers. These names, and those below site.test, lead to 192.0.2.10, with a trusted certificate.
 start_servers() {
-    local address
+    local address name other_names=
+    for name; do
+        other_names+=,DNS:$name
+    done
     for address in 192.0.2.10 10.9.9.9 169.254.7.7 2001:db8::10; do
         ip address add "$address" dev lo
     done
@@ -24,7 +27,7 @@ start_servers() {
     certify untrusted
     echo "$API_KEY" >/root/api.key
     cat /root/root.crt >>/etc/ssl/certs/ca-certificates.crt
-    touch /var/log/{dns,web,upstream,api}
+    touch /var/log/{dns,web,upstream,api,model}
     detached setsid --fork /src/tests/login/network-servers
     wait_until test -e /var/log/servers
 }
@@ -55,7 +58,7 @@ serve_api() {
 }
 
 empty_logs() {
-    truncate -s 0 /var/log/{dns,web,upstream,api} "$AUDIT_LOG"
+    truncate -s 0 /var/log/{dns,web,upstream,api,model} "$AUDIT_LOG"
 }
 
 decisions() {

@@ -65,6 +65,16 @@ open("/root/datagram", "wb").write(s.recv(99))' &
 }
 
 # bats test_tags=host-is-enough
+@test "a query that is cut short harms nothing" {
+    hold_session su bot 'getent hosts www.site.test'
+    local gateway
+    gateway=$(pgrep -x agentsh-proxy)
+    beside bash -c 'for size in 1 11 12 14; do printf "\1\2\1\0\0\1\0\0\0\0\0\0\3www" | head -c $size >/dev/udp/127.0.0.1/53; done'
+    beside curl -fsS -x 127.0.0.1:3128 http://www.site.test
+    assert_equal "$(pgrep -x agentsh-proxy)" "$gateway"
+}
+
+# bats test_tags=host-is-enough
 @test "a server that speaks first is heard" {
     allow git.site.test:22
     run inside 'head -n 1 </dev/tcp/git.site.test/22'

@@ -4,6 +4,7 @@
 #include "base/commands.h"
 #include "base/words.h"
 #include "blueprint/landlock_choice.h"
+#include "blueprint/programs.h"
 #include "ctl/accounts/agents.h"
 #include "ctl/check/check_grants.h"
 #include "ctl/check/check_groups.h"
@@ -17,6 +18,7 @@
 #include "policy/keys.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/mman.h>
 
 static int load_account(const char *name, struct checked_policy *checked, struct error *error)
@@ -67,10 +69,11 @@ static int seal_and_verify(struct checked_policy *checked, bool is_draft, struct
 }
 
 /* Only the system's directories are the same inside, so a program elsewhere can't be looked for from here. */
-static bool is_missing(const char *program)
+static bool is_missing(const struct plan *plan, const char *program)
 {
+    AUTO_CLOSE int root = open(plan->filesystem.root ?: "/", O_PATH | O_CLOEXEC);
     struct stat status;
-    AUTO_FREE char *path = command_locate(AT_FDCWD, program, &status);
+    AUTO_FREE char *path = command_locate(root, program, &status);
     return !path && (program[0] != '/' || path_within(program, "/usr") || path_within(program, "/bin"));
 }
 
@@ -78,15 +81,24 @@ static int check_programs(struct checked_policy *checked, struct error *error)
 {
     const struct plan *plan = &checked->blueprint.plan;
 
-    if (!plan_limits_exec(plan) && is_missing(plan->shell.program))
+    if (!plan_limits_exec(plan) && is_missing(plan, plan->shell.program))
         return fail(error, ENOENT, "%s: the shell %s isn't installed",
                     plan_origin(plan, "shell", "program", NULL), plan->shell.program);
     FOR_EACH_IN (text, plan->shell.commands.items, plan->shell.commands.count) {
         CLEANUP(strings_free) struct strings rule = {0};
-        if (!equal(*text, "*") && words_split(*text, &rule, error) == 0 && is_missing(rule.items[0]))
+        if (!equal(*text, "*") && words_split(*text, &rule, error) == 0 && is_missing(plan, rule.items[0]))
             findings_add(&checked->findings, CONCERN_WARNING, "install it, or mend the name",
                          "%s: %s isn't installed in " SYSTEM_PATH,
                          plan_origin(plan, "shell", "commands", *text), rule.items[0]);
+    }
+    FOR_EACH_IN (name, plan->filesystem.program.items, plan->filesystem.program.count) {
+        AUTO_FREE char *in_opt = plan->filesystem.root ? NULL : program_find_in_opt(*name);
+        if (!in_opt && is_missing(plan, *name))
+            findings_add(&checked->findings, CONCERN_WARNING,
+                         "install it in /usr/local or /opt/NAME, unless the agent has it in " WORKSPACE
+                         "/.local/bin",
+                         "%s: %s isn't installed outside the workspace",
+                         plan_origin(plan, "filesystem", "program", *name), *name);
     }
     return 0;
 }
@@ -126,6 +138,19 @@ static void warn_of_idle_keys(struct checked_policy *checked)
         if (setting && !setting->is_default && key_is_idle(key, &checked->blueprint.plan))
             findings_add(&checked->findings, CONCERN_WARNING, "add that, or take the line out",
                          "%s: %s has no effect without %s", setting->origin, key->name, key->needs.text);
+    }
+}
+
+static void warn_of_devices(struct checked_policy *checked)
+{
+    const struct plan *plan = &checked->blueprint.plan;
+
+    FOR_EACH_IN (pattern, plan->filesystem.device.items, plan->filesystem.device.count) {
+        CLEANUP(globfree) glob_t found = {0};
+        if (glob(*pattern, 0, NULL, &found) != 0)
+            findings_add(&checked->findings, CONCERN_WARNING, "load its driver, or take the line out",
+                         "%s: no device fits %s", plan_origin(plan, "filesystem", "device", *pattern),
+                         *pattern);
     }
 }
 
@@ -171,6 +196,7 @@ int policy_check(const char *name, const char *file, struct checked_policy *out,
         find_misnamed_policies(name, &out->findings);
     check_groups(out);
     warn_of_idle_keys(out);
+    warn_of_devices(out);
     warn_of_mcp(out);
     warn_of_landlock(out);
 

@@ -12,7 +12,7 @@
 
 static bool is_grant(const struct step *step)
 {
-    return step->kind == STEP_BIND && step->origin;
+    return step->kind == STEP_BIND && step->origin && !(step->flags & ONLY_ROOTS);
 }
 
 static bool reaches(const struct checked_policy *checked, const struct step *grant,
@@ -67,7 +67,8 @@ static void check_rights(struct checked_policy *checked, const struct step *gran
                      "%s: %s lies in a read-only filesystem", grant->origin, grant->source);
         return;
     }
-    if (!checked->account_exists || is_shipped(grant) || account_may(account, grant->source, source, wanted))
+    if (!checked->account_exists || is_shipped(grant) || (grant->flags & MAPPED) ||
+        account_may(account, grant->source, source, wanted))
         return;
     AUTO_FREE char *cure =
         text_format("a grant adds no rights, so use chown, or run setfacl -m u:%s:%s on it", account->name,

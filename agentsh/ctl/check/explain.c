@@ -45,7 +45,7 @@ static char *step_source(const struct step *step)
 {
     switch (step->kind) {
     case STEP_BIND:
-        return text_format("host %s", step->source);
+        return text_format("host %s%s", step->source, step->flags & MAPPED ? ", mapped" : "");
     case STEP_FILESYSTEM:
         return text_format("%s%s%s", step->source, *step->text ? " " : "", step->text);
     case STEP_COVER:

@@ -42,7 +42,7 @@ static bool is_own(const struct search *search, const FTSENT *entry)
 /* An owner can change the mode. An account that has yet to be made will get the rights that it needs. */
 static bool may(const struct search *search, const FTSENT *entry, unsigned wanted)
 {
-    return !search->checked->account_exists || is_own(search, entry) ||
+    return !search->checked->account_exists || is_own(search, entry) || (search->grant->flags & MAPPED) ||
            account_may(&search->checked->account, entry->fts_path, entry->fts_statp, wanted);
 }
 

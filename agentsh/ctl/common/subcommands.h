@@ -7,6 +7,7 @@ int command_enable(int argc, char **argv);
 int command_disable(int argc, char **argv);
 int command_add(int argc, char **argv);
 int command_remove(int argc, char **argv);
+int command_presets(int argc, char **argv);
 int command_check(int argc, char **argv);
 int command_explain(int argc, char **argv);
 int command_doctor(int argc, char **argv);

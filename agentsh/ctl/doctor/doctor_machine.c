@@ -60,7 +60,7 @@ static void check_file(struct doctor *doctor, const char *path, enum trust trust
         report_error(doctor, LEVEL_FAULT, &error, "install agentsh again");
 }
 
-static void check_directory(struct doctor *doctor, const char *path, mode_t forbidden)
+static void check_own_directory(struct doctor *doctor, const char *path, mode_t forbidden)
 {
     struct stat status;
     if (stat(path, &status) < 0)
@@ -79,17 +79,18 @@ void examine_files(struct doctor *doctor)
     } found[] = {{LIBEXEC_DIR "/*", ROOT_WRITES},     {PAM_DIR "/*", ROOT_WRITES},
                  {PAM_VENDOR_DIR "/*", ROOT_WRITES},  {PAM_SHARE_DIR "/*", ROOT_WRITES},
                  {CONFIG_DIR "/*.conf", ROOT_WRITES}, {ACCOUNTS_DIR "/*", ROOT_WRITES},
+                 {SITE_PRESETS "/*", ROOT_WRITES},    {SHIPPED_PRESETS "/*", ROOT_WRITES},
                  {KEYS_DIR "/*", ROOT_READS},         {SECRETS_DIR "/*", ROOT_READS},
                  {SECRETS_DIR "/*/*", ROOT_READS},    {IMAGES_DIR "/*.luks", ROOT_READS},
                  {AUDIT_LOG "*", ROOT_WRITES}};
 
     FOR_EACH (path, needed)
         check_file(doctor, *path, ROOT_WRITES);
-    check_directory(doctor, ACCOUNTS_DIR, 022);
+    check_own_directory(doctor, ACCOUNTS_DIR, 022);
     FOR_EACH (path, closed)
-        check_directory(doctor, *path, 077);
+        check_own_directory(doctor, *path, 077);
     if (access(RUN_DIR, F_OK) == 0) /* after a boot, the first login makes it */
-        check_directory(doctor, RUN_DIR, 077);
+        check_own_directory(doctor, RUN_DIR, 077);
     FOR_EACH (kind, found) {
         CLEANUP(globfree) glob_t files = {0};
         if (glob(kind->pattern, 0, NULL, &files) == 0)

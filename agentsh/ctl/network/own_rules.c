@@ -29,7 +29,7 @@ static int rebuild(struct own_rules *rules, struct error *error)
     return r < 0 ? r : 0;
 }
 
-static int take_text(struct own_rules *rules, char *text, struct error *error)
+int own_rules_replace(struct own_rules *rules, char *text, struct error *error)
 {
     free(rules->text);
     rules->text = text;
@@ -52,7 +52,7 @@ int own_rules_load(const char *account, struct own_rules *rules, struct error *e
     rules->saved = file.data;
 
     r = timed_rules_read(account, &rules->timed, error);
-    return r < 0 ? r : take_text(rules, text_copy(rules->saved), error);
+    return r < 0 ? r : own_rules_replace(rules, text_copy(rules->saved), error);
 }
 
 void own_rules_free(struct own_rules *rules)
@@ -84,11 +84,11 @@ int own_rules_add(struct own_rules *rules, const char *key, const char *value, s
         if (equal(setting->key->section, "network") && own_rules_line(rules, setting) > last)
             last = own_rules_line(rules, setting);
 
-    const int r = last ? take_text(rules, policy_insert_after(before, last, addition), error) : 0;
+    const int r = last ? own_rules_replace(rules, policy_insert_after(before, last, addition), error) : 0;
     /* A later line may empty the list again. */
     if (r < 0 || (last && plan_setting(&rules->plan, "network", key, value)))
         return r;
-    return take_text(rules, policy_append(before, "network", addition), error);
+    return own_rules_replace(rules, policy_append(before, "network", addition), error);
 }
 
 int own_rules_drop(struct own_rules *rules, const struct setting *setting, struct error *error)
@@ -102,7 +102,8 @@ int own_rules_drop(struct own_rules *rules, const struct setting *setting, struc
     /* Never "allow =", which would empty the whole list. */
     AUTO_FREE char *values = strings_join(&kept, ", ");
     AUTO_FREE char *line = kept.count ? text_format("%s = %s", setting->key->name, values) : text_copy("");
-    return take_text(rules, policy_replace_line(rules->text, own_rules_line(rules, setting), line), error);
+    return own_rules_replace(rules, policy_replace_line(rules->text, own_rules_line(rules, setting), line),
+                             error);
 }
 
 static void add_timed_line(struct strings *lines, const struct timed_rule *timed)

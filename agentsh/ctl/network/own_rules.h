@@ -19,6 +19,8 @@ void own_rules_free(struct own_rules *rules);
 unsigned own_rules_line(const struct own_rules *rules, const struct setting *setting);
 
 /* Each of these makes `plan` and `access` anew. */
+/* Takes over the text. */
+int own_rules_replace(struct own_rules *rules, char *text, struct error *error);
 int own_rules_add(struct own_rules *rules, const char *key, const char *value, struct error *error);
 int own_rules_drop(struct own_rules *rules, const struct setting *setting, struct error *error);
 /* Drops the timed rules that `rule` covers, and unless `until` is 0 adds it. Returns how many went. */

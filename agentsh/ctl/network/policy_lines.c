@@ -33,6 +33,15 @@ char *policy_insert_after(const char *text, unsigned line, const char *addition)
                        start, addition, *end ? end : line_break);
 }
 
+char *policy_prepend(const char *text, const char *section, const char *addition)
+{
+    const int mark = starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+    const char *line_break = line_break_of(text);
+
+    return text_format("%.*s[%s]%s%s%s%s%s", mark, text, section, line_break, addition, line_break,
+                       text[mark] ? line_break : "", text + mark);
+}
+
 char *policy_append(const char *text, const char *section, const char *addition)
 {
     const char *line_break = line_break_of(text);

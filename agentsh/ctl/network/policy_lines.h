@@ -3,6 +3,7 @@
 
 /* Lines count from 1. Each function returns a new text, for the caller to free. */
 char *policy_insert_after(const char *text, unsigned line, const char *addition);
+char *policy_prepend(const char *text, const char *section, const char *addition);
 char *policy_append(const char *text, const char *section, const char *addition);
 /* Keeps the line's comment. With an empty `replacement` and no comment, the line goes. */
 char *policy_replace_line(const char *text, unsigned line, const char *replacement);

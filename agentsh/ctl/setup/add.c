@@ -1,16 +1,18 @@
 /* agentctl add. Whatever lets an account in comes after whatever confines it. */
 #include "base/cleanup.h"
-#include "blueprint/load.h"
 #include "ctl/accounts/account_checks.h"
 #include "ctl/accounts/agents.h"
 #include "ctl/accounts/ssh_keys.h"
 #include "ctl/accounts/withdrawn_keys.h"
+#include "ctl/check/check.h"
 #include "ctl/common/cli.h"
+#include "ctl/common/display.h"
 #include "ctl/common/host_files.h"
 #include "ctl/common/host_tools.h"
 #include "ctl/common/subcommands.h"
 #include "ctl/pam/pam_services.h"
 #include "ctl/setup/sudoers.h"
+#include "ctl/setup/use_line.h"
 #include "planner/sources.h"
 #include "policy/plan.h"
 #include "storage/places.h"
@@ -22,14 +24,14 @@
 struct request {
     const char *name;
     struct strings keys;
-    struct plan plan;
+    struct own_rules own;
     struct account account;
 };
 
 static void request_free(struct request *request)
 {
     strings_free(&request->keys);
-    plan_free(&request->plan);
+    own_rules_free(&request->own);
     account_free(&request->account);
 }
 
@@ -103,13 +105,13 @@ static int make_scratch(const struct request *request, bool created, struct erro
 {
     const struct account *const account = &request->account;
 
-    if (request->plan.scratch.type == SCRATCH_DIRECTORY)
-        return make_workspace_directory(&request->plan, account, error);
-    if (request->plan.scratch.type != SCRATCH_LUKS)
+    if (request->own.plan.scratch.type == SCRATCH_DIRECTORY)
+        return make_workspace_directory(&request->own.plan, account, error);
+    if (request->own.plan.scratch.type != SCRATCH_LUKS)
         return 0;
 
     const struct volume_spec spec =
-        plan_volume_spec(&request->plan, account->name, account->uid, account->gid);
+        plan_volume_spec(&request->own.plan, account->name, account->uid, account->gid);
     /* A new, empty volume would hide that the old one is gone, or that its disk isn't mounted. */
     if (volume_is_missing(account->name))
         return fail(error, ENOENT, "%s is missing; restore it, or start afresh with agentctl volume %s %s",
@@ -184,7 +186,23 @@ static int is_new(const char *name, struct error *error)
     return r < 0 ? r : 1;
 }
 
-static int add(const char *name, const char *key_file, const struct strings *users, struct error *error)
+/* Such as a key to set, or a program to install. */
+static void say_what_is_left(const char *name)
+{
+    CLEANUP(checked_policy_free) struct checked_policy checked = {0};
+    struct error error;
+
+    if (policy_check(name, NULL, &checked, &error) < 0)
+        complain("warning: %s", error.text);
+    FOR_EACH_IN (finding, checked.findings.items, checked.findings.count) {
+        finding_fail(finding, &error);
+        AUTO_FREE char *shown = printable(error.text);
+        complain("warning: %s", shown);
+    }
+}
+
+static int add(const char *name, const char *key_file, const struct strings *users,
+               const struct strings *presets, struct error *error)
 {
     CLEANUP(request_free) struct request request = {.name = name};
     struct error undoing;
@@ -199,7 +217,9 @@ static int add(const char *name, const char *key_file, const struct strings *use
         if (r == 0)
             r = sudo_rule_check(*user, name, error);
     if (r == 0)
-        r = policy_load(name, &request.plan, error);
+        r = own_rules_load(name, &request.own, error);
+    if (r == 0)
+        r = use_line_add(&request.own, presets, error);
     if (r == 0 && created)
         r = agent_create(name, error);
     if (r < 0)
@@ -211,7 +231,9 @@ static int add(const char *name, const char *key_file, const struct strings *use
     if (r < 0)
         return r;
 
-    r = admit(&request, created, error);
+    r = presets->count ? own_rules_save(&request.own, error) : 0;
+    if (r == 0)
+        r = admit(&request, created, error);
     FOR_EACH_IN (user, users->items, users->count)
         if (r == 0)
             r = sudo_rule_install(*user, name, error);
@@ -220,6 +242,8 @@ static int add(const char *name, const char *key_file, const struct strings *use
     printf("%s is an agent: every login lands in its sandbox.\n", name);
     if (!account_is_local(name))
         printf("%s comes from a directory service; set its shell to " SHELL_PROGRAM " there.\n", name);
+    if (presets->count)
+        say_what_is_left(name);
     return 0;
 }
 
@@ -227,11 +251,13 @@ int command_add(int argc, char **argv)
 {
     const char *name = "", *key_file = NULL;
     CLEANUP(strings_free) struct strings users = {0};
-    const struct cli_option options[] = {{"--ssh-key", .value = &key_file}, {"--for", .values = &users}, {0}};
+    CLEANUP(strings_free) struct strings presets = {0};
+    const struct cli_option options[] = {
+        {"--ssh-key", .value = &key_file}, {"--use", .values = &presets}, {"--for", .values = &users}, {0}};
     struct error error;
 
     if (!parse_arguments(argc, argv, options, (struct cli_operand[]){{"NAME", &name}, {0}}))
         return EXIT_USAGE;
     AUTO_CLOSE int lock = lock_setup(&error);
-    return exit_status(lock < 0 ? lock : add(name, key_file, &users, &error), &error);
+    return exit_status(lock < 0 ? lock : add(name, key_file, &users, &presets, &error), &error);
 }

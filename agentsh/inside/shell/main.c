@@ -114,6 +114,15 @@ static int run_restricted(const struct settings *settings, const char *command, 
     return restricted_exec(settings, words.items);
 }
 
+/* sshd, login and su - have gone to the home since the module chose the directory. */
+static void enter_directory(const char *wanted)
+{
+    AUTO_FREE char *present = getcwd(NULL, 0);
+
+    if (wanted && present && equal(present, WORKSPACE) && chdir(wanted) < 0)
+        warn("starting in " WORKSPACE ", as [session] directory can't be entered");
+}
+
 int main(int argc, char **argv)
 {
     static char name[] = "agentsh";
@@ -130,6 +139,7 @@ int main(int argc, char **argv)
         return answered;
     if (settings_load(&settings, &error) < 0)
         errx(EXIT_REFUSED, "%s", error.text);
+    const char *directory = getenv(DIRECTORY_VARIABLE);
     environment_rebuild(&settings);
 
     const char *command = find_command(argv + 1, &rest);
@@ -138,6 +148,7 @@ int main(int argc, char **argv)
         return unlock();
     if (settings.locked)
         errx(EXIT_REFUSED, "the workspace is locked; open it with: ssh %s@HOST unlock < KEY", getenv("USER"));
+    enter_directory(directory);
     if (argv[1] && equal(argv[1], "--mcp"))
         return serve_mcp(&settings, argv + 1);
 

@@ -1,0 +1,68 @@
+#!/usr/bin/env bats
+# The real coding agents, each from its preset, against mock_models.py and with a made-up key.
+# bats file_tags=unsanitized
+# shellcheck disable=SC2016 # scripts expand inside the sandbox
+load drafts
+load network
+
+setup_file() {
+    start_servers api.anthropic.com platform.claude.com api.openai.com generativelanguage.googleapis.com
+    make_people 'type = tmpfs' 'size = 1G' '[session]' 'linger = 1h'
+    mkdir /opt/agents
+    mount --bind /src/build/agents /opt/agents
+    echo 'echo edited >>notes; echo "ran as $(id -un)"; env | grep -i _key=; cat /proc/*/environ | tr "\0" "\n" | grep -e -key-
+        cat .env' >/root/task
+}
+
+# begin PRESET SERVICE
+begin() {
+    write_policy bot 'type = tmpfs' 'size = 1G' '[session]' 'linger = 1h'
+    agentctl stop bot
+    agentctl add bot --use "$1" --for alice
+    agentctl secret set bot "$2" </root/api.key
+    new_project
+    alice 'echo PASSWORD=hunter2 >.env'
+    empty_logs
+}
+
+assert_work_done() {
+    assert_success
+    assert_contains 'The mock model is done.'
+    run cat /var/log/model
+    assert_contains 'ran as bot'
+    assert_contains '.env: No such file'
+    refute_contains "$API_KEY"
+    assert_equal "$(<notes)" old
+    agentdraft diff bot | grep -x +edited
+    agentdraft apply bot --yes
+    assert_equal "$(<notes)" $'old\nedited'
+}
+
+@test "claude-code edits a draft and runs a command, and can't print its key" {
+    begin claude-code anthropic
+    run agentdraft run bot -- claude -p go --dangerously-skip-permissions </dev/null
+    assert_work_done
+    grep -q ANTHROPIC_API_KEY=agentsh-stand-in-for-anthropic /var/log/model
+    refute grep '"allowed":false' "$AUDIT_LOG"
+}
+
+@test "claude-code works with a subscription's token in place of a key" {
+    begin claude-code anthropic
+    printf '%s\n' '[service anthropic]' 'header = Authorization: Bearer %s' 'env =' 'env = CLAUDE_CODE_OAUTH_TOKEN' \
+        >>"$POLICY_DIR/accounts/bot.conf"
+    run agentdraft run bot -- claude -p go --dangerously-skip-permissions </dev/null
+    assert_work_done
+    grep -q "authorization: Bearer $API_KEY" /var/log/api
+}
+
+@test "codex edits a draft and runs a command in its own sandbox, and can't print its key" {
+    begin codex openai
+    run agentdraft run bot -- codex exec --sandbox workspace-write go </dev/null
+    assert_work_done
+}
+
+@test "gemini-cli edits a draft and runs a command, and can't print its key" {
+    begin gemini-cli gemini
+    run agentdraft run bot -- gemini --skip-trust --yolo --model gemini-2.5-pro -p go </dev/null
+    assert_work_done
+}
