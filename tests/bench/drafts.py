@@ -19,7 +19,7 @@ def make_project() -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("".join(chance.choices(lines, k=FILE_BYTES // 60)))
     shell(f"cd {PROJECT}; git init -q; git add .; git -c user.name=b -c user.email=b@example.org -c gc.auto=0 commit -qm all; "
-          "git gc -q; chown -R plain: .; sleep 1; runuser -u plain -- git status; sync")
+          "git repack -adq --window=0; chown -R plain: .; sleep 1; runuser -u plain -- git status; sync")
 
 
 def as_person(*argv: str) -> float:

@@ -112,7 +112,10 @@ setup() {
     run agentdraft diff bot --stat
     assert_output $'  modified  src/cart  +1 -1\nChanges: 1 file (0 new, 0 deleted), +1 -1'
 
+    bot 'git add -f build/out'
+    alice 'git commit -qm empty --allow-empty; head -c 2M /dev/zero >large'
     bot 'git commit -qam own'
+    agentdraft diff bot --limit 1M | grep -x +cached
     alice 'echo third >fresh; git add fresh; git commit -qm third'
     run bot 'cat fresh; git log -1 --format=%s; git log -1 --format=%s lent'
     assert_matches $'commits that you lack.*\nthird\nown\nthird$'
@@ -133,12 +136,13 @@ setup() {
 }
 
 @test "named drafts are independent and run at once, list counts their changes, and discard frees them" {
+    rm -rf /home/alice/.local/state/agentdraft
     meet='touch /workspace/here-$0; until test -e /workspace/here-$1; do sleep 0.05; done; seq $2 >$0; echo $PWD'
     agentdraft run bot --name one -- timeout 60 sh -c "$meet" one two 1 3>&- &
     checkout=$(agentdraft run bot --name two -- timeout 60 sh -c "$meet" two one 2)
     wait $!
-    here='[.drafts[] | select(.project == env.PWD)] | sort_by(.name)'
-    run jq -c "$here | map([.name, .agent, .changes.new, .changes.insertions, .age_seconds < 600])" <(agentdraft list --json)
+    run jq -c '.drafts | map([.name, .agent, .changes.new, .changes.insertions, .project == env.PWD]) | sort' \
+        <(agentdraft list --json)
     assert_output '[["one","bot",1,1,true],["two","bot",1,2,true]]'
     run agentdraft list
     assert_matches "$PWD +bot +two +[0-9]+[sm] +1 file \(1 new, 0 deleted\), \+2 -0"
@@ -154,7 +158,7 @@ setup() {
     rm -r "$project"
     agentdraft list | grep "^$project .*the project is gone"
     agentdraft discard bot --name one --project "$project"
-    refute grep -rq "$project" /home/alice/.local/state/agentdraft --include draft.json
+    assert_equal "$(ls -A /home/alice/.local/state/agentdraft)" ''
 }
 
 @test "diff takes paths, is a patch, pages on a terminal, and points out what will run" {

@@ -32,11 +32,10 @@ forge() {
         id=$('"$1"'); echo "echo $id" >/workspace/lies/write-tree'
 }
 
-# assert_refused REGEX: neither diff nor apply takes it, and nothing around the project changes.
+# assert_refused REGEX: apply, which collects as diff does, says so, and nothing around the project changes.
 assert_refused() {
     local before
     before=$(cd .. && fingerprint)
-    refute --saying "$1" agentdraft diff bot
     refute --saying "$1" agentdraft apply bot
     assert_equal "$(cd .. && fingerprint)" "$before"
 }
@@ -136,9 +135,9 @@ assert_refused() {
     agentdraft diff bot --limit 3M --stat | grep sparse
 
     wide='wide() { tree $(for i in $(seq 100 199); do echo $1 $i $2; done); }'
-    forge "$wide"'; wide 40000 $(wide 40000 $(wide 40000 $(wide 40000 $(wide 100644 $blob))))'
-    assert_refused 'limit of 100000 new files'
     forge "$wide"'; wide 40000 $(wide 40000 $(wide 40000 $(wide 40000 $(wide 40000 $empty))))'
+    assert_refused 'limit of 100000 new files'
+    forge "$wide"'; many=$(wide 40000 $(wide 100644 $blob)); tree $(for i in $(seq 10 20); do echo 40000 $i $many; done)'
     assert_refused 'limit of 100000 new files'
     forge "$wide"'; wide 40000 $(wide 100644 $(head -c 1M /dev/zero | git hash-object -w --stdin))'
     assert_refused 'limit of 1G'

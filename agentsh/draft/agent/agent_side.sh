@@ -138,6 +138,7 @@ record() {
     need_scratch
     tree='' excess=files
     in_mirror read-tree --reset "$1"
+    in_mirror update-index -q --refresh >/dev/null
     in_mirror diff-files -z --name-only --diff-filter=DT >"$scratch/gone"
     [ ! -s "$scratch/gone" ] || in_mirror update-index -z --force-remove --stdin <"$scratch/gone"
     list_new_files
@@ -196,19 +197,30 @@ request_checkout() {
     echo ok
 }
 
-# is_untouched BASE NEW: whether the agent has left alone each file that differs. read-tree overlooks a deletion.
-is_untouched() {
-    in_mirror read-tree --reset "$1" && in_mirror read-tree -n -m -u "$1" "$2" &&
-        in_mirror diff-tree -r -z --name-only --diff-filter=MT "$1" "$2" | (cd "$checkout" && xargs -0r ls -d --)
-} >/dev/null 2>&1
+# differing A B: fills the index with just those of A's files that differ in B, and prints them as a tree.
+differing() {
+    rm -f "$GIT_INDEX_FILE"
+    in_mirror diff-tree -r -z "$1" "$2" >"$scratch/differing"
+    sed -zE 'N; s/^:([0-7]+) [0-7]+ ([0-9a-f]+) [^\x00]*\x00/\1 \2\t/' "$scratch/differing" |
+        in_mirror update-index -z --index-info
+    in_mirror write-tree
+}
 
 # merge BASE NEW: brings in the person's edits. Or the reply is "conflict SIZE", followed by the files' names.
 request_merge() {
-    if is_untouched "$1" "$2"; then
-        switch_files "$1" "$2"
+    # Usually the agent has left those files alone, and no others need be looked at.
+    need_scratch
+    export GIT_INDEX_FILE="$scratch/few"
+    new=$(differing "$2" "$1")
+    old=$(differing "$1" "$2")
+    if { in_mirror update-index --refresh && in_mirror read-tree -n -m -u "$old" "$new"; } >/dev/null 2>&1; then
+        switch_files "$old" "$new"
+        unset GIT_INDEX_FILE
         echo ok
         return
     fi
+
+    unset GIT_INDEX_FILE
     record "$1"
     base=$(in_mirror commit-tree -m base "$1")
     ours=$(in_mirror commit-tree -m draft -p "$base" "$tree")
@@ -255,6 +267,8 @@ follow_commit() {
     fi
     in_checkout show-ref -q --verify "refs/heads/$1" || in_checkout symbolic-ref HEAD "refs/heads/$1"
     in_checkout update-ref -m agentdraft HEAD "$2"
+    # What the agent has staged stays so, unless the new commits touch it.
+    [ -n "$head" ] && in_checkout read-tree -m -i "$head" "$2" 2>/dev/null && return
     in_checkout read-tree --reset -i "$2"
 }
 

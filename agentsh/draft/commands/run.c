@@ -40,7 +40,7 @@ static int check_included(const struct project *project, const struct strings *p
     struct stat status;
 
     FOR_EACH_IN (path, paths->items, paths->count) {
-        if (!name_is_safe(*path))
+        if (!name_is_safe(*path) || is_git_directory(project->root, *path))
             return fail(error, EPERM, "--include %s: a repository's own files are never lent", *path);
         const int found = look_beneath(project->root, *path, &status, error);
         if (found <= 0)

@@ -1,32 +1,45 @@
 #include "draft/lend/secret_files.h"
 
-#include "base/cleanup.h"
-#include "base/text.h"
+#include "draft/common/file_names.h"
 
-#include <fnmatch.h>
+static const char secret_names[] =
+    ".env .env[._-]* *.env .envrc .dev.vars id_rsa* id_dsa* id_ecdsa* id_ed25519* *.key *.p8 *.p12 *.pfx "
+    "*.jks "
+    "*.keystore *.ppk *.kdbx *.keytab *.tfstate *.tfvars [._]netrc .npmrc .pypirc .pgpass .htpasswd "
+    ".git-credentials .vault-token kubeconfig client_secret*.json";
+/* These count alone or with the ending of a data file, but not with that of a program. */
+static const char secret_stems[] = "secret secrets credentials .secret .secrets .credentials";
+static const char data_endings[] = ".json .yml .yaml .toml .ini";
+static const char backup_endings[] = ".bak .backup .old .orig .save .swp .txt";
+static const char public_names[] = "*[._-]example *[._-]example.* *[._-]sample *[._-]sample.* *[._-]template "
+                                   "*[._-]template.* *.dist *.pub";
+static const char secret_paths[] =
+    "*/.ssh/* */.aws/* */.gnupg/* */.kube/config */.docker/config.json */.hg/hgrc";
 
-/* Patterns for a file's own name, which also match its backups, and for whole paths. */
-#define SECRET_NAMES                                                                                         \
-    "@(.env|.env[._-]*|*.env|.envrc|.dev.vars|id_@(rsa|dsa|ecdsa|ed25519)*|"                                 \
-    "*.@(key|p8|p12|pfx|jks|keystore|ppk|kdbx|keytab|tfstate|tfvars)|"                                       \
-    "[._]netrc|.npmrc|.pypirc|.pgpass|.htpasswd|.git-credentials|.vault-token|kubeconfig|"                   \
-    "?(.)@(secret|secrets|credentials)?(.@(json|yml|yaml|toml|ini|txt))|client_secret*.json)"                \
-    "?(~|.@(bak|backup|old|orig|save|swp|txt))"
-#define SECRET_PATHS "?(*/)@(.ssh/*|.aws/*|.gnupg/*|.kube/config|.docker/config.json)"
-#define PUBLIC_NAMES "*[._-]@(example|sample|template|dist|pub)?(.*)"
-
-static bool matches(const char *pattern, const char *text)
+/* Cuts the name's last ending off, if it is one of those. */
+static bool cut_ending(char *name, const char *endings)
 {
-    return fnmatch(pattern, text, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    char *const dot = strrchr(name, '.');
+    const bool cuts = dot && name_matches(endings, dot);
+
+    if (cuts)
+        *dot = '\0';
+    return cuts;
 }
 
 bool name_looks_secret(const char *path)
 {
-    const char *const name = basename(path);
-    const bool in_hidden_folder = *path == '.' || strstr(path, "/.");
+    AUTO_FREE char *rooted = text_format("/%s", path);
+    char *const name = strrchr(rooted, '/') + 1;
 
-    return (matches(SECRET_NAMES, name) && !matches(PUBLIC_NAMES, name)) ||
-           (in_hidden_folder && matches(SECRET_PATHS, path));
+    if (strstr(rooted, "/.") && name_matches(secret_paths, rooted))
+        return true;
+    name[strcspn(name, "~")] = '\0';
+    cut_ending(name, backup_endings);
+    if (name_matches(secret_names, name))
+        return !name_matches(public_names, name);
+    cut_ending(name, data_endings);
+    return name_matches(secret_stems, name);
 }
 
 /* A program that only mentions the header has no key after it. */

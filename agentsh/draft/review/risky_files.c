@@ -2,33 +2,31 @@
 
 #include "ctl/common/display.h"
 
-#include <fnmatch.h>
-
-/* Each pattern is for the name of a file, or of any folder above it. */
+/* The patterns are for the name of a file, or of any folder above it. */
 static const struct {
-    const char *why, *pattern;
+    const char *why, *patterns;
 } risks[] = {
-    {"a CI workflow",
-     "@(.github|.gitea|.forgejo|.gitlab|.gitlab-ci.yml|.circleci|.buildkite|.woodpecker*|.ci|"
-     ".travis.yml|.drone.yml|.cirrus.yml|?(.)appveyor.yml|azure-pipelines*|"
-     "bitbucket-pipelines.yml|cloudbuild.y*ml|Jenkinsfile*|action.y*ml)"},
-    {"a git hook", "@(.husky|.githooks|.pre-commit-config.yaml|?(.)lefthook*|.lintstagedrc*)"},
-    {"tells git what to run or fetch", "@(.gitattributes|.gitmodules|.gitconfig|.lfsconfig)"},
+    {"a CI workflow", ".github .gitea .forgejo .gitlab .gitlab-ci.yml .circleci .buildkite .woodpecker* .ci "
+                      ".travis.yml .drone.yml .cirrus.yml *appveyor.yml azure-pipelines* "
+                      "bitbucket-pipelines.yml cloudbuild.y*ml Jenkinsfile* action.y*ml"},
+    {"a git hook", ".husky .githooks .pre-commit-config.yaml lefthook* .lefthook* .lintstagedrc*"},
+    {"tells git what to run or fetch", ".gitattributes .gitmodules .gitconfig .lfsconfig"},
+    {"settings of other version control", ".hg .jj .sl .svn"},
     {"decides which files are shown and lent", ".gitignore"},
-    {"runs when a shell enters the folder", "@(.envrc|?(.)mise.toml|shell.nix|flake.nix)"},
+    {"runs when a shell enters the folder", ".envrc mise.toml .mise.toml shell.nix flake.nix"},
     {"editor tasks or settings",
-     "@(.vscode|.idea|.zed|.devcontainer*|*.code-workspace|.dir-locals.el|.exrc|.vimrc|.nvim.lua|.nvimrc)"},
-    {"hooks or tools of a coding agent", "@(.claude|.codex|.cursor|.gemini|.mcp.json)"},
+     ".vscode .idea .zed .devcontainer* *.code-workspace .dir-locals.el .exrc .vimrc .nvim.lua .nvimrc"},
+    {"hooks or tools of a coding agent", ".claude .codex .cursor .gemini .mcp.json"},
     {"a build script",
-     "@(?(GNU)Makefile?(.*)|*.mk|configure?(.ac)|CMakeLists.txt|*.cmake|meson.build|BUILD.bazel|*.bzl|"
-     "?(.)justfile|Taskfile.y*ml|Rakefile|Gemfile|*.gemspec|package.json|.npmrc|.yarnrc*|.pnpmfile.cjs|"
-     "*.config.@(js|cjs|mjs|ts|mts)|binding.gyp|setup.@(py|cfg)|pyproject.toml|tox.ini|noxfile.py|"
-     "conftest.py|sitecustomize.py|*.pth|Cargo.toml|build.rs|.cargo|pom.xml|.mvn|*.gradle?(.kts)|"
-     "gradle-wrapper.*|build.@(sbt|zig|xml)|*.csproj|composer.json|mix.exs|@(Docker|Container|Vagrant)file*|"
-     "?(docker-)compose*.y*ml)"},
+     "Makefile Makefile.* GNUmakefile *.mk configure configure.ac CMakeLists.txt *.cmake meson.build "
+     "BUILD.bazel *.bzl *justfile Taskfile.y*ml Rakefile Gemfile *.gemspec package.json .npmrc .yarnrc* "
+     ".pnpmfile.cjs *.config.*js *.config.*ts binding.gyp setup.py setup.cfg pyproject.toml tox.ini "
+     "noxfile.py conftest.py sitecustomize.py *.pth Cargo.toml build.rs .cargo pom.xml .mvn *.gradle "
+     "*.gradle.kts gradle-wrapper.* build.sbt build.zig build.xml *.csproj composer.json mix.exs Dockerfile* "
+     "Containerfile* Vagrantfile *compose*.y*ml"},
     {"decides which packages are installed",
-     "@(package-lock.json|pnpm-lock.yaml|*.lock|requirements*.txt|go.@(mod|sum)|node_modules|site-packages)"},
-    {"a script", "*.@(sh|bash|zsh|ps1|bat|cmd)"},
+     "package-lock.json pnpm-lock.yaml *.lock requirements*.txt go.mod go.sum node_modules site-packages"},
+    {"a script", "*.sh *.bash *.zsh *.ps1 *.bat *.cmd"},
 };
 
 static const char *risk_by_name(const char *path)
@@ -37,7 +35,7 @@ static const char *risk_by_name(const char *path)
 
     for (char *rest = names, *name; (name = strsep(&rest, "/"));)
         FOR_EACH (risk, risks)
-            if (fnmatch(risk->pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+            if (name_matches(risk->patterns, name))
                 return risk->why;
     return NULL;
 }

@@ -1,0 +1,141 @@
+/* The pure parts of agentdraft: measuring a pack, and judging names and contents. */
+#include "draft/agent/pack_meter.h"
+#include "draft/common/file_names.h"
+#include "draft/lend/secret_files.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define ID_SIZE 20
+#define TYPE_BLOB 3U
+#define TYPE_OFFSET_DELTA 6U
+
+struct pack {
+    uint8_t data[1024];
+    size_t size;
+};
+
+static struct pack begin_pack(uint8_t objects)
+{
+    return (struct pack){{'P', 'A', 'C', 'K', 0, 0, 0, 2, 0, 0, 0, objects}, 12};
+}
+
+/* `claimed` is below 16, so that one byte holds it. */
+static void add_object(struct pack *pack, unsigned type, size_t claimed, const char *content)
+{
+    pack->data[pack->size++] = (uint8_t)(type << 4 | claimed);
+    if (type == TYPE_OFFSET_DELTA)
+        pack->data[pack->size++] = 1;
+
+    uLongf room = sizeof(pack->data) - pack->size;
+    assert_int_equal(compress(pack->data + pack->size, &room, (const Bytef *)content, strlen(content)), Z_OK);
+    pack->size += room;
+}
+
+/* Returns the expanded size, or the refusal. The pack arrives `step` bytes at a time. */
+static int64_t measure(const struct pack *pack, uint64_t limit, size_t step)
+{
+    CLEANUP(pack_meter_free) struct pack_meter meter = {limit, 2, ID_SIZE};
+    const size_t size = pack->size + ID_SIZE;
+
+    for (size_t done = 0; done < size; done += step) {
+        const int r = pack_meter_feed(&meter, pack->data + done, step < size - done ? step : size - done);
+        if (r < 0)
+            return r;
+    }
+    assert_int_equal(meter.part, PACK_END);
+    return (int64_t)meter.expanded;
+}
+
+static void a_delta_counts_as_what_it_expands_to_however_the_pack_is_split(void **state)
+{
+    struct pack pack = begin_pack(2);
+
+    (void)state;
+    add_object(&pack, TYPE_BLOB, 5, "hello");
+    add_object(&pack, TYPE_OFFSET_DELTA, 4, "\x05\x80\x80\x40"); /* from 5 bytes to 1 MiB */
+    for (size_t step = 1; step <= pack.size + ID_SIZE; step++) {
+        assert_int_equal(measure(&pack, (1 << 20) + 9, step), (1 << 20) + 9);
+        assert_int_equal(measure(&pack, (1 << 20) + 8, step), -EFBIG);
+    }
+}
+
+static void a_pack_that_lies_is_refused(void **state)
+{
+    struct pack longer = begin_pack(1), shorter = begin_pack(1), odd = begin_pack(1), many = begin_pack(3);
+    struct pack trailing = begin_pack(0);
+
+    (void)state;
+    add_object(&longer, TYPE_BLOB, 4, "hello");
+    add_object(&shorter, TYPE_BLOB, 6, "hello");
+    add_object(&odd, 5, 5, "hello");
+    trailing.size++;
+    assert_int_equal(measure(&longer, 100, 7), -EBADMSG);
+    assert_int_equal(measure(&shorter, 100, 7), -EBADMSG);
+    assert_int_equal(measure(&odd, 100, 7), -EBADMSG);
+    assert_int_equal(measure(&trailing, 100, 7), -EBADMSG);
+    assert_int_equal(measure(&many, 100, 7), -EMLINK);
+}
+
+static void expect_of_each(bool (*judge)(const char *), bool expected, const char *const names[])
+{
+    for (; *names; names++)
+        if (judge(*names) != expected)
+            fail_msg("\"%s\" was misjudged", *names);
+}
+
+#define EXPECT(judge, expected, ...) expect_of_each(judge, expected, (const char *const[]){__VA_ARGS__, NULL})
+
+static void no_spelling_of_a_parent_or_of_dot_git_is_safe(void **state)
+{
+    (void)state;
+    EXPECT(name_is_safe, false, "", "/etc", "a/", "a//b", "..", "a/../b", "./a", ".git", "a/.Git/x",
+           ".git. /x", "GIT~1/x");
+    EXPECT(name_is_safe, true, "a", "a/b", ".gitignore", "..a", "a.git/x", "-", "a\nb");
+}
+
+static void secrets_are_known_by_name_and_their_examples_are_not(void **state)
+{
+    (void)state;
+    EXPECT(name_looks_secret, true, ".env", "api/.ENV.production", ".env.bak", "prod.env", "id_ed25519",
+           "tls.key", "a/.aws/config", "credentials.json", "secrets.yml~", ".env.local", "id_rsa_work",
+           "tls.key.old", ".ssh/work", ".npmrc");
+    EXPECT(name_looks_secret, false, ".env.example", "id_ed25519.pub", "environment.c", "secrets.py",
+           "keyboard");
+}
+
+static bool holds_key(const char *text)
+{
+    return content_looks_secret(text, strlen(text));
+}
+
+#define HEADER "-----BEGIN PRIVATE KEY-----"
+#define BODY "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+
+static void a_key_is_found_however_it_was_saved_and_a_mention_is_not(void **state)
+{
+    static const char plain[] = HEADER "\r\n" BODY;
+    char wide[2 * sizeof(plain)] = "";
+
+    (void)state;
+    EXPECT(holds_key, true, HEADER "\n" BODY, "\xef\xbb\xbf" HEADER "\r\n" BODY,
+           "key: |\n  " HEADER "\n  " BODY, "{\"private_key\": \"" HEADER "\\n" BODY);
+    EXPECT(holds_key, false, "if (line == \"" HEADER "\")", "-----BEGIN CERTIFICATE-----\n" BODY, "");
+    for (size_t i = 0; plain[i]; i++)
+        wide[2 * i] = plain[i];
+    assert_true(content_looks_secret(wide, sizeof(wide)));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_delta_counts_as_what_it_expands_to_however_the_pack_is_split),
+        cmocka_unit_test(a_pack_that_lies_is_refused),
+        cmocka_unit_test(no_spelling_of_a_parent_or_of_dot_git_is_safe),
+        cmocka_unit_test(secrets_are_known_by_name_and_their_examples_are_not),
+        cmocka_unit_test(a_key_is_found_however_it_was_saved_and_a_mention_is_not),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
