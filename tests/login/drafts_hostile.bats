@@ -8,7 +8,7 @@ setup_file() {
     via sudo bot 'mkdir /workspace/bin; install /dev/stdin /workspace/bin/git' <<'END'
 #!/bin/sh
 for lie in /workspace/lies/*; do
-    case "$*" in *"${lie##*/}"*) exec sh "$lie" ;; esac
+    case "$*" in *"${lie##*/}"*) exec sh "$lie" "$@" ;; esac
 done
 exec /usr/bin/git "$@"
 END
@@ -161,6 +161,15 @@ assert_refused() {
         refute --saying 'are refused|pass the limit' agentdraft apply bot --branch work
         assert_equal "$(fingerprint)" "$before"
     done
+}
+
+@test "an agent that repeats its pack with a false claim can't take away the undo" {
+    bot 'echo changed >notes; echo "/usr/bin/git \"\$@\" | tee /workspace/pack" >/workspace/lies/pack-objects'
+    agentdraft apply bot
+    via sudo bot 'cd /workspace; echo cat /workspace/pack >lies/pack-objects; echo "printf %040d 1" >lies/write-tree'
+    refute --saying 'makes no sense' agentdraft diff bot
+    agentdraft apply bot --undo
+    assert_equal "$(<notes)" old
 }
 
 @test "over ssh the agent doesn't get the person's key agent, though their config forwards it" {

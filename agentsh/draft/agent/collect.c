@@ -71,6 +71,13 @@ static int admit_pack(const struct draft *draft, const char *path, struct object
     int r = git_object(IN(&draft->store), ARGUMENTS("index-pack", "--strict", path), pack, error);
     if (r < 0)
         return fail(error, EBADMSG, "%s's changes are refused: %s", draft->agent, error->text);
+
+    /* The caller may remove a new pack again, but an earlier apply may depend on one that is sent twice. */
+    AUTO_FREE char *index = text_format("store/objects/pack/pack-%s.idx", pack->hex);
+    if (faccessat(draft->lock, index, F_OK, 0) == 0) {
+        *pack = (struct object_id){""};
+        return 0;
+    }
     r = move_pack(draft, pack, "pack", error);
     return r < 0 ? r : move_pack(draft, pack, "idx", error);
 }
@@ -85,7 +92,7 @@ static void remove_pack(const struct draft *draft, const char *stem)
     }
 }
 
-/* `pack` gets its name, and stays empty if it held nothing. */
+/* `pack` gets its name, and stays empty if it held nothing new. */
 static int fetch(struct conversation *conversation, const struct strings *revisions, uint64_t byte_limit,
                  struct object_id *pack, struct error *error)
 {

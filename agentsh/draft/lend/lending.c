@@ -22,8 +22,8 @@ static void tell_what_stays(const struct draft *draft, const struct selection *s
     if (selection->excluded.count)
         say("left out %zu file%s, as asked", selection->excluded.count, plural(selection->excluded.count));
     if (tracked && draft->has_history)
-        say("the history still holds each committed version of %zu of them; a new draft with --no-history "
-            "holds none",
+        say("git tracks %zu of them, and the history still holds what was committed; a new draft with "
+            "--no-history doesn't",
             tracked);
 }
 
@@ -152,9 +152,8 @@ static int bring_in_edits(struct conversation *conversation, struct object_id *f
         return r;
 
     AUTO_FREE char *arguments = draft_arguments(draft);
-    say("your edits conflict with %s's, so the draft lacks those to these files; agentdraft apply %s "
-        "--markers "
-        "joins the two",
+    say("the draft lacks your edits to these, which conflict with %s's (agentdraft apply %s --markers joins "
+        "them):",
         draft->agent, arguments);
     changes_list_paths(&held_back, &names);
     say_names(&names);
