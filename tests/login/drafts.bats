@@ -173,9 +173,7 @@ setup() {
     assert_line 'Changes: 313 files (311 new, 1 deleted), +3 -1'
     refute_contains y.local
 
-    cd src
-    agentdraft diff bot cart >../../patch
-    cd ..
+    (cd src && agentdraft diff bot cart) >../patch
     alice 'git apply ../patch; git config core.pager "sed s/^/paged:/"'
     assert_equal "$(alice 'git status --short')" ' M src/cart'
     run on_terminal -- runuser -u alice -- env TERM=xterm agentdraft diff bot src/cart

@@ -25,7 +25,7 @@ round_trip() {
 clone() {
     alice "mkdir docs; echo guide >docs/guide; seq 5 >src/price; git add .; git commit -qm second
         git config uploadpack.allowFilter true; git clone -q $* file://$PWD ../clone"
-    cd ../clone
+    cd ../clone || return
 }
 
 @test "a plain folder works from anywhere in it, and gains no .git" {

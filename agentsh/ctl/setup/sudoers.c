@@ -76,14 +76,14 @@ int sudo_rule_install(const char *user, const char *agent, struct error *error)
 
     int r = replace_file(UNCHECKED_RULE, rule, 0440, error);
     if (r == 0)
-        r = RUN_TOOL(error, "visudo", "--check", "--strict", "--file", UNCHECKED_RULE);
+        r = RUN_TOOL(error, "visudo", "--check", "--strict", "--file", (UNCHECKED_RULE));
     if (r == 0 && rename(UNCHECKED_RULE, path) < 0)
         r = fail_errno(error, "can't write %s", path);
     unlink(UNCHECKED_RULE);
     if (r < 0)
         return r;
 
-    if (*user != '%' && RUN_TOOL(error, "sudo", "-l", "-U", user, "-u", agent, SHELL_PROGRAM) < 0)
+    if (*user != '%' && RUN_TOOL(error, "sudo", "-l", "-U", user, "-u", agent, (SHELL_PROGRAM)) < 0)
         return fail(error, EPERM,
                     "sudo doesn't obey %s; see that /etc/sudoers has \"@includedir " RULES_DIR "\"", path);
     printf("%s may work as %s through sudo, by the rule in %s.\n", user, agent, path);

@@ -67,7 +67,7 @@ static void login_argv(const char *agent, bool for_transfer, const char *option,
                        struct strings *argv)
 {
     if (!host_of(agent)) {
-        ADD_WORDS(argv, "sudo", "-n", "-u", agent, "--", SHELL_PROGRAM, option, value);
+        ADD_WORDS(argv, "sudo", "-n", "-u", agent, "--", (SHELL_PROGRAM), option, value);
         return;
     }
 
@@ -166,7 +166,7 @@ static bool sudo_allows(const char *agent)
     CLEANUP(child_free) struct child child = {.without_terminal = true};
     struct error ignored;
 
-    ADD_WORDS(&child.argv, "sudo", "-n", "-l", "-u", agent, "--", SHELL_PROGRAM);
+    ADD_WORDS(&child.argv, "sudo", "-n", "-l", "-u", agent, "--", (SHELL_PROGRAM));
     const pid_t pid = child_start(&child, (int[]){-1, -1, -1}, &ignored);
     return pid > 0 && child_wait(pid) == 0;
 }

@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+# shellcheck disable=SC2317 # serve calls each request_ function by its name
 # The agent's side of a draft. agentdraft sends this to a shell in the sandbox, and then one request a line.
 # Each gets a one-line reply: a code, and its values. The agent can tamper with all of it, so no reply is trusted.
 #

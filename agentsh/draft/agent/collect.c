@@ -232,7 +232,7 @@ static int take_snapshot(struct conversation *conversation, uint64_t byte_limit,
                          struct error *error)
 {
     const struct draft *const draft = conversation->draft;
-    struct reply reply;
+    struct reply reply = {0};
 
     progress_begin(&conversation->progress, "reading the draft");
     const int r = ASK(conversation, REPLY_HUGE, &reply, error, "snapshot %s %" PRIu64 " %d", draft->base.hex,
@@ -348,7 +348,7 @@ int collect_commits(struct conversation *conversation, uint64_t byte_limit, stru
                     struct error *error)
 {
     AUTO_STRINGS revisions = {0};
-    struct reply reply;
+    struct reply reply = {0};
     struct object_id pack;
 
     int r = ASK(conversation, REPLY_NO, &reply, error, "head");

@@ -280,7 +280,7 @@ int conversation_require_draft(const struct conversation *conversation, struct e
 
 int agent_has(struct conversation *conversation, struct object_id object, struct error *error)
 {
-    struct reply reply;
+    struct reply reply = {0};
 
     const int r = ASK(conversation, REPLY_NO, &reply, error, "has %s", object.hex);
     return r < 0 ? r : reply.code == REPLY_OK;

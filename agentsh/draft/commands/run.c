@@ -135,8 +135,9 @@ static int run(const struct run_request *request, struct error *error)
     struct error ignored;
 
     int r = agent_check(request->agent, error);
-    if (r == 0)
-        r = draft_open(request->agent, request->name, DRAFT_OR_NEW, &project, &draft, error);
+    if (r < 0)
+        return r;
+    r = draft_open(request->agent, request->name, DRAFT_OR_NEW, &project, &draft, error);
     if (r < 0)
         return r;
 

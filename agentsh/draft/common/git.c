@@ -100,7 +100,7 @@ int git_start(struct git_call call, const char *const arguments[], struct git_jo
     if (pid < 0)
         return pid;
 
-    while (equal(*arguments, "-c"))
+    while (*arguments && equal(*arguments, "-c"))
         arguments += 2;
     *job = (struct git_job){call, *arguments, pid, take_fd(&reader), take_fd(&complaints)};
     return 0;

@@ -163,7 +163,7 @@ int history_send(struct conversation *conversation, const struct history *histor
                  {"settings", &history->settings, '\n'},
                  {"shallow", &history->shallow, '\n'},
                  {"tags", &history->tags, '\n'}};
-    struct reply reply;
+    struct reply reply = {0};
 
     FOR_EACH (file, files) {
         const int r = send_file(conversation, file->name, file->items, file->ending, error);

@@ -99,7 +99,7 @@ static int send_news(struct conversation *conversation, const struct project *pr
 static int ask_to_merge(struct conversation *conversation, struct object_id files, struct strings *conflicts,
                         struct error *error)
 {
-    struct reply reply;
+    struct reply reply = {0};
 
     const int r = ASK(conversation, REPLY_CONFLICT, &reply, error, "merge %s %s",
                       conversation->draft->base.hex, files.hex);
