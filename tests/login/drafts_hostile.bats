@@ -127,6 +127,8 @@ assert_refused() {
     refute env LC_ALL=C grep -aP '[\x00-\x08\x0b-\x1f\x7f\x9b]|\xe2\x80\xae' ../shown
 }
 
+# ASan copies a list each time that it grows, which takes minutes for 100,000 names.
+# bats test_tags=unsanitized
 @test "a result that is huge, or expands hugely, is refused at the stated limit" {
     bot 'truncate -s 1T sparse'
     assert_refused 'limit of 1G'

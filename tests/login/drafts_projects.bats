@@ -177,6 +177,25 @@ clone() {
     round_trip
 }
 
+@test "a file, a folder and a link can take each other's places, on either side" {
+    swap='rm -r src notes; mkdir notes; echo inner >notes/file; ln -s notes src'
+    back='rm -r src notes; mkdir src; echo new >src/cart; echo flat >notes'
+    for step in "$swap" "$back"; do
+        expected=$(bot "$step; find . -name .git -prune -o -printf '%p %y %l\n' | sort")
+        agentdraft apply bot
+        assert_equal "$(find . -name .git -prune -o -printf '%p %y %l\n' | sort)" "$expected"
+    done
+    alice "$swap"
+    run bot 'cat src/file'
+    assert_output inner
+    bot 'echo agent >notes/more'
+    alice "$back"
+    run bot 'cat notes/more'
+    assert_matches $'conflict.*\nagent$'
+    refute --saying 'notes: a file on one side, and a folder on the other' agentdraft apply bot
+    assert_equal "$(<notes)" flat
+}
+
 @test "a file that can't be read, and a draft that was deleted, are named" {
     alice 'echo x >closed; chmod 0 closed'
     refute --saying 'closed.*--exclude' bot true
