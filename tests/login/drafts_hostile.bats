@@ -8,7 +8,7 @@ setup_file() {
     via sudo bot 'mkdir /workspace/bin; install /dev/stdin /workspace/bin/git' <<'END'
 #!/bin/sh
 for lie in /workspace/lies/*; do
-    case "$*" in *"${lie##*/}"*) exec sh "$lie" ;; esac
+    case "$*" in *"${lie##*/}"*) exec sh "$lie" "$@" ;; esac
 done
 exec /usr/bin/git "$@"
 END
@@ -32,11 +32,10 @@ forge() {
         id=$('"$1"'); echo "echo $id" >/workspace/lies/write-tree'
 }
 
-# assert_refused REGEX: neither diff nor apply takes it, and nothing around the project changes.
+# assert_refused REGEX: apply, which collects as diff does, says so, and nothing around the project changes.
 assert_refused() {
     local before
     before=$(cd .. && fingerprint)
-    refute --saying "$1" agentdraft diff bot
     refute --saying "$1" agentdraft apply bot
     assert_equal "$(cd .. && fingerprint)" "$before"
 }
@@ -128,6 +127,8 @@ assert_refused() {
     refute env LC_ALL=C grep -aP '[\x00-\x08\x0b-\x1f\x7f\x9b]|\xe2\x80\xae' ../shown
 }
 
+# ASan copies a list each time that it grows, which takes minutes for 100,000 names.
+# bats test_tags=unsanitized
 @test "a result that is huge, or expands hugely, is refused at the stated limit" {
     bot 'truncate -s 1T sparse'
     assert_refused 'limit of 1G'
@@ -136,9 +137,9 @@ assert_refused() {
     agentdraft diff bot --limit 3M --stat | grep sparse
 
     wide='wide() { tree $(for i in $(seq 100 199); do echo $1 $i $2; done); }'
-    forge "$wide"'; wide 40000 $(wide 40000 $(wide 40000 $(wide 40000 $(wide 100644 $blob))))'
-    assert_refused 'limit of 100000 new files'
     forge "$wide"'; wide 40000 $(wide 40000 $(wide 40000 $(wide 40000 $(wide 40000 $empty))))'
+    assert_refused 'limit of 100000 new files'
+    forge "$wide"'; many=$(wide 40000 $(wide 100644 $blob)); tree $(for i in $(seq 10 20); do echo 40000 $i $many; done)'
     assert_refused 'limit of 100000 new files'
     forge "$wide"'; wide 40000 $(wide 100644 $(head -c 1M /dev/zero | git hash-object -w --stdin))'
     assert_refused 'limit of 1G'
@@ -162,6 +163,15 @@ assert_refused() {
         refute --saying 'are refused|pass the limit' agentdraft apply bot --branch work
         assert_equal "$(fingerprint)" "$before"
     done
+}
+
+@test "an agent that repeats its pack with a false claim can't take away the undo" {
+    bot 'echo changed >notes; echo "/usr/bin/git \"\$@\" | tee /workspace/pack" >/workspace/lies/pack-objects'
+    agentdraft apply bot
+    via sudo bot 'cd /workspace; echo cat /workspace/pack >lies/pack-objects; echo "printf %040d 1" >lies/write-tree'
+    refute --saying 'makes no sense' agentdraft diff bot
+    agentdraft apply bot --undo
+    assert_equal "$(<notes)" old
 }
 
 @test "over ssh the agent doesn't get the person's key agent, though their config forwards it" {
