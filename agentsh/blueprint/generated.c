@@ -2,7 +2,9 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
+#include "blueprint/facts.h"
 #include "blueprint/proxy_settings.h"
+#include "blueprint/search_path.h"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -53,15 +55,20 @@ char *generate_hosts(const struct plan *plan)
 
 void session_variables(const struct plan *plan, const struct account *account, struct strings *out)
 {
+    AUTO_FREE char *runtime = runtime_directory(plan, account);
+
     strings_add(out, "AGENTSH=1");
     strings_add(out, "HOME=" WORKSPACE);
     strings_add(out, "PATH=" SYSTEM_PATH);
     strings_addf(out, "USER=%s", account->name);
     strings_addf(out, "LOGNAME=%s", account->name);
     strings_addf(out, "SHELL=%s", inner_shell(plan));
+    if (runtime)
+        strings_addf(out, "XDG_RUNTIME_DIR=%s", runtime);
     network_variables(plan, out);
     FOR_EACH_IN (assignment, plan->environment.set.items, plan->environment.set.count)
         strings_add(out, *assignment);
+    search_path_variable(plan, out);
 }
 
 char *generate_shell_settings(const struct plan *plan, const struct account *account, bool locked)

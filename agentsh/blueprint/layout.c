@@ -2,8 +2,11 @@
 
 #include "base/cleanup.h"
 #include "base/system_paths.h"
+#include "blueprint/facts.h"
 #include "blueprint/generated.h"
 #include "blueprint/proxy_settings.h"
+#include "blueprint/search_path.h"
+#include "blueprint/tool_settings.h"
 #include "blueprint/trust_places.h"
 #include "policy/grants.h"
 #include "policy/services.h"
@@ -26,6 +29,12 @@ static struct step *add(struct layout *layout, enum step_kind kind, const char *
     struct step *step = APPEND(layout->steps, layout->count);
     *step = (struct step){kind, text_copy(target), source ? text_copy(source) : NULL, .flags = flags};
     return step;
+}
+
+struct step *layout_add(struct layout *layout, enum step_kind kind, const char *target, const char *source,
+                        unsigned flags)
+{
+    return add(layout, kind, target, source, flags);
 }
 
 static void add_file(struct layout *layout, const char *target, char *contents)
@@ -84,7 +93,7 @@ static void add_etc(struct layout *layout, const struct plan *plan, const struct
     FOR_EACH_IN (name, plan->filesystem.etc.items, plan->filesystem.etc.count) {
         AUTO_FREE char *pattern = text_format("/etc/%s", *name);
         CLEANUP(globfree) glob_t found = {0};
-        if (glob(pattern, 0, NULL, &found) == 0)
+        if (!tool_settings_take_over(plan, *name) && glob(pattern, 0, NULL, &found) == 0)
             FOR_EACH_IN (path, found.gl_pathv, found.gl_pathc)
                 if (!covered(layout, *path))
                     add_system_path(layout, *path, 0, plan_origin(plan, "filesystem", "etc", *name));
@@ -227,6 +236,9 @@ void layout_plan(const struct plan *plan, const struct account *account, struct 
     add_description(out, SANDBOX_INFO, describe_for_people, plan, account);
     add_description(out, SANDBOX_INFO_JSON, describe_as_json, plan, account);
     add_workspace(out, plan, account);
+    search_path_keep(out, plan);
+    tool_settings_add(out, plan);
+    facts_add(out, plan, account);
     FOR_EACH_IN (grant, plan->filesystem.grants, plan->filesystem.grant_count)
         add_grant(out, grant, account)->origin = grant->origin;
 }
@@ -236,6 +248,8 @@ void layout_list_consulted(const struct plan *plan, const struct layout *layout,
     FOR_EACH (path, program_directories)
         strings_add(paths, *path);
     strings_add(paths, "/dev/log");
+    FOR_EACH_IN (path, layout->consulted.items, layout->consulted.count)
+        strings_add(paths, *path);
     if (plan->network.mode == NETWORK_HOST) {
         strings_add(paths, "/etc/hosts");
         strings_add(paths, "/etc/resolv.conf");
@@ -263,5 +277,7 @@ void layout_free(struct layout *layout)
         free(step->locked_text);
     }
     free(layout->steps);
+    strings_free(&layout->consulted);
+    strings_free(&layout->withheld);
     *layout = (struct layout){0};
 }

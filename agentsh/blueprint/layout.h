@@ -20,12 +20,17 @@ struct step {
 struct layout {
     struct step *steps;
     size_t count;
+    struct strings consulted; /* host paths that it rests on, besides the sources of its mounts */
+    struct strings withheld;  /* a message for each of the tools' settings that is left out */
 };
 
 void layout_plan(const struct plan *plan, const struct account *account, struct layout *out);
 /* Adds each path of the host whose coming, going or change would give another layout. */
 void layout_list_consulted(const struct plan *plan, const struct layout *layout, struct strings *paths);
 void layout_free(struct layout *layout);
+/* Appends a step, with copies of the paths. The result lasts until the next is added. */
+struct step *layout_add(struct layout *layout, enum step_kind kind, const char *target, const char *source,
+                        unsigned flags);
 
 static inline bool plan_needs_volume(const struct plan *plan)
 {

@@ -1,6 +1,7 @@
 #include "init/loopback.h"
 
 #include "base/cleanup.h"
+#include "base/files.h"
 #include "sealed/steering.h"
 
 #include <arpa/nameser.h>
@@ -36,8 +37,19 @@ static int listen_for_names(struct message *ready, struct error *error)
     return 0;
 }
 
+/* Failure only loses ping, as in a container whose /proc/sys is read-only. */
+static void allow_ping(gid_t group)
+{
+    AUTO_FREE char *range = text_format("%u %u", group, group);
+    (void)write_setting_in("/proc/sys/net/ipv4", "ping_group_range", range);
+}
+
 int loopback_prepare(const struct sealed_plan *plan, struct message *ready, struct error *error)
 {
+    /* With a gateway every address is local, and would seem to answer. */
+    if (!plan->ports.count)
+        allow_ping(plan->volume.gid);
+
     int r = loopback_raise(error);
     FOR_EACH_SEALED (const uint16_t, port, plan, plan->ports)
         if (r == 0)

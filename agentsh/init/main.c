@@ -1,6 +1,7 @@
 /*
- * `init ACCOUNT locked|open` is PID 1 of a sandbox. It carries out the sealed plan on fd 4, gives up its
- * capabilities, and then only reaps orphans and makes each login's Landlock ruleset.
+ * `init ACCOUNT locked|open CGROUP...` is PID 1 of a sandbox. It carries out the sealed plan on fd 4, gives
+ * up its capabilities, and then only reaps orphans and makes each login's Landlock ruleset. Each CGROUP is
+ * the account's directory in one controller, or empty.
  */
 #include "base/cleanup.h"
 #include "base/helper.h"
@@ -17,8 +18,8 @@
 
 #define PLAN_FD 4
 
-static int build(const struct sealed_plan *plan, bool locked, struct wall *wall, struct message *ready,
-                 struct error *error)
+static int build(const struct sealed_plan *plan, bool locked, char *const cgroups[], struct wall *wall,
+                 struct message *ready, struct error *error)
 {
     if (unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | (plan->own_network ? CLONE_NEWNET : 0)) < 0)
         return fail_errno(error, "can't create the sandbox's namespaces");
@@ -30,7 +31,7 @@ static int build(const struct sealed_plan *plan, bool locked, struct wall *wall,
     if (r < 0)
         return r;
 
-    r = root_enter(plan, locked, wall, error);
+    r = root_enter(plan, locked, cgroups, wall, error);
     if (r < 0)
         return r;
 
@@ -49,7 +50,7 @@ static int send_ruleset(const struct wall *wall, struct error *error)
     return r < 0 ? fail_with(error, r, "can't make the Landlock rules") : 0;
 }
 
-static int start(bool locked, struct wall *wall, struct error *error)
+static int start(bool locked, char *const cgroups[], struct wall *wall, struct error *error)
 {
     CLEANUP(message_close_fds) struct message ready = {.type = MESSAGE_SANDBOX_READY, .fds = {-1}};
     const struct sealed_plan *plan = NULL;
@@ -63,7 +64,7 @@ static int start(bool locked, struct wall *wall, struct error *error)
     if (r < 0)
         return r;
     wall->handled = plan->landlock;
-    r = build(plan, locked, wall, &ready, error);
+    r = build(plan, locked, cgroups, wall, &ready, error);
     sealed_unmap(plan);
     close(PLAN_FD);
     if (r == 0 && wall->handled.filesystem)
@@ -95,8 +96,9 @@ int main(int argc, char **argv)
     struct error error;
 
     (void)prctl(PR_SET_NAME, "agentsh-init");
-    int r = argc == 3 && getpid() == 1 ? start(equal(argv[2], "locked"), &wall, &error)
-                                       : fail(&error, EINVAL, "only the keeper starts this program");
+    int r = argc == 3 + CONTROLLER_COUNT && getpid() == 1
+                ? start(equal(argv[2], "locked"), argv + 3, &wall, &error)
+                : fail(&error, EINVAL, "only the keeper starts this program");
     if (r == 0)
         r = serve(&wall, &error);
     _exit(r < 0 ? helper_refuse(r, &error) : EXIT_SUCCESS);

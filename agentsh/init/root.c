@@ -16,6 +16,7 @@ struct builder {
     bool locked;
     struct wall *wall;
     int host, root, ledger;
+    char *const *cgroups;
 };
 
 static unsigned mount_attributes(unsigned flags)
@@ -184,6 +185,21 @@ static int clone_inside(const struct builder *builder, const struct sealed_step 
     return source < 0 ? source : clone_tree(source, step->flags);
 }
 
+/* Read-only whatever the plan says: through these the kernel is controlled. */
+static int show_kernel(const struct builder *builder, const char *path, const struct sealed_step *step)
+{
+    AUTO_CLOSE int source = open_in_root(builder->host, path, O_PATH | O_DIRECTORY, 0);
+    return source < 0 ? negative_errno() : attach(builder, clone_tree(source, 0), step);
+}
+
+static int show_cgroup(const struct builder *builder, const struct sealed_step *step)
+{
+    if (step->device >= CONTROLLER_COUNT)
+        return -EINVAL;
+    const char *directory = builder->cgroups[step->device];
+    return *directory ? show_kernel(builder, directory, step) : 0;
+}
+
 /* The volume has been opening while the steps so far were taken. */
 static int mount_volume(const struct builder *builder, const struct sealed_step *step)
 {
@@ -240,6 +256,10 @@ static int take_step(const struct builder *builder, const struct sealed_step *st
             builder,
             new_filesystem(sealed_text(plan, step->source), sealed_text(plan, step->text), step->flags),
             step);
+    case STEP_KERNEL:
+        return show_kernel(builder, sealed_text(plan, step->source), step);
+    case STEP_CGROUP:
+        return show_cgroup(builder, step);
     case STEP_SYMLINK:
     case STEP_FILE:
     case STEP_DEVICE:
@@ -270,7 +290,8 @@ static int make_read_only(const char *path, struct error *error)
     return 0;
 }
 
-int root_enter(const struct sealed_plan *plan, bool locked, struct wall *wall, struct error *error)
+int root_enter(const struct sealed_plan *plan, bool locked, char *const cgroups[CONTROLLER_COUNT],
+               struct wall *wall, struct error *error)
 {
     umask(0);
     if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
@@ -288,7 +309,7 @@ int root_enter(const struct sealed_plan *plan, bool locked, struct wall *wall, s
     if (move_mount(root, "", AT_FDCWD, RUN_DIR, MOVE_MOUNT_F_EMPTY_PATH) < 0)
         return fail_errno(error, "can't mount the sandbox's root");
 
-    const struct builder builder = {plan, locked, wall, host, root, ledger};
+    const struct builder builder = {plan, locked, wall, host, root, ledger, cgroups};
     FOR_EACH_SEALED (const struct sealed_step, step, plan, plan->steps) {
         r = take_step(&builder, step);
         if (r < 0)

@@ -4,4 +4,5 @@
 #include "init/wall.h"
 
 /* Builds the root and pivots into it. The caller is PID 1, and alone in a new mount namespace. */
-int root_enter(const struct sealed_plan *plan, bool locked, struct wall *wall, struct error *error);
+int root_enter(const struct sealed_plan *plan, bool locked, char *const cgroups[CONTROLLER_COUNT],
+               struct wall *wall, struct error *error);

@@ -38,6 +38,11 @@ int cgroup_open(bool unified, char *const parents[CONTROLLER_COUNT], struct erro
     return 0;
 }
 
+const char *cgroup_directory(enum controller controller)
+{
+    return cgroup.directories[controller] ?: "";
+}
+
 size_t cgroup_joins(int out[CONTROLLER_COUNT])
 {
     memcpy(out, cgroup.joins, cgroup.join_count * sizeof(*out));

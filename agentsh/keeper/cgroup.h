@@ -10,6 +10,8 @@ struct cgroup_counts {
 
 /* Makes it, below each controller's parent, where that isn't "". */
 int cgroup_open(bool unified, char *const parents[CONTROLLER_COUNT], struct error *error);
+/* "" if the host lacks that controller. */
+const char *cgroup_directory(enum controller controller);
 /* A process joins by writing "0" to each of these. Returns how many. */
 size_t cgroup_joins(int out[CONTROLLER_COUNT]);
 

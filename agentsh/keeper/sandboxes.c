@@ -1,5 +1,7 @@
 #include "keeper/sandboxes.h"
 
+#include "keeper/cgroup.h"
+
 #include <syslog.h>
 
 #define BUILD_MS 30000 /* longer than any login waits for it */
@@ -105,15 +107,17 @@ static struct sandbox *build(struct kept_plan *plan)
     gateway_apply(sandbox->gateway, plans_latest()); /* its login may have waited through a reload */
     LIST_INSERT_HEAD(&sandboxes, sandbox, link);
 
-    const struct job job = {.program = PROGRAM_INIT,
-                            .arguments =
-                                (const char *[]){account_name, is_locked(sandbox) ? "locked" : "open", NULL},
-                            .fds = &plan->fd,
-                            .fd_count = 1,
-                            .patience_ms = BUILD_MS,
-                            .owner = sandbox,
-                            .on_message = on_init_message,
-                            .on_end = on_init_end};
+    const struct job job = {
+        .program = PROGRAM_INIT,
+        .arguments = (const char *[]){account_name, is_locked(sandbox) ? "locked" : "open",
+                                      cgroup_directory(CONTROL_MEMORY), cgroup_directory(CONTROL_PIDS),
+                                      cgroup_directory(CONTROL_CPU), NULL},
+        .fds = &plan->fd,
+        .fd_count = 1,
+        .patience_ms = BUILD_MS,
+        .owner = sandbox,
+        .on_message = on_init_message,
+        .on_end = on_init_end};
     const int r = helper_start(&job, &sandbox->init, &error);
     if (r < 0)
         on_init_end(sandbox, r, &error);

@@ -155,6 +155,13 @@ int check_secret(char *value, struct error *error)
     return normalize_path(path, error);
 }
 
+int check_path_directory(char *value, struct error *error)
+{
+    if (strchr(value, ':'))
+        return fail(error, EINVAL, "\"%s\": colons don't separate directories here; use commas", value);
+    return normalize_path(value, error);
+}
+
 bool variable_loads_code(const char *assignment)
 {
     static const char *const prefixes[] = {

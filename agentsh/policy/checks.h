@@ -14,6 +14,7 @@ int check_command(char *value, struct error *error);
 int check_variable_pattern(char *value, struct error *error);
 int check_assignment(char *value, struct error *error);
 int check_secret(char *value, struct error *error);
+int check_path_directory(char *value, struct error *error);
 
 /* The system call that a mistyped word resembles, or NULL. The caller frees it. */
 char *nearest_syscall(const char *word);

@@ -90,6 +90,7 @@ const struct policy_key policy_keys[] = {
     {KEY(environment, pass, TYPE_NAMES), .check = check_variable_pattern},
     {KEY(environment, set, TYPE_LIST), .check = check_assignment},
     {KEY(environment, secret, TYPE_LIST), .expands_account = true, .check = check_secret},
+    {KEY(environment, path, TYPE_PHRASES), .expands_account = true, .check = check_path_directory},
 
     {KEY(limits, memory, TYPE_SIZE), .minimum = 16 * MIB, .may_be_unlimited = true},
     {KEY(limits, processes, TYPE_COUNT), .minimum = 4, .maximum = 4194304, .may_be_unlimited = true},

@@ -93,7 +93,7 @@ struct plan {
         bool mcp;
     } shell;
     struct {
-        struct strings pass, set, secret;
+        struct strings pass, set, secret, path;
     } environment;
     struct {
         uint64_t memory, processes, cpu_percent, time, sessions, volumes, tmp; /* any may be UNLIMITED */

@@ -7,9 +7,11 @@ enum step_kind {
     STEP_VOLUME,     /* the account's volume, or while that is locked an empty directory */
     STEP_COVER,      /* source: a path inside, mounted over the target if that exists */
     STEP_SYMLINK,    /* source: what it points to */
-    STEP_FILE,       /* text: its contents */
+    STEP_FILE,       /* text: its contents; source: what that is a copy of, if anything */
     STEP_DEVICE,     /* device: its number */
     STEP_PRIVATE,    /* a directory that only root can enter */
+    STEP_KERNEL,     /* source: a directory of the host's /sys, read-only */
+    STEP_CGROUP,     /* device: a controller. The account's cgroup in it, read-only, if the host has it */
 };
 
 enum step_flag {

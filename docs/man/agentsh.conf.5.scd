@@ -68,6 +68,9 @@ inside a grant too.
 *etc* = _NAME_
 	A name or glob below the host's _/etc_ to lend, read-only, if it exists. A
 	list; the defaults hold what compilers, Python, Java and TLS need.
+	With them come copies of the settings of git, pip, PHP and other tools, less
+	any secret or proxy; *agentctl check* says what was withheld. A name given here
+	is lent as it is. "*etc* =" leaves out the defaults and the copies.
 
 *landlock* = *auto* | *required* | *off*
 	Landlock repeats the mounts' rules as a second wall, which also covers host
@@ -278,7 +281,11 @@ passed), and what these lists add, up to 96 KiB in all.
 
 *set* = _NAME_=_VALUE_
 	PATH, LD\_\* and the like are set only by agentsh, never in a process that is
-	still root.
+	still root. A PATH set here also holds in a login shell, after _/etc/profile_.
+
+*path* = _DIRECTORY_
+	A list of directories inside the sandbox, put in front of PATH in that order,
+	in a login shell too.
 
 *secret* = _NAME_=_FILE_
 	The value is the contents of _FILE_, less the final line break. Only root may

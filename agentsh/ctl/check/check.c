@@ -137,6 +137,16 @@ static void warn_of_mcp(struct checked_policy *checked)
                      "%s: commands doesn't stop agentsh --mcp from writing files", checked->account.name);
 }
 
+static void warn_of_withheld_settings(struct checked_policy *checked)
+{
+    const struct strings *withheld = &checked->blueprint.layout.withheld;
+
+    FOR_EACH_IN (message, withheld->items, withheld->count)
+        findings_add(&checked->findings, CONCERN_WARNING,
+                     "grant a file for the agent in its place, or lend it as it is with [filesystem] etc",
+                     "%s", *message);
+}
+
 static int resolve(const char *name, const char *file, struct checked_policy *out, struct error *error)
 {
     AUTO_FREE struct filter *filter = must(malloc(sizeof(*filter)));
@@ -173,6 +183,7 @@ int policy_check(const char *name, const char *file, struct checked_policy *out,
     warn_of_idle_keys(out);
     warn_of_mcp(out);
     warn_of_landlock(out);
+    warn_of_withheld_settings(out);
 
     r = seal_and_verify(out, file != NULL, error);
     if (r < 0)

@@ -88,6 +88,8 @@ static int check_target(const struct layout *layout, const struct step *step, st
         case STEP_FILESYSTEM:
         case STEP_VOLUME:
         case STEP_PRIVATE:
+        case STEP_KERNEL:
+        case STEP_CGROUP:
             return check_entry(step, earlier->target, S_IFDIR, error);
         }
     }

@@ -45,6 +45,7 @@ static char *step_source(const struct step *step)
 {
     switch (step->kind) {
     case STEP_BIND:
+    case STEP_KERNEL:
         return text_format("host %s", step->source);
     case STEP_FILESYSTEM:
         return text_format("%s%s%s", step->source, *step->text ? " " : "", step->text);
@@ -55,7 +56,9 @@ static char *step_source(const struct step *step)
     case STEP_VOLUME:
         return text_copy("ext4 source=VOLUME");
     case STEP_FILE:
-        return text_copy("generated");
+        return step->source ? text_format("copy of %s", step->source) : text_copy("generated");
+    case STEP_CGROUP:
+        return text_copy("the account's cgroup");
     case STEP_DEVICE:
         return text_copy("device");
     case STEP_PRIVATE:
@@ -68,7 +71,7 @@ static const char *step_access(const struct step *step)
 {
     const bool writable = (step->flags & MAY_WRITE) && !(step->flags & READ_ONLY_ONCE_BUILT);
     if (step->kind != STEP_BIND && step->kind != STEP_FILESYSTEM && step->kind != STEP_VOLUME &&
-        step->kind != STEP_COVER)
+        step->kind != STEP_COVER && step->kind != STEP_KERNEL && step->kind != STEP_CGROUP)
         return "";
     if (step->flags & MAY_EXECUTE)
         return writable ? "rw" : "ro";
