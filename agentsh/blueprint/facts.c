@@ -63,11 +63,11 @@ static void add_cgroups(struct layout *layout, const struct plan *plan)
         add_unseen_hierarchies(layout, plan);
 }
 
-/* These say no more than /proc/cpuinfo and /proc/meminfo do: no serial number, address or disk. */
+/* The shape of the processors and the memory: no serial number, address or disk. */
 static void add_sys(struct layout *layout, const struct plan *plan)
 {
     static const char *const harmless[] = {"/sys/devices/system/cpu", "/sys/devices/system/node",
-                                           "/sys/kernel/mm/transparent_hugepage"};
+                                           "/sys/kernel/mm"};
 
     FOR_EACH (path, harmless)
         add_kernel_directory(layout, plan, *path, *path, SYSFS_MAGIC);

@@ -64,7 +64,7 @@ static const char *why_unfit(const struct editor *editor, const char *section, c
 
     for (size_t end = strlen(name); end && strchr(BLANKS "\"'", name[end - 1]);)
         name[--end] = '\0';
-    if (shows_secret(entry))
+    if (shows_secret(entry) || (*sign && ends_with(section, "headers")))
         return SECRET;
     return *sign ? why_host_only(editor, section, name, sign + 1) : NULL;
 }
@@ -86,6 +86,15 @@ static bool is_comment(const char *line)
     return *line == '#' || *line == ';';
 }
 
+/* git's lines may be indented at will. Base64 ends in "=" too, but nothing follows that. */
+static bool is_assignment(const char *line)
+{
+    const char *name = line + indentation(line), *sign = name + strcspn(name, BLANKS "=/");
+
+    sign += indentation(sign);
+    return *name == '[' || (*sign == '=' && !strchr("=\r\n", sign[1]));
+}
+
 /* A value goes on after a backslash, in lines that are indented further, and until its bracket closes. */
 static size_t entry_length(const char *text)
 {
@@ -103,11 +112,9 @@ static size_t entry_length(const char *text)
 
     while (text[length]) {
         const char *next = text + length, *end = next - (length > 2 && next[-2] == '\r' ? 3 : 2);
-        const char *word_end = next + indentation(next) + strcspn(next + indentation(next), BLANKS "=");
-        const bool is_entry =
-            word_end[indentation(word_end)] == '=' && !memchr(next, '/', (size_t)(word_end - next));
+
         if (*end != '\\' && (!closed || closed < next) &&
-            (indentation(next) <= indentation(text) || is_entry))
+            (indentation(next) <= indentation(text) || is_assignment(next)))
             break;
         length += line_length(next);
     }
@@ -153,11 +160,8 @@ static char *redact_entries(const struct editor *editor, const char *text)
             section = section_name(header);
         }
         /* git takes a setting on the line of its section's header, too. */
-        const char *why =
-            !header ? why_unfit(editor, section, entry)
-            : shows_secret(entry)
-                ? SECRET
-                : why_unfit(editor, section, strchr(header, ']') ? strchr(header, ']') + 1 : "");
+        const char *setting = header ? header + strcspn(header, "]") + (strchr(header, ']') != NULL) : entry;
+        const char *why = header && shows_secret(header) ? SECRET : why_unfit(editor, section, setting);
         section_withheld = header ? why != NULL : section_withheld;
         if (why)
             strings_addf(editor->notes, ":%zu: the %s is withheld, as %s", line,
@@ -170,38 +174,62 @@ static char *redact_entries(const struct editor *editor, const char *text)
     return out;
 }
 
-/* Returns why `value` has to go, or NULL once it is rid of the members that have to. */
-static const char *prune_json(const struct editor *editor, const char *name, json_object *value)
+static const char *prune_json(const struct editor *editor, const char *name, json_object *value);
+
+static void prune_array(const struct editor *editor, const char *name, json_object *array)
+{
+    for (size_t i = 0, number = 1; i < json_object_array_length(array); number++) {
+        json_object *item = json_object_array_get_idx(array, i);
+        const char *text = json_object_is_type(item, json_type_string) ? json_object_get_string(item) : "";
+        /* An option such as --token has its value in the next item. */
+        AUTO_FREE char *with_value = text_format("%s value", text);
+        const bool is_pair = starts_with(text, "--") && !shows_secret(text) && shows_secret(with_value) &&
+                             i + 1 < json_object_array_length(array);
+        const char *why = is_pair ? SECRET : prune_json(editor, name, item);
+
+        if (!why) {
+            i++;
+            continue;
+        }
+        strings_addf(editor->notes, ": item %zu of \"%s\" is withheld, as %s", number, name, why);
+        json_object_array_del_idx(array, i, is_pair ? 2 : 1);
+        number += is_pair;
+    }
+}
+
+static void prune_object(const struct editor *editor, const char *name, json_object *object)
 {
     CLEANUP(strings_free) struct strings unfit = {0};
-    AUTO_FREE char *entry = NULL;
 
-    if (json_object_is_type(value, json_type_string)) {
-        entry = text_format("%s=%s", name, json_object_get_string(value));
-        return shows_secret(entry) ? SECRET : why_host_only(editor, "", name, json_object_get_string(value));
-    }
-    for (size_t i = json_object_is_type(value, json_type_array) ? json_object_array_length(value) : 0; i--;) {
-        const char *why = prune_json(editor, name, json_object_array_get_idx(value, i));
-        if (why) {
-            strings_addf(editor->notes, ": item %zu of \"%s\" is withheld, as %s", i + 1, name, why);
-            json_object_array_del_idx(value, i, 1);
-        }
-    }
-    if (!json_object_is_type(value, json_type_object))
-        return NULL;
-
-    json_object_object_foreach (value, key, member) {
+    for (struct lh_entry *member = json_object_get_object(object)->head; member; member = member->next) {
+        const char *key = lh_entry_k(member);
         const bool secret_name = shows_secret(key);
         const char *why =
-            secret_name || ends_with(name, "headers") ? SECRET : prune_json(editor, key, member);
+            secret_name || ends_with(name, "headers") ? SECRET : prune_json(editor, key, lh_entry_v(member));
         if (why) {
             strings_addf(editor->notes, ": \"%s\" is withheld, as %s", secret_name ? "..." : key, why);
             strings_add(&unfit, key);
         }
     }
-    FOR_EACH_IN (unfit_key, unfit.items, unfit.count)
-        json_object_object_del(value, *unfit_key);
-    return NULL;
+    FOR_EACH_IN (key, unfit.items, unfit.count)
+        json_object_object_del(object, *key);
+}
+
+/* Returns why `value` has to go, or NULL once it is rid of the parts that have to. */
+static const char *prune_json(const struct editor *editor, const char *name, json_object *value)
+{
+    if (json_object_is_type(value, json_type_array)) {
+        prune_array(editor, name, value);
+        return NULL;
+    }
+    if (json_object_is_type(value, json_type_object)) {
+        prune_object(editor, name, value);
+        return NULL;
+    }
+
+    const char *text = json_object_get_string(value) ?: "";
+    AUTO_FREE char *entry = text_format("%s=%s", name, text);
+    return shows_secret(entry) ? SECRET : why_host_only(editor, "", name, text);
 }
 
 static char *redact_other(const struct editor *editor, const char *text)
@@ -225,14 +253,14 @@ static char *redact_other(const struct editor *editor, const char *text)
 /* Written anew, so that a comment or a repeated name can't carry anything past the search. */
 static char *redact_json(const struct editor *editor, const char *text)
 {
+    const int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
     AUTO_JSON json_object *top = json_tokener_parse(text);
 
     if (!json_object_is_type(top, json_type_object))
         return redact_other(editor, text);
     prune_json(editor, "", top);
-    return text_format("%s\n", (const char *)must((void *)json_object_to_json_string_ext(
-                                   top, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-                                            JSON_C_TO_STRING_NOSLASHESCAPE)));
+    const char *written = json_object_to_json_string_ext(top, style);
+    return text_format("%s\n", (char *)must((char *)written));
 }
 
 /* Takes out each stretch from `opening` to `closing`, but for its line breaks. Returns whether there was any.

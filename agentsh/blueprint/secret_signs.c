@@ -55,11 +55,11 @@ static bool is_telling(const char *value)
            !starts_with(value, "/usr/");
 }
 
-/* As in NAME = VALUE, "NAME": "VALUE", <NAME>VALUE and ['NAME'] = VALUE. */
-static bool is_given_value(const char *after_name)
+/* As in NAME = VALUE, "NAME": "VALUE", ['NAME'] = VALUE, and <NAME>, whose value may be on the next line. */
+static bool is_given_value(const char *after_name, bool is_tag)
 {
     const char *sign = after_name + strspn(after_name, BLANKS QUOTES "]");
-    return *sign && strchr("=:>", *sign) && is_telling(sign + 1);
+    return is_tag ? *sign == '>' : (*sign == '=' || *sign == ':') && is_telling(sign + 1);
 }
 
 static size_t count_of(const char *word, size_t length, int (*is_kind)(int))
@@ -76,8 +76,9 @@ static bool looks_random(const char *word, size_t length, bool in_url)
     const size_t digits = count_of(word, length, isdigit), capitals = count_of(word, length, isupper),
                  small = count_of(word, length, islower), marks = length - digits - capitals - small;
 
-    if (in_url && length >= 16 && !marks && digits && (digits < length) &&
-        (digits > 3 || (capitals && small)))
+    if (in_url && !marks && digits && (digits > 3 || (capitals && small)))
+        return true;
+    if (in_url && length >= RANDOM_MIN && digits > length / 4) /* a UUID */
         return true;
     return length >= RANDOM_MIN && digits > 1 && capitals > length / 5 && small > length / 5;
 }
@@ -128,6 +129,13 @@ static bool begins_password(const char *after_word)
     return after_word[0] == ':' && length > 1 && after_word[length] == '@';
 }
 
+/* "Bearer VALUE", and an option such as --token VALUE. */
+static bool announces_secret(const char *word, size_t length)
+{
+    return (word_is(word, length, "bearer") || (starts_with(word, "--") && names_secret(word, length))) &&
+           word[length] && strchr(" " QUOTES, word[length]);
+}
+
 bool shows_secret(const char *line)
 {
     const char *url_end = line;
@@ -141,9 +149,10 @@ bool shows_secret(const char *line)
             if (end_of_credentials(line, after + 3) || memchr(after, '?', (size_t)(url_end - after)))
                 return true;
         }
-        if (length && (is_token(word, length, word < url_end) || begins_password(after) ||
-                       (is_given_value(after) && names_secret(word, length)) ||
-                       (word_is(word, length, "bearer") && *after == ' ')))
+        if (length &&
+            (is_token(word, length, word < url_end) || begins_password(after) ||
+             (is_given_value(after, word > line && word[-1] == '<') && names_secret(word, length)) ||
+             announces_secret(word, length)))
             return true;
         word = length ? after : word + 1;
     }

@@ -25,15 +25,15 @@ static const char *const places[] = {
     "pip.conf", "xdg/pip", "uv", "conda", "npmrc", "gemrc", "php/*/cli", "php/*/mods-available", "php.ini",
     "php.d", "perl", "R", "maven", "ghc", "ocamlfind.conf", "ocamlfind.conf.d", "erlang", "luarocks",
     /* Building and debugging */
-    "ld.so.conf", "ld.so.conf.d", "dpkg/origins", "dpkg/buildflags.conf", "dpkg/shlibs.*", "ccache.conf",
-    "bazel.bazelrc", "gdb", "gprofng.rc", "ansible/ansible.cfg",
+    "ld.so.conf", "ld.so.conf.d", "dpkg/origins", "dpkg/dpkg.cfg*", "dpkg/buildflags.conf", "dpkg/shlibs.*",
+    "ccache.conf", "bazel.bazelrc", "gdb", "gprofng.rc", "ansible/ansible.cfg",
     /* Shells and editors */
     "shells", "zsh", "vim", "vimrc", "nanorc", "emacs", "tmux.conf", "screenrc", "bash_completion",
     /* Documents and pictures */
     "texmf/web2c", "ImageMagick-*", "ghostscript", "papersize", "xml", "sgml", "matplotlibrc", "magic",
     "magic.mime", "mailcap", "chromium/policies",
     /* Clients, and what the C library reads */
-    "wgetrc", "postgresql-common/user_clusters", "odbcinst.ini", "gai.conf", "networks", "rpc",
+    "wgetrc", "postgresql-common/user_clusters", "odbcinst.ini", "gai.conf", "host.conf", "networks", "rpc",
     "locale.alias", "lsb-release", "crypto-policies/back-ends"};
 
 /* The first that matches a file's path. */

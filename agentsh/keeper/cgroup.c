@@ -31,7 +31,8 @@ int cgroup_open(bool unified, char *const parents[CONTROLLER_COUNT], struct erro
             text_format("%s/%s", cgroup.directories[i], cgroup.unified ? "cgroup.procs" : "tasks");
         const int fd =
             make_directory(cgroup.directories[i], 0755) < 0 ? -1 : open(file, O_WRONLY | O_CLOEXEC);
-        if (fd < 0)
+        /* Whatever our umask, the agent's programs read their limits there. */
+        if (fd < 0 || chmod(cgroup.directories[i], 0755) < 0)
             return fail_errno(error, "can't set up the cgroup %s", cgroup.directories[i]);
         cgroup.joins[cgroup.join_count++] = fd;
     }
