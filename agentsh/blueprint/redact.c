@@ -147,12 +147,11 @@ static char *redact_entries(const struct editor *editor, const char *text)
 
     for (size_t line = 1, length; *text; line += count_lines(text, length), text += length) {
         length = entry_length(text);
-        AUTO_FREE char *entry = must(strndup(text, length));
-        if (is_comment(entry)) {
-            end = section_withheld || shows_secret(entry) ? end : stpcpy(end, entry);
+        /* Old passwords end up in comments, where they look like any other word. */
+        if (is_comment(text) || strspn(text, BLANKS) >= length)
             continue;
-        }
 
+        AUTO_FREE char *entry = must(strndup(text, length));
         const char *header = entry[indentation(entry)] == '[' ? entry + indentation(entry) : NULL;
         const bool stripped = strip_url_credentials(entry);
         if (header) {

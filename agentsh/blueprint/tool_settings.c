@@ -144,7 +144,7 @@ static void lend_directory(struct lender *lender, const char *path, const char *
     struct dirent **names = NULL;
     const int count = scandir(real, &names, NULL, alphasort);
 
-    /* A pattern is the name of no file, and so stands for its directory. */
+    /* A pattern is the name of no file, and so stands for its directory, with the links in that. */
     strings_addf(&lender->layout->consulted, "%s/*", path);
     if (count < 0)
         withhold(lender, path, "it can't be read");
@@ -163,12 +163,15 @@ static void follow(struct lender *lender, const char *path, const char *way)
 {
     AUTO_FREE char *real = realpath(way, NULL);
 
-    if (!real)
-        return;
-    if (!equal(real, path) && is_lent(lender, real)) {
+    if (real && !equal(real, path) && is_lent(lender, real)) {
         layout_offer(lender->layout, lender->plan, STEP_SYMLINK, path, real, 0);
         return;
     }
+    if (!real || !equal(real, path))
+        strings_add(&lender->layout->consulted, path);
+    if (!real)
+        return;
+
     const char *why = path_within(real, "/etc") || path_within(real, "/opt")
                           ? why_way_not_public(real)
                           : "it is a link out of /etc and /opt";
@@ -192,12 +195,16 @@ static void lend(struct lender *lender, const char *path, const char *real)
         return;
     }
 
-    strings_add(&lender->layout->consulted, path);
-    const char *why = S_ISLNK(status.st_mode) ? NULL : why_not_public(real, &status);
+    if (S_ISLNK(status.st_mode)) {
+        follow(lender, path, real);
+        return;
+    }
+
+    const char *why = why_not_public(real, &status);
+    if (why || !S_ISDIR(status.st_mode))
+        strings_add(&lender->layout->consulted, path);
     if (why)
         withhold(lender, path, why);
-    else if (S_ISLNK(status.st_mode))
-        follow(lender, path, real);
     else if (S_ISDIR(status.st_mode))
         lend_directory(lender, path, real);
     else if (S_ISREG(status.st_mode))
@@ -231,10 +238,8 @@ void tool_settings_add(struct layout *layout, const struct plan *plan)
             strings_add(&layout->consulted, pattern);
         if (glob(pattern, 0, NULL, &found) != 0)
             continue;
-        FOR_EACH_IN (path, found.gl_pathv, found.gl_pathc) {
-            strings_add(&layout->consulted, *path);
+        FOR_EACH_IN (path, found.gl_pathv, found.gl_pathc)
             if (!layout_is_taken(layout, plan, *path, true))
                 follow(&lender, *path, *path);
-        }
     }
 }

@@ -67,7 +67,7 @@ static void what_is_unfit_goes_and_the_rest_stays(void **state)
         size_t notes;
     } cases[] = {
         {FORMAT_ENTRIES, "", "", 0},
-        {FORMAT_ENTRIES, "\n\n# note\n[a]\n\tb = c", "\n\n# note\n[a]\n\tb = c", 0},
+        {FORMAT_ENTRIES, "\n\n# note\n[a]\n\tb = c", "[a]\n\tb = c", 0},
         {FORMAT_ENTRIES, "# token = old\na = b\n", "a = b\n", 0},
         {FORMAT_ENTRIES, "\xef\xbb\xbf[HTTP]\r\nPROXY = p\r\na = b\r\n", "[HTTP]\r\na = b\r\n", 1},
         {FORMAT_ENTRIES, "i =\n  https://a:b@c@one/\n  https://two/\n",
