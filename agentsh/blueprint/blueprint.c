@@ -162,6 +162,17 @@ static void seal_consulted(const struct blueprint *blueprint, const struct accou
     out->consulted = sealed_add_texts(out, &paths);
 }
 
+static void seal_seen(const struct layout *layout, struct sealed_plan *out)
+{
+    const struct seen_file *seen = layout->seen;
+
+    out->inputs = sealed_add(out, NULL, layout->seen_count, sizeof(struct sealed_input));
+    FOR_EACH_SEALED (struct sealed_input, input, out, out->inputs) {
+        *input = sealed_input_of(sealed_add_text(out, seen->path), &seen->status, true);
+        seen++;
+    }
+}
+
 int blueprint_seal(const struct blueprint *blueprint, const struct account *account, struct sealed_plan *out,
                    struct error *error)
 {
@@ -180,5 +191,6 @@ int blueprint_seal(const struct blueprint *blueprint, const struct account *acco
     seal_steps(&blueprint->layout, out);
     seal_environment(plan, account, out);
     seal_consulted(blueprint, account, out);
+    seal_seen(&blueprint->layout, out);
     return landlock_choose(plan, out, error);
 }

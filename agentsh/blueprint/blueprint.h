@@ -16,6 +16,6 @@ int blueprint_read(const struct account *account, const char *file, struct bluep
                    struct error *error);
 void blueprint_free(struct blueprint *blueprint);
 
-/* Fills in all of `out` but its filter and its inputs. plan_verify() has yet to accept it. */
+/* Fills in all of `out` but its filter and most inputs. plan_verify() has yet to accept it. */
 int blueprint_seal(const struct blueprint *blueprint, const struct account *account, struct sealed_plan *out,
                    struct error *error);

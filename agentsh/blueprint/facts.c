@@ -118,7 +118,7 @@ static bool is_plainly_roots(const char *path)
 }
 
 /* Parts of the installed software that Debian keeps outside /usr. */
-static void add_databases(struct layout *layout, const struct plan *plan)
+static void add_databases(struct layout *layout, const struct plan *plan, const struct account *account)
 {
     static const struct {
         const char *path;
@@ -130,7 +130,9 @@ static void add_databases(struct layout *layout, const struct plan *plan)
                      {"/var/cache/fontconfig"}};
 
     FOR_EACH (database, databases) {
-        if (is_plainly_roots(database->path))
+        /* The home becomes a link to the workspace. */
+        if (is_plainly_roots(database->path) &&
+            (equal(account->home, "/") || !path_within(database->path, account->home)))
             layout_offer(layout, plan, STEP_BIND, database->path, database->path, database->flags);
         else
             strings_add(&layout->consulted, database->path);
@@ -143,5 +145,5 @@ void facts_add(struct layout *layout, const struct plan *plan, const struct acco
     add_sys(layout, plan);
     add_machine_id(layout, plan, account);
     add_runtime_directories(layout, plan, account);
-    add_databases(layout, plan);
+    add_databases(layout, plan, account);
 }

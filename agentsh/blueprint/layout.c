@@ -235,10 +235,10 @@ void layout_plan(const struct plan *plan, const struct account *account, struct 
     add_description(out, SANDBOX_SETTINGS, generate_shell_settings, plan, account);
     add_description(out, SANDBOX_INFO, describe_for_people, plan, account);
     add_description(out, SANDBOX_INFO_JSON, describe_as_json, plan, account);
-    add_workspace(out, plan, account);
     search_path_keep(out, plan);
     tool_settings_add(out, plan);
     facts_add(out, plan, account);
+    add_workspace(out, plan, account); /* init takes the steps above while the volume opens */
     FOR_EACH_IN (grant, plan->filesystem.grants, plan->filesystem.grant_count)
         add_grant(out, grant, account)->origin = grant->origin;
 }
@@ -278,6 +278,9 @@ void layout_free(struct layout *layout)
     }
     free(layout->steps);
     strings_free(&layout->consulted);
+    FOR_EACH_IN (seen, layout->seen, layout->seen_count)
+        free(seen->path);
+    free(layout->seen);
     strings_free(&layout->withheld);
     *layout = (struct layout){0};
 }

@@ -7,6 +7,8 @@
 #include "policy/plan.h"
 #include "sealed/steps.h"
 
+#include <sys/stat.h>
+
 struct step {
     enum step_kind kind;
     char *target, *source, *text;
@@ -17,11 +19,19 @@ struct step {
     const char *origin; /* the policy line that asked for it, if any */
 };
 
+/* A file that the layout rests on, as it was before it was read. Its path has no link in it. */
+struct seen_file {
+    char *path;
+    struct stat status;
+};
+
 struct layout {
     struct step *steps;
     size_t count;
     struct strings consulted; /* host paths that it rests on, besides the sources of its mounts */
-    struct strings withheld;  /* a message for each of the tools' settings that is left out */
+    struct seen_file *seen;   /* more of those, which the planner needn't walk to again */
+    size_t seen_count;
+    struct strings withheld; /* a message for each of the tools' settings that is left out */
 };
 
 void layout_plan(const struct plan *plan, const struct account *account, struct layout *out);

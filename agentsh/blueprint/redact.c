@@ -71,8 +71,8 @@ static const char *why_unfit(const struct editor *editor, const char *section, c
 
 static size_t line_length(const char *text)
 {
-    const size_t length = strcspn(text, "\n");
-    return length + (text[length] == '\n');
+    const char *end = strchrnul(text, '\n');
+    return (size_t)(end - text) + (*end == '\n');
 }
 
 static size_t indentation(const char *line)
@@ -99,10 +99,10 @@ static bool is_assignment(const char *line)
 static size_t entry_length(const char *text)
 {
     size_t length = line_length(text);
-    const char *value = text + strcspn(text, "=\n");
-
-    if (is_comment(text) || strchr("[\r\n", text[indentation(text)]))
+    if (strchr("#;[\r\n", text[indentation(text)]))
         return length;
+
+    const char *value = text + strcspn(text, "=\n");
     value += *value == '=' ? 1 + indentation(value + 1) : 0;
     const char *closer = *value == '['                  ? "]"
                          : starts_with(value, "\"\"\"") ? "\"\"\""
@@ -124,8 +124,8 @@ static size_t entry_length(const char *text)
 static size_t count_lines(const char *text, size_t length)
 {
     size_t count = 0;
-    FOR_EACH_IN (letter, text, length)
-        count += *letter == '\n';
+    for (const char *end = text + length; (text = memchr(text, '\n', (size_t)(end - text))); text++)
+        count++;
     return count;
 }
 
@@ -239,8 +239,9 @@ static char *redact_other(const struct editor *editor, const char *text)
     for (size_t line = 1, length; *text; line++, text += length) {
         length = line_length(text);
         AUTO_FREE char *copy = must(strndup(text, length));
-        const char *why = strstr(copy, "PRIVATE KEY-") ? SECRET : why_unfit(editor, "", copy);
-        if (why && (!is_comment(copy) || strstr(copy, "PRIVATE KEY-"))) {
+        const bool has_key = strstr(copy, "PRIVATE KEY-");
+        const char *why = has_key ? SECRET : why_unfit(editor, "", copy);
+        if (why && (has_key || !is_comment(copy))) {
             strings_addf(editor->notes, ":%zu: the whole file is withheld, as %s", line, why);
             return NULL;
         }

@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <glob.h>
+#include <limits.h>
 #include <sys/xattr.h>
 
 #define FILE_SIZE_MAX (256 << 10)
@@ -144,8 +145,6 @@ static void lend_directory(struct lender *lender, const char *path, const char *
     struct dirent **names = NULL;
     const int count = scandir(real, &names, NULL, alphasort);
 
-    /* A pattern is the name of no file, and so stands for its directory, with the links in that. */
-    strings_addf(&lender->layout->consulted, "%s/*", path);
     if (count < 0)
         withhold(lender, path, "it can't be read");
     for (int i = 0; i < count; i++) {
@@ -181,6 +180,18 @@ static void follow(struct lender *lender, const char *path, const char *way)
         lend(lender, path, real);
 }
 
+/* Most links name their target in full, and that saves resolving them. */
+static void lend_link(struct lender *lender, const char *path, const char *link)
+{
+    char target[PATH_MAX] = "";
+
+    if (readlink(link, target, sizeof(target) - 1) > 0 && *target == '/' && !strstr(target, "/.") &&
+        is_lent(lender, target))
+        layout_add(lender->layout, STEP_SYMLINK, path, target, 0);
+    else
+        follow(lender, path, link);
+}
+
 /* Only the last name of `real` may be a link, and every account may enter the directories above it. */
 static void lend(struct lender *lender, const char *path, const char *real)
 {
@@ -196,13 +207,12 @@ static void lend(struct lender *lender, const char *path, const char *real)
     }
 
     if (S_ISLNK(status.st_mode)) {
-        follow(lender, path, real);
+        lend_link(lender, path, real);
         return;
     }
 
     const char *why = why_not_public(real, &status);
-    if (why || !S_ISDIR(status.st_mode))
-        strings_add(&lender->layout->consulted, path);
+    *APPEND(lender->layout->seen, lender->layout->seen_count) = (struct seen_file){text_copy(real), status};
     if (why)
         withhold(lender, path, why);
     else if (S_ISDIR(status.st_mode))
@@ -230,16 +240,21 @@ void tool_settings_add(struct layout *layout, const struct plan *plan)
 
     if (!has_shipped_list(plan))
         return;
+    /* A pattern is the name of no file, and so stands for its directory. */
     strings_add(&layout->consulted, "/etc/*");
     FOR_EACH (place, places) {
         AUTO_FREE char *pattern = text_format("/etc/%s", *place);
         CLEANUP(globfree) glob_t found = {0};
-        if (strchr(*place, '/'))
+        const bool is_deep = strchr(*place, '/');
+        if (is_deep)
             strings_add(&layout->consulted, pattern);
         if (glob(pattern, 0, NULL, &found) != 0)
             continue;
-        FOR_EACH_IN (path, found.gl_pathv, found.gl_pathc)
-            if (!layout_is_taken(layout, plan, *path, true))
+        FOR_EACH_IN (path, found.gl_pathv, found.gl_pathc) {
+            if (!is_deep)
+                lend(&lender, *path, *path);
+            else if (!layout_is_taken(layout, plan, *path, true))
                 follow(&lender, *path, *path);
+        }
     }
 }

@@ -58,6 +58,10 @@ static int make_entry(const struct builder *builder, int parent, const char *nam
 static int open_inside(const struct builder *builder, const char *path, size_t length, mode_t type)
 {
     AUTO_FREE char *copy = must(strndup(path, length));
+    const int whole = open_in_root(builder->root, copy, O_PATH, RESOLVE_NO_SYMLINKS);
+    if (whole >= 0)
+        return whole;
+
     AUTO_CLOSE int fd = fcntl(builder->root, F_DUPFD_CLOEXEC, 0);
     struct stat status;
 

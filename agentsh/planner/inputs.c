@@ -63,14 +63,7 @@ static int note_step(const struct walk_step *step, void *data, struct error *err
     notes->telling &= is_local(step->directory);
 
     AUTO_FREE char *path = text_format("%s/%s", directory, step->entry ? step->name : "");
-    notes->inputs[notes->count++] =
-        (struct sealed_input){sealed_add_text(notes->plan, path),
-                              file->st_mode,
-                              file->st_uid,
-                              file->st_gid,
-                              file->st_dev,
-                              file->st_ino,
-                              with_contents ? file->st_ctim.tv_sec * 1000000000 + file->st_ctim.tv_nsec : 0};
+    notes->inputs[notes->count++] = sealed_input_of(sealed_add_text(notes->plan, path), file, with_contents);
     return 0;
 }
 
@@ -111,6 +104,12 @@ bool inputs_note(struct sealed_plan *plan, time_t began)
     notes.plan = plan;
     notes.began = began;
     notes.telling = accounts_are_local();
+    FOR_EACH_SEALED (const struct sealed_input, seen, plan, plan->inputs) {
+        if (notes.count == INPUTS_MAX)
+            return false;
+        notes.inputs[notes.count++] = *seen;
+        notes.telling &= seen->changed_ns / 1000000000 < began;
+    }
     FOR_EACH_SEALED (const text_at, path, plan, plan->consulted) {
         CLEANUP(trail_free) struct trail trail = {0};
         AUTO_CLOSE int fd = walk_path(sealed_text(plan, *path), note_step, &notes, &trail, &ignored);

@@ -6,7 +6,7 @@
 #include <time.h>
 
 /*
- * Fills in plan->inputs. Returns false if they can't tell: some are on another machine, or may have changed
+ * Completes plan->inputs. Returns false if they can't tell: some are on another machine, or may have changed
  * since planning `began`. The next login then needs a plan of its own.
  */
 bool inputs_note(struct sealed_plan *plan, time_t began);

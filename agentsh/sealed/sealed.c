@@ -71,6 +71,18 @@ struct span sealed_add_texts(struct sealed_plan *plan, const struct strings *tex
     return span;
 }
 
+struct sealed_input sealed_input_of(text_at path, const struct stat *file, bool with_contents)
+{
+    const int64_t changed_ns = file->st_ctim.tv_sec * 1000000000 + file->st_ctim.tv_nsec;
+    return (struct sealed_input){path,
+                                 file->st_mode,
+                                 file->st_uid,
+                                 file->st_gid,
+                                 file->st_dev,
+                                 file->st_ino,
+                                 with_contents ? changed_ns : 0};
+}
+
 int sealed_finish(int fd, struct sealed_plan *plan, struct error *error)
 {
     const off_t size = plan->size;

@@ -9,8 +9,10 @@
 #include "sealed/steps.h"
 #include "sealed/verdict.h"
 
+#include <sys/stat.h>
+
 /* Raise it with any change to this file. A keeper runs the planner and init that it started with. */
-#define SEALED_VERSION 2
+#define SEALED_VERSION 3
 #define SEALED_SIZE_MAX (128U << 20)
 
 typedef uint32_t text_at; /* 0 for none */
@@ -107,5 +109,6 @@ int sealed_begin(struct sealed_plan **out, struct error *error);
 struct span sealed_add(struct sealed_plan *plan, const void *items, size_t count, size_t item_size);
 text_at sealed_add_text(struct sealed_plan *plan, const char *text);
 struct span sealed_add_texts(struct sealed_plan *plan, const struct strings *texts);
+struct sealed_input sealed_input_of(text_at path, const struct stat *file, bool with_contents);
 /* Unmaps it. */
 int sealed_finish(int fd, struct sealed_plan *plan, struct error *error);
