@@ -9,3 +9,6 @@ int image_check(const struct plan *plan, struct error *error);
 void image_lend(const struct plan *plan, const char *pattern, unsigned flags, struct layout *layout);
 /* After its programs: lays agentsh's own over them. */
 void image_add_own_programs(struct layout *layout);
+
+/* The image's directory, without links. */
+char *image_top(const struct plan *plan);

@@ -2,9 +2,12 @@
 
 #include "base/cleanup.h"
 #include "base/system_paths.h"
+#include "blueprint/facts.h"
 #include "blueprint/generated.h"
 #include "blueprint/image.h"
 #include "blueprint/proxy_settings.h"
+#include "blueprint/search_path.h"
+#include "blueprint/tool_settings.h"
 #include "blueprint/trust_places.h"
 #include "policy/grants.h"
 #include "policy/services.h"
@@ -21,7 +24,7 @@
 static const char *const program_directories[] = {"/usr",   "/bin",   "/sbin",  "/lib",
                                                   "/lib32", "/lib64", "/libx32"};
 
-static struct step *add(struct layout *layout, enum step_kind kind, const char *target, const char *source,
+struct step *layout_add(struct layout *layout, enum step_kind kind, const char *target, const char *source,
                         unsigned flags)
 {
     struct step *step = APPEND(layout->steps, layout->count);
@@ -31,13 +34,13 @@ static struct step *add(struct layout *layout, enum step_kind kind, const char *
 
 static void add_file(struct layout *layout, const char *target, char *contents)
 {
-    add(layout, STEP_FILE, target, NULL, 0)->text = contents;
+    layout_add(layout, STEP_FILE, target, NULL, 0)->text = contents;
 }
 
 static struct step *add_tmpfs(struct layout *layout, const char *target, uint64_t size, unsigned flags,
                               const struct account *owner)
 {
-    struct step *step = add(layout, STEP_FILESYSTEM, target, "tmpfs", flags);
+    struct step *step = layout_add(layout, STEP_FILESYSTEM, target, "tmpfs", flags);
     AUTO_FREE char *limit = format_size(size);
     step->text = owner ? text_format("size=%s,mode=700,uid=%u,gid=%u", limit, owner->uid, owner->gid)
                        : text_format("size=%s,mode=%s", limit, flags & READ_ONLY_ONCE_BUILT ? "755" : "1777");
@@ -53,12 +56,12 @@ static void add_system_path(struct layout *layout, const char *path, unsigned fl
     if (stat(path, &status) < 0 && errno == ENOENT)
         return;
     if (readlink(path, link, sizeof(link) - 1) > 0 && starts_with(link + strspn(link, "./"), "usr/"))
-        add(layout, STEP_SYMLINK, path, link, 0)->origin = origin;
+        layout_add(layout, STEP_SYMLINK, path, link, 0)->origin = origin;
     else
-        add(layout, STEP_BIND, path, path, flags)->origin = origin;
+        layout_add(layout, STEP_BIND, path, path, flags)->origin = origin;
 }
 
-static bool covered(const struct layout *layout, const char *path)
+bool layout_covers(const struct layout *layout, const char *path)
 {
     FOR_EACH_IN (step, layout->steps, layout->count)
         if (path_within(path, step->target))
@@ -73,7 +76,7 @@ static void add_etc(struct layout *layout, const struct plan *plan, const struct
     add_file(layout, "/etc/hosts", generate_hosts(plan));
     add_file(layout, "/etc/hostname", text_copy(SANDBOX_HOSTNAME "\n"));
     add_file(layout, "/etc/nsswitch.conf", text_copy("passwd: files\ngroup: files\nhosts: files dns\n"));
-    add(layout, STEP_SYMLINK, "/etc/mtab", "/proc/self/mounts", 0);
+    layout_add(layout, STEP_SYMLINK, "/etc/mtab", "/proc/self/mounts", 0);
     if (plan->network.mode == NETWORK_HOST)
         add_file(layout, "/etc/resolv.conf", copy_of_host_file("/etc/resolv.conf"));
     if (plan->network.mode == NETWORK_ALLOW) {
@@ -86,11 +89,13 @@ static void add_etc(struct layout *layout, const struct plan *plan, const struct
     FOR_EACH_IN (name, plan->filesystem.etc.items, plan->filesystem.etc.count) {
         AUTO_FREE char *pattern = text_format("/etc/%s", *name);
         CLEANUP(globfree) glob_t found = {0};
+        if (tool_settings_take_over(plan, *name))
+            continue;
         if (plan->filesystem.root)
             image_lend(plan, pattern, 0, layout);
         else if (glob(pattern, 0, NULL, &found) == 0)
             FOR_EACH_IN (path, found.gl_pathv, found.gl_pathc)
-                if (!covered(layout, *path))
+                if (!layout_covers(layout, *path))
                     add_system_path(layout, *path, 0, plan_origin(plan, "filesystem", "etc", *name));
     }
 }
@@ -102,8 +107,8 @@ static void cover_store(struct layout *layout, const char *path, const char *our
     FOR_EACH_IN (step, layout->steps, layout->count)
         if (!real || (step->kind == STEP_COVER && equal(step->target, real)))
             return;
-    if (real && covered(layout, real))
-        add(layout, STEP_COVER, real, ours, 0);
+    if (real && layout_covers(layout, real))
+        layout_add(layout, STEP_COVER, real, ours, 0);
 }
 
 /* trust_fill() gives these their contents. The covers are for programs that heed no variable. */
@@ -136,35 +141,35 @@ static void add_dev(struct layout *layout, const struct plan *plan)
 
     add_tmpfs(layout, "/dev", 65536, MAY_WRITE | HAS_DEVICES | READ_ONLY_ONCE_BUILT, NULL);
     FOR_EACH (node, nodes)
-        add(layout, STEP_DEVICE, node->path, NULL, 0)->device = makedev(node->major, node->minor);
+        layout_add(layout, STEP_DEVICE, node->path, NULL, 0)->device = makedev(node->major, node->minor);
     FOR_EACH (link, links)
-        add(layout, STEP_SYMLINK, (*link)[0], (*link)[1], 0);
+        layout_add(layout, STEP_SYMLINK, (*link)[0], (*link)[1], 0);
     /* Where the module shows sudo's terminal. */
     add_file(layout, "/dev/console", text_copy(""));
-    add(layout, STEP_FILESYSTEM, "/dev/pts", "devpts", MAY_WRITE | HAS_DEVICES)->text =
+    layout_add(layout, STEP_FILESYSTEM, "/dev/pts", "devpts", MAY_WRITE | HAS_DEVICES)->text =
         text_format("ptmxmode=666,mode=620,max=64,gid=%d", TTY_GID);
     add_tmpfs(layout, "/dev/shm", plan->limits.tmp, MAY_WRITE | MAY_EXECUTE, NULL);
 
     /* The login program keeps its syslog; the agent can't reach it. */
     if (stat("/dev/log", &log) == 0 && S_ISSOCK(log.st_mode)) {
-        add(layout, STEP_PRIVATE, PRIVATE_DIR, NULL, 0);
-        add(layout, STEP_BIND, PRIVATE_DIR "/log", "/dev/log", 0);
-        add(layout, STEP_SYMLINK, "/dev/log", PRIVATE_DIR "/log", 0);
+        layout_add(layout, STEP_PRIVATE, PRIVATE_DIR, NULL, 0);
+        layout_add(layout, STEP_BIND, PRIVATE_DIR "/log", "/dev/log", 0);
+        layout_add(layout, STEP_SYMLINK, "/dev/log", PRIVATE_DIR "/log", 0);
     }
 }
 
 static void add_proc(struct layout *layout, const struct plan *plan)
 {
     /* Landlock would make hidepid hide a shared sandbox's logins from each other. */
-    add(layout, STEP_FILESYSTEM, "/proc", "proc", MAY_WRITE)->text =
+    layout_add(layout, STEP_FILESYSTEM, "/proc", "proc", MAY_WRITE)->text =
         text_copy(plan->session.linger ? "" : "hidepid=invisible");
     /* The kernel lets a nested sandbox mount its own /proc only if nothing covers part of this one. */
     if (plan->syscalls.nested)
         return;
-    add(layout, STEP_COVER, "/proc/sys", "/proc/sys", 0);
-    add(layout, STEP_COVER, "/proc/sysrq-trigger", "/dev/null", HAS_DEVICES);
-    add(layout, STEP_COVER, "/proc/keys", "/dev/null", HAS_DEVICES);
-    add(layout, STEP_COVER, "/proc/cmdline", "/dev/null", HAS_DEVICES);
+    layout_add(layout, STEP_COVER, "/proc/sys", "/proc/sys", 0);
+    layout_add(layout, STEP_COVER, "/proc/sysrq-trigger", "/dev/null", HAS_DEVICES);
+    layout_add(layout, STEP_COVER, "/proc/keys", "/dev/null", HAS_DEVICES);
+    layout_add(layout, STEP_COVER, "/proc/cmdline", "/dev/null", HAS_DEVICES);
 }
 
 static void add_workspace(struct layout *layout, const struct plan *plan, const struct account *account)
@@ -175,17 +180,17 @@ static void add_workspace(struct layout *layout, const struct plan *plan, const 
     struct step *step;
 
     if (plan->scratch.type == SCRATCH_DIRECTORY) {
-        step = add(layout, STEP_BIND, WORKSPACE, plan->scratch.path, flags);
+        step = layout_add(layout, STEP_BIND, WORKSPACE, plan->scratch.path, flags);
     } else if (plan->scratch.type == SCRATCH_TMPFS) {
         step = add_tmpfs(layout, WORKSPACE, plan->scratch.size, flags, account);
     } else {
-        step = add(layout, STEP_VOLUME, WORKSPACE, NULL, flags);
+        step = layout_add(layout, STEP_VOLUME, WORKSPACE, NULL, flags);
     }
     step->origin = plan_origin(plan, "scratch", step->kind == STEP_BIND ? "path" : "type", NULL);
 
     if (normalize_path(home, &ignored) == 0 && !equal(home, "/") && !path_is_system(home) &&
-        !path_overlaps_records(home) && !covered(layout, home))
-        add(layout, STEP_SYMLINK, home, WORKSPACE, 0);
+        !path_overlaps_records(home) && !layout_covers(layout, home))
+        layout_add(layout, STEP_SYMLINK, home, WORKSPACE, 0);
 }
 
 /* Only a volume whose key the client holds can be locked during a login. */
@@ -193,7 +198,7 @@ static void add_description(struct layout *layout, const char *target,
                             char *(*describe)(const struct plan *, const struct account *, bool locked),
                             const struct plan *plan, const struct account *account)
 {
-    struct step *step = add(layout, STEP_FILE, target, NULL, 0);
+    struct step *step = layout_add(layout, STEP_FILE, target, NULL, 0);
     step->text = describe(plan, account, false);
     step->locked_text = plan->scratch.key == KEY_CLIENT ? describe(plan, account, true) : NULL;
 }
@@ -204,9 +209,9 @@ static struct step *add_grant(struct layout *layout, const struct grant *grant, 
 
     switch (grant->kind) {
     case GRANT_READ:
-        return add(layout, STEP_BIND, grant->target, grant->source, flags);
+        return layout_add(layout, STEP_BIND, grant->target, grant->source, flags);
     case GRANT_WRITE:
-        return add(layout, STEP_BIND, grant->target, grant->source, flags | MAY_WRITE);
+        return layout_add(layout, STEP_BIND, grant->target, grant->source, flags | MAY_WRITE);
     case GRANT_TMPFS:
         return add_tmpfs(layout, grant->target, grant->size, flags | MAY_WRITE, account);
     }
@@ -224,7 +229,7 @@ static void add_programs(struct layout *layout, const struct plan *plan)
     if (plan->filesystem.root) {
         image_lend(plan, "/opt", MAY_EXECUTE, layout);
         image_add_own_programs(layout);
-    } else if (!covered(layout, PREFIX)) {
+    } else if (!layout_covers(layout, PREFIX)) {
         add_system_path(layout, PREFIX, MAY_EXECUTE, NULL);
     }
 }
@@ -243,7 +248,10 @@ void layout_plan(const struct plan *plan, const struct account *account, struct 
     add_description(out, SANDBOX_SETTINGS, generate_shell_settings, plan, account);
     add_description(out, SANDBOX_INFO, describe_for_people, plan, account);
     add_description(out, SANDBOX_INFO_JSON, describe_as_json, plan, account);
-    add_workspace(out, plan, account);
+    search_path_keep(out, plan);
+    tool_settings_add(out, plan);
+    facts_add(out, plan, account);
+    add_workspace(out, plan, account); /* init takes the steps above while the volume opens */
     FOR_EACH_IN (grant, plan->filesystem.grants, plan->filesystem.grant_count)
         add_grant(out, grant, account)->origin = grant->origin;
 }
@@ -253,6 +261,8 @@ void layout_list_consulted(const struct plan *plan, const struct layout *layout,
     FOR_EACH (path, program_directories)
         strings_add(paths, *path);
     strings_add(paths, "/dev/log");
+    FOR_EACH_IN (path, layout->consulted.items, layout->consulted.count)
+        strings_add(paths, *path);
     if (plan->network.mode == NETWORK_HOST) {
         strings_add(paths, "/etc/hosts");
         strings_add(paths, "/etc/resolv.conf");
@@ -280,5 +290,10 @@ void layout_free(struct layout *layout)
         free(step->locked_text);
     }
     free(layout->steps);
+    strings_free(&layout->consulted);
+    FOR_EACH_IN (seen, layout->seen, layout->seen_count)
+        free(seen->path);
+    free(layout->seen);
+    strings_free(&layout->withheld);
     *layout = (struct layout){0};
 }

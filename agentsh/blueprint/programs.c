@@ -51,7 +51,9 @@ int programs_lend(struct plan *plan, struct error *error)
                 : grant_add(GRANT_READ, top, plan_origin(plan, "filesystem", "program", *name), plan, error);
         if (r < 0)
             return r;
-        /* PATH */
+        AUTO_FREE char *programs = text_format("%s/bin", top);
+        if (!strings_contain(&plan->environment.path, programs))
+            strings_add(&plan->environment.path, programs);
     }
     return grants_arrange(plan, error);
 }
