@@ -25,7 +25,7 @@ agentctl add bot --ssh-key bot.pub
 agentctl doctor
 ```
 
-The commands below need root, except *sudoers* and *check* _FILE_. Those that
+The commands below need root, except *sudoers*, *presets* and *check* _FILE_. Those that
 change the set-up run one at a time, and each can be repeated after a failure.
 *--json* prints for programs what is otherwise printed for people. A _FILE_ of
 *-* is standard input, except for *check*.
@@ -89,7 +89,7 @@ Without *--force* it refuses while an agent account exists. A removed agent
 counts, because *sudo -u* and *runuser* ignore an account's expiry and shell:
 only the block keeps them out. Delete it with *userdel*(8), or release it.
 
-## add NAME [--ssh-key FILE] [--for USER]
+## add NAME [--ssh-key FILE] [--use PRESETS] [--for USER]
 
 Makes _NAME_ an agent with the shell *agentsh*(1). Write _accounts/NAME.conf_
 first if the scratch space is to differ from the site's policy. With *type =
@@ -109,6 +109,10 @@ They replace every earlier line for the same key, there and in
 _authorized_keys2_, so adding a key again with *restrict* restricts it.
 Run *add* again to add another key, to let a removed agent back, or to restore
 an agent's group or shell.
+
+*--use* puts a *use* line for those presets, separated by commas, at the top of
+_accounts/NAME.conf_. It then names any key that is yet to be set, and any program
+that is yet to be installed.
 
 *--for* installs the rule that *sudoers* prints, once *visudo*(8) has passed it,
 as _/etc/sudoers.d/agentsh-NAME+USER_. _USER_, or with %_GROUP_ a group, can then
@@ -149,6 +153,18 @@ Always run *remove* before *userdel*(8).
 	released or deleted. It asks first, and without a terminal needs *--yes*.
 	Unless the account is or was released, it also deletes _authorized_keys_
 	from a home that *add* made, and that home if it holds nothing else.
+
+## presets [--json]
+
+Lists the presets, each with the comment that it begins with. In JSON, *presets*
+holds *name*, *summary* and *file*.
+
+## presets add NAME URL...
+
+Writes _presets/NAME.conf_, which allows downloads below each _URL_ and nothing
+else. With the _NAME_ *npm*, *pypi* or *go*, it also points that client at the first
+_URL_. It refuses a _URL_ with a password or a query, and never replaces a file that
+says something else.
 
 ## check [NAME|FILE]
 

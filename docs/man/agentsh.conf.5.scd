@@ -40,6 +40,15 @@ The files are INI: *[section]* lines, and *key = value* lines.
 
 A file may have 1 MiB and 4096 values, and a line 16 KiB.
 
+# [policy]
+
+*use* = _NAME_
+	A list of presets, each read at this point: _NAME.conf_ from
+	_/etc/security/agentsh/presets_, or else from _/usr/share/agentsh/presets_. A
+	preset is a policy file like any other, and may use others. Each is read once. One
+	that has network rules or a service turns on *mode = allow*, unless the policy
+	sets *mode*. *agentctl presets* lists them, and _docs/agents.md_ describes them.
+
 # [filesystem]
 
 Without grants, the agent sees the host's _/usr_, read-only; a few files in
@@ -47,14 +56,15 @@ _/etc_; its own _/proc_, _/dev_ and _/tmp_; and _/workspace_, which is its home.
 Every mount is nosuid, and every grant nodev. The usual file permissions apply
 inside a grant too.
 
-*read* = _HOST_[:_INSIDE_][*:noexec*]
+*read* = _HOST_[:_INSIDE_][*:noexec*][*:mapped*]
 	A file or directory of the host, read-only, along with any mounts below it.
 	_INSIDE_ is _HOST_ unless given. A list. Read-only doesn't stop connecting
 	to a socket or writing to a FIFO.
 
-*write* = _HOST_[:_INSIDE_][*:noexec*]
+*write* = _HOST_[:_INSIDE_][*:noexec*][*:mapped*]
 	The same, writable. A list. See SETUID FILES for what this costs. A grant adds
-	no rights: the account needs them on the host, by owner, group or ACL.
+	no rights: the account needs them on the host, by owner, group or ACL, unless
+	the grant is mapped; see MAPPED GRANTS.
 
 	Whoever can change a _.git_ runs programs as anyone who uses git there.
 	Covering only its _hooks_ and _config_ doesn't hold, since the agent can rename
@@ -71,6 +81,25 @@ inside a grant too.
 	With them come copies of the settings of git, pip, PHP and other tools, less
 	any secret or proxy; *agentctl check* says what was withheld. A name given here
 	is lent as it is. "*etc* =" leaves out the defaults and the copies.
+
+*program* = _NAME_
+	A list of programs that the agent needs. If one is installed in _/opt/DIRECTORY_,
+	with itself in _bin_ there or a link in _/usr/local/bin_ or _/usr/bin_, that directory
+	is lent read-only and its _bin_ is put on PATH. *agentctl check* warns of one that
+	is missing.
+
+*device* = _PATH_
+	A character device below _/dev_, or a glob. A list. It keeps the host's owner and
+	mode, so the account may need a group such as *kvm*. A missing device refuses the
+	login; a glob that fits none is a warning from *agentctl check*. Disks, memory and
+	terminals are refused. A device's driver is kernel code that the agent then reaches.
+
+*root* = _DIRECTORY_
+	An unpacked image, as *docker export* or *mmdebstrap*(1) makes. Its _/usr_, _/bin_,
+	_/sbin_, _/lib\*_ and _/opt_, and its files for *etc*, take the place of the host's.
+	It needs no glibc, but must have the *[shell] program*. The login program is
+	still root when it enters, so only root may be able to change anything in the image.
+	Each new sandbox searches it for that, which *linger* saves.
 
 *landlock* = *auto* | *required* | *off*
 	Landlock repeats the mounts' rules as a second wall, which also covers host
@@ -96,6 +125,17 @@ something deeper inside a protected directory isn't recognised. Unsafe means tha
 A grant that lies inside a *write* grant needs a mount point on the host. One that
 agentsh has to make is deleted, if it is still empty, once no account that uses
 it has a sandbox or an unlocked volume.
+
+## MAPPED GRANTS
+
+In a grant with *:mapped*, the files of the user and group that own _HOST_ appear
+as the agent's, and what the agent makes belongs to them. Other files keep only the rights
+that everyone has. _HOST_ can't belong to root or root's group. The filesystem must
+support id-mapped mounts, as ext4, XFS and Btrfs do and NFS doesn't.
+
+With a mapped *write* grant, *nested = yes* is refused and io_uring stays off,
+since either could make a setuid file of the owner's. The agent can still change
+one that is there already, so keep none in the directory.
 
 ## SETUID FILES
 
@@ -324,6 +364,12 @@ lacks refuses the login.
 	default.
 
 # [session]
+
+*directory* = *home* | *caller* | _PATH_
+	Where a login starts: at home, which is the default, or in _PATH_ inside the
+	sandbox. If it can't be entered, the login says so and starts at home. *caller*
+	is where the caller of *su* or *sudo* stood, if a grant shows that place, and
+	otherwise home.
 
 *linger* = _TIME_
 	With 0, the default, each login has its own sandbox, which ends with it. Above

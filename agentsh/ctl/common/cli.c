@@ -91,7 +91,7 @@ bool parse_arguments(int argc, char **argv, const struct cli_option options[],
             return false;
         }
     }
-    if (operand && operand->name && !operand->optional) {
+    if (operand && operand->name && !operand->optional && !(operand->values && operand->values->count)) {
         complain("%s is missing", operand->name);
         return false;
     }
