@@ -48,7 +48,7 @@ MODULE := $(BUILD)/pam_agentsh.so
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 PROBES := $(patsubst tests/probes/%.c,$(BUILD)/probes/%,$(wildcard tests/probes/*.c))
 
-.PHONY: dev-deps lines
+.PHONY: dev-deps lines test-long
 .PHONY: all deps install stage unit quick test demo bench faults lint lint-c lint-shell lint-warnings format clean
 .SECONDARY:
 .SECONDEXPANSION:
@@ -180,6 +180,12 @@ test: dev-deps
 	tests/run tests/sanitize/reports.bats
 	tests/run --sanitized $(SANITIZED_SAMPLE)
 	tests/run
+
+# The files that are marked "tier: long".
+test-long: dev-deps
+	tests/deps
+	$(MAKE) -j$$(nproc) stage
+	tests/run --long
 
 SANITIZED_SAMPLE := $(patsubst %,tests/login/%.bats,ways_in network shell policy_exec)
 with_sanitizer = -s -j$$(nproc) -f tests/sanitize/Makefile SANITIZER=$(1) BUILD=build/sanitize/$(1)

@@ -7,6 +7,8 @@
 #include "base/text.h"
 
 #include <fcntl.h>
+#include <grp.h>
+#include <limits.h>
 #include <linux/keyctl.h>
 #include <linux/magic.h>
 #include <linux/seccomp.h>
@@ -31,20 +33,26 @@ int check_stdio(struct error *error)
     return 0;
 }
 
-/* With the account's right to the path. If that fails, agentsh says so. */
+/* With no more right to the path than the account has. If that fails, agentsh says so. */
 static int enter_directory(const struct login *login)
 {
     const char *first = login->admission->environment;
     if (!starts_with(first, DIRECTORY_VARIABLE "="))
         return 0;
 
+    AUTO_FREE gid_t *groups = calloc(NGROUPS_MAX, sizeof(*groups));
+    const int count = groups ? getgroups(NGROUPS_MAX, groups) : -1;
+    if (count < 0 || setgroups(0, NULL) < 0)
+        return -1;
+
     AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
-    const int former = setfsuid(login->uid);
+    const int former_gid = setfsgid(login->gid), former_uid = setfsuid(login->uid);
     AUTO_CLOSE int directory =
         open_in_root(root, strchr(first, '=') + 1, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
-    const int r = directory < 0 ? 0 : fchdir(directory);
-    setfsuid((uid_t)former);
-    return r < 0 && errno != EACCES ? -1 : 0;
+    const bool failed = directory >= 0 && fchdir(directory) < 0 && errno != EACCES;
+    setfsuid((uid_t)former_uid);
+    setfsgid((gid_t)former_gid);
+    return setgroups((size_t)count, groups) < 0 || failed ? -1 : 0;
 }
 
 int join_sandbox(const struct login *login, struct error *error)

@@ -16,6 +16,7 @@ struct login {
     pam_handle_t *pam;
     const char *account;
     uid_t uid;
+    gid_t gid;
     int64_t deadline;
     int keeper; /* the socket */
     struct admission *admission;

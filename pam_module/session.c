@@ -25,6 +25,7 @@ static int is_agent(struct login *login, struct error *error)
         return 0;
     login->account = user->pw_name;
     login->uid = user->pw_uid;
+    login->gid = user->pw_gid;
     /* Whatever has become of its place in the group. */
     if (equal(user->pw_shell, SHELL_PROGRAM))
         return 1;

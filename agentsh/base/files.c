@@ -95,6 +95,23 @@ int walk_trusted(const char *path, struct error *error)
     return fd < 0 ? fail_with(error, fd, "%s", path) : fd;
 }
 
+int require_roots_directory(const char *path, struct error *error)
+{
+    struct stat status;
+
+    AUTO_CLOSE int fd = walk_trusted(path, error);
+    if (fd < 0)
+        return fd;
+    if (fstat(fd, &status) < 0)
+        return fail_errno(error, "%s", path);
+    if (!S_ISDIR(status.st_mode))
+        return fail(error, ENOTDIR, "%s: not a directory", path);
+    if (status.st_uid != 0 || (status.st_mode & 022))
+        return fail(error, EPERM,
+                    "%s: a user other than root can write it; run chown root and chmod go-w on it", path);
+    return 0;
+}
+
 int open_trusted(const char *path, enum trust trust, struct error *error)
 {
     struct stat status;

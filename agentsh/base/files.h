@@ -34,6 +34,8 @@ enum trust {
 
 /* Returns an O_PATH fd of the absolute `path`, or -EPERM unless only root can change where it leads. */
 int walk_trusted(const char *path, struct error *error);
+/* Fails likewise, and also unless only root can change the directory at `path` itself. */
+int require_roots_directory(const char *path, struct error *error);
 
 /* Returns an fd of the regular file at the absolute `path`. Never blocks on a FIFO. -ENOENT means absent. */
 int open_trusted(const char *path, enum trust trust, struct error *error);

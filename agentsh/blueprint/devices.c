@@ -11,15 +11,20 @@
 
 /* By the names that drivers give the kernel, so a node's own name makes no difference. */
 static const struct {
-    const char *drivers, *danger;
+    const char *danger, *drivers[24];
 } refused[] = {
-    {"@(sg|bsg|st|ch|raw|nvme*|mtd|ubi*|aoe*|rpmb|mmc*|device-mapper|loop-control|btrfs-control|zfs|ublk-*|"
-     "cachefiles)",
-     "the host's disks"},
-    {"@(mem|cpu/*|dax|pmem|nvram|snapshot|crash|userfaultfd|dimmctl|ndctl)", "the host's memory"},
-    {"@(/dev/vc/0|/dev/tty|/dev/console|/dev/ptmx|tty|vcs|ptm|pts|input|uinput|uhid)",
-     "people's terminals and keyboards"},
+    {"the host's disks",
+     {"sg",   "bsg",    "st",         "ch",    "raw",           "nvme*",        "mtd",
+      "ubi*", "aoe*",   "rpmb",       "mmc*",  "device-mapper", "loop-control", "btrfs-control",
+      "zfs",  "ublk-*", "cachefiles", "mega*", "mpt*ctl",       "aac"}},
+    {"the host's memory",
+     {"mem", "cpu/*", "dax", "pmem", "nvram", "snapshot", "crash", "userfaultfd", "dimmctl", "ndctl", "uio"}},
+    {"people's terminals, screens and keyboards",
+     {"/dev/*", "tty", "vcs", "ptm", "pts", "input", "uinput", "uhid", "hidraw", "fb"}},
+    {"the host's power switch", {"watchdog", "ipmidev"}},
 };
+
+#define FUSE_DEVICE makedev(MISC_MAJOR, 229)
 
 /* `table` has lines of NUMBER NAME, up to an empty one. Adds every name of that number. */
 static int add_drivers(const char *table, unsigned number, struct strings *names, struct error *error)
@@ -48,11 +53,15 @@ static int check_node(const char *path, const struct stat *node, struct error *e
 
     const int r = add_drivers(is_misc ? "/proc/misc" : "/proc/devices",
                               is_misc ? minor(node->st_rdev) : major(node->st_rdev), &drivers, error);
+    /* Opening it would load a driver that nobody has judged. */
+    if (r == 0 && !drivers.count && node->st_rdev != FUSE_DEVICE)
+        return fail(error, ENOENT, "no driver has taken %s", path);
     FOR_EACH_IN (driver, drivers.items, drivers.count)
         FOR_EACH (kind, refused)
-            if (fnmatch(kind->drivers, *driver, FNM_EXTMATCH) == 0)
-                return fail(error, EPERM, "%s is the driver %s, which reaches %s", path, *driver,
-                            kind->danger);
+            FOR_EACH (pattern, kind->drivers)
+                if (*pattern && fnmatch(*pattern, *driver, 0) == 0)
+                    return fail(error, EPERM, "%s is the driver %s, which reaches %s", path, *driver,
+                                kind->danger);
     return r;
 }
 

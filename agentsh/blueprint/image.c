@@ -7,18 +7,51 @@
 #include <glob.h>
 #include <limits.h>
 
-int image_check(const struct plan *plan, struct error *error)
+#define LOADER_CACHE_MAX (16 << 20)
+
+/* An image may have been built with libraries where the agent's own files now appear. */
+static int check_loader_cache(const char *root, struct error *error)
 {
-    const char *root = plan->filesystem.root;
+    AUTO_FREE char *path = text_format("%s/etc/ld.so.cache", root);
+    CLEANUP(bytes_free) struct bytes cache = {0};
     struct stat status;
 
-    if (!root)
+    if (lstat(path, &status) < 0)
         return 0;
+    if (!S_ISREG(status.st_mode))
+        return fail(error, EINVAL, "%s isn't a plain file; delete it", path);
+    const int r = read_trusted(path, ROOT_WRITES, LOADER_CACHE_MAX, &cache, error);
+    for (const char *name = cache.data; r == 0 && name < cache.data + cache.size; name += strlen(name) + 1)
+        if (*name == '/' && strstr(name, ".so") && !path_is_system(name) && !path_within(name, "/opt"))
+            return fail(error, EPERM,
+                        "%s names %s, which root would load from outside the image; delete that cache, or "
+                        "make it anew",
+                        path, name);
+    return r;
+}
+
+static int check_top(const char *root, struct error *error)
+{
     AUTO_FREE char *programs = text_format("%s/bin", root);
-    AUTO_CLOSE int top = walk_trusted(root, error);
-    int r = top < 0 ? top : 0;
-    if (r == 0 && lstat(programs, &status) < 0)
-        r = fail(error, ENOENT, "%s has no bin; name the directory into which an image was unpacked", root);
+    AUTO_FREE char *etc = text_format("%s/etc", root);
+    struct stat status;
+
+    int r = require_roots_directory(root, error);
+    if (r < 0)
+        return r;
+    if (lstat(programs, &status) < 0)
+        return fail(error, ENOENT, "%s has no bin; name the directory into which an image was unpacked",
+                    root);
+    if (lstat(etc, &status) < 0)
+        return 0;
+
+    r = require_roots_directory(etc, error);
+    return r < 0 ? r : check_loader_cache(root, error);
+}
+
+int image_check(const struct plan *plan, struct error *error)
+{
+    const int r = plan->filesystem.root ? check_top(plan->filesystem.root, error) : 0;
     return r < 0 ? fail(error, -r, "%s: root: %s", plan_origin(plan, "filesystem", "root", NULL), error->text)
                  : 0;
 }
@@ -33,8 +66,7 @@ static void lend_path(const char *source, const char *target, unsigned flags, co
     if (readlink(source, link, sizeof(link) - 1) > 0)
         layout_add(layout, STEP_SYMLINK, target, link, 0)->origin = origin;
     else if (real && equal(real, source))
-        layout_add(layout, STEP_BIND, target, source, flags | (path_is_system(target) ? ONLY_ROOTS : 0))
-            ->origin = origin;
+        layout_add(layout, STEP_BIND, target, source, flags | ONLY_ROOTS)->origin = origin;
 }
 
 char *image_top(const struct plan *plan)

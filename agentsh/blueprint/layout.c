@@ -100,29 +100,39 @@ static void add_etc(struct layout *layout, const struct plan *plan, const struct
     }
 }
 
-static void cover_store(struct layout *layout, const char *path, const char *ours)
+/* `top` is an image's directory, or empty. */
+static void cover_store(struct layout *layout, const char *top, const char *path, const char *ours)
 {
     AUTO_FREE char *real = realpath(path, NULL);
+    bool lent = false;
 
-    FOR_EACH_IN (step, layout->steps, layout->count)
-        if (!real || (step->kind == STEP_COVER && equal(step->target, real)))
+    if (!real || (*top && !path_within(real, top)))
+        return;
+    const char *inside = real + strlen(top);
+    FOR_EACH_IN (step, layout->steps, layout->count) {
+        if (step->kind == STEP_COVER && equal(step->target, inside))
             return;
-    if (real && layout_covers(layout, real))
-        layout_add(layout, STEP_COVER, real, ours, 0);
+        lent |= step->kind == STEP_BIND && path_within(inside, step->target);
+    }
+    if (lent)
+        layout_add(layout, STEP_COVER, inside, ours, 0);
 }
 
 /* trust_fill() gives these their contents. The covers are for programs that heed no variable. */
-static void add_trust(struct layout *layout)
+static void add_trust(struct layout *layout, const struct plan *plan)
 {
+    AUTO_FREE char *top = plan->filesystem.root ? image_top(plan) : text_copy("");
+    AUTO_FREE char *bundle = text_format("%s%s", top, host_bundle());
+    AUTO_FREE char *java_stores = text_format("%s%s", top, JAVA_STORES);
     CLEANUP(globfree) glob_t stores = {0};
 
     add_file(layout, SANDBOX_AUTHORITY, text_copy(""));
     add_file(layout, SANDBOX_BUNDLE, text_copy(""));
     add_file(layout, SANDBOX_JAVA_STORE, text_copy(""));
-    cover_store(layout, host_bundle(), SANDBOX_BUNDLE);
-    if (glob(JAVA_STORES, 0, NULL, &stores) == 0)
+    cover_store(layout, top, bundle, SANDBOX_BUNDLE);
+    if (glob(java_stores, 0, NULL, &stores) == 0)
         FOR_EACH_IN (path, stores.gl_pathv, stores.gl_pathc)
-            cover_store(layout, *path, SANDBOX_JAVA_STORE);
+            cover_store(layout, top, *path, SANDBOX_JAVA_STORE);
 }
 
 static void add_dev(struct layout *layout, const struct plan *plan)
@@ -240,7 +250,7 @@ void layout_plan(const struct plan *plan, const struct account *account, struct 
     add_programs(out, plan);
     add_etc(out, plan, account);
     if (services_need_trust(plan))
-        add_trust(out);
+        add_trust(out, plan);
     add_dev(out, plan);
     add_proc(out, plan);
     add_tmpfs(out, "/tmp", plan->limits.tmp, MAY_WRITE | MAY_EXECUTE, NULL);

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/commands.h"
+#include "base/files.h"
 #include "policy/grants.h"
 
 #include <fcntl.h>
@@ -16,17 +17,41 @@ static char *top_in_opt(const char *path)
                : NULL;
 }
 
+/* Whoever else could change one of these would choose the agent's programs. */
+static void list_roots_bins(struct strings *bins, struct strings *others)
+{
+    CLEANUP(globfree) glob_t tops = {0};
+    struct error ignored;
+
+    if (glob(OPT "*", 0, NULL, &tops) != 0)
+        return;
+    FOR_EACH_IN (top, tops.gl_pathv, tops.gl_pathc) {
+        AUTO_FREE char *bin = text_format("%s/bin", *top);
+        if (require_roots_directory(*top, &ignored) < 0)
+            strings_add(others, *top);
+        else
+            strings_add(require_roots_directory(bin, &ignored) < 0 ? others : bins, bin);
+    }
+}
+
 char *program_find_in_opt(const char *name)
 {
-    AUTO_FREE char *pattern = text_format(OPT "*/bin/%s", name);
-    CLEANUP(globfree) glob_t found = {0};
+    CLEANUP(strings_free) struct strings bins = {0};
+    CLEANUP(strings_free) struct strings others = {0};
     struct stat status;
 
     AUTO_FREE char *usual = command_locate(AT_FDCWD, name, &status);
     AUTO_FREE char *real = usual ? realpath(usual, NULL) : NULL;
     if (usual)
         return top_in_opt(real);
-    return glob(pattern, 0, NULL, &found) == 0 ? top_in_opt(found.gl_pathv[0]) : NULL;
+
+    list_roots_bins(&bins, &others);
+    FOR_EACH_IN (bin, bins.items, bins.count) {
+        AUTO_FREE char *path = text_format("%s/%s", *bin, name);
+        if (lstat(path, &status) == 0)
+            return top_in_opt(path);
+    }
+    return NULL;
 }
 
 static bool is_granted(const struct plan *plan, const char *path)
@@ -60,15 +85,16 @@ int programs_lend(struct plan *plan, struct error *error)
 
 void programs_list_consulted(const struct plan *plan, struct strings *paths)
 {
-    CLEANUP(globfree) glob_t tops = {0};
+    CLEANUP(strings_free) struct strings bins = {0};
 
     if (!plan->filesystem.program.count)
         return;
     /* A pattern is the name of no file, and so stands for its directory. */
     strings_add(paths, OPT "*");
-    strings_add(paths, "/usr/local/bin/*");
-    strings_add(paths, "/usr/bin/*");
-    if (glob(OPT "*", GLOB_ONLYDIR, NULL, &tops) == 0)
-        FOR_EACH_IN (top, tops.gl_pathv, tops.gl_pathc)
-            strings_addf(paths, "%s/bin/*", *top);
+    list_roots_bins(&bins, paths);
+    strings_add(&bins, "/usr/local/bin");
+    strings_add(&bins, "/usr/bin");
+    FOR_EACH_IN (bin, bins.items, bins.count)
+        FOR_EACH_IN (name, plan->filesystem.program.items, plan->filesystem.program.count)
+            strings_addf(paths, "%s/%s", *bin, *name);
 }

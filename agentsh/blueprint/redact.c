@@ -184,7 +184,11 @@ static void prune_array(const struct editor *editor, const char *name, json_obje
         AUTO_FREE char *with_value = text_format("%s value", text);
         const bool is_pair = starts_with(text, "--") && !shows_secret(text) && shows_secret(with_value) &&
                              i + 1 < json_object_array_length(array);
-        const char *why = is_pair ? SECRET : prune_json(editor, name, item);
+        /* An organisation's rule may well name such an option, and the agent must not go without it. */
+        const bool is_rule = *text && (equal(name, "deny") || equal(name, "ask"));
+        const char *why = is_rule   ? (shows_token(text) ? SECRET : NULL)
+                          : is_pair ? SECRET
+                                    : prune_json(editor, name, item);
 
         if (!why) {
             i++;
@@ -196,15 +200,14 @@ static void prune_array(const struct editor *editor, const char *name, json_obje
     }
 }
 
-static void prune_object(const struct editor *editor, const char *name, json_object *object)
+static void prune_object(const struct editor *editor, json_object *object)
 {
     CLEANUP(strings_free) struct strings unfit = {0};
 
     for (struct lh_entry *member = json_object_get_object(object)->head; member; member = member->next) {
         const char *key = lh_entry_k(member);
         const bool secret_name = shows_secret(key);
-        const char *why =
-            secret_name || ends_with(name, "headers") ? SECRET : prune_json(editor, key, lh_entry_v(member));
+        const char *why = secret_name ? SECRET : prune_json(editor, key, lh_entry_v(member));
         if (why) {
             strings_addf(editor->notes, ": \"%s\" is withheld, as %s", secret_name ? "..." : key, why);
             strings_add(&unfit, key);
@@ -217,12 +220,17 @@ static void prune_object(const struct editor *editor, const char *name, json_obj
 /* Returns why `value` has to go, or NULL once it is rid of the parts that have to. */
 static const char *prune_json(const struct editor *editor, const char *name, json_object *value)
 {
+    AUTO_FREE char *given_any_value = text_format("%s=value", name);
+
+    if ((json_object_is_type(value, json_type_array) || json_object_is_type(value, json_type_object)) &&
+        shows_secret(given_any_value))
+        return SECRET;
     if (json_object_is_type(value, json_type_array)) {
         prune_array(editor, name, value);
         return NULL;
     }
     if (json_object_is_type(value, json_type_object)) {
-        prune_object(editor, name, value);
+        prune_object(editor, value);
         return NULL;
     }
 

@@ -27,11 +27,14 @@ static bool word_is(const char *word, size_t length, const char *other)
 static bool names_secret(const char *word, size_t length)
 {
     static const char *const endings[] = {
-        "password",  "passwd",     "passphrase",  "_pass",        "-pass",  "pwd",
-        "_pw",       "secret",     "token",       "apikey",       "_key",   "-key",
-        "accesskey", "secretkey",  "privatekey",  "_auth",        "header", "headers",
-        "cookie",    "credential", "credentials", "authorization"};
+        "password",  "passwd",     "passphrase",  "_pass",         "-pass",  "pwd",
+        "_pw",       "secret",     "token",       "apikey",        "_key",   "-key",
+        "accesskey", "secretkey",  "privatekey",  "_auth",         "header", "headers",
+        "cookie",    "credential", "credentials", "authorization", "_pat"};
 
+    /* As in API_KEY_2. */
+    while (length && strchr("0123456789_-", word[length - 1]))
+        length--;
     FOR_EACH (ending, endings) {
         const size_t size = strlen(*ending);
         if (length >= size && strncasecmp(word + length - size, *ending, size) == 0)
@@ -76,6 +79,8 @@ static bool looks_random(const char *word, size_t length, bool in_url)
     const size_t digits = count_of(word, length, isdigit), capitals = count_of(word, length, isupper),
                  small = count_of(word, length, islower), marks = length - digits - capitals - small;
 
+    if (length >= RANDOM_MIN && count_of(word, length, isxdigit) == length && digits && digits < length)
+        return true;
     if (in_url && !marks && digits && (digits > 3 || (capitals && small)))
         return true;
     if (in_url && length >= RANDOM_MIN && digits > length / 4) /* a UUID */
@@ -134,6 +139,14 @@ static bool announces_secret(const char *word, size_t length)
 {
     return (word_is(word, length, "bearer") || (starts_with(word, "--") && names_secret(word, length))) &&
            word[length] && strchr(" " QUOTES, word[length]);
+}
+
+bool shows_token(const char *line)
+{
+    for (const char *word = line; *word; word += word_length(word) ?: 1)
+        if (is_token(word, word_length(word), false) || begins_password(word + word_length(word)))
+            return true;
+    return false;
 }
 
 bool shows_secret(const char *line)

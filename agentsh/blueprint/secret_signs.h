@@ -8,3 +8,5 @@ bool shows_secret(const char *line);
 
 /* Takes "user:password@" out of each URL, in place. Returns whether there was any. */
 bool strip_url_credentials(char *line);
+/* Whether it has what looks like a secret itself, whatever the words around that say. */
+bool shows_token(const char *line);

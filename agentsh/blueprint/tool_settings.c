@@ -251,11 +251,25 @@ static void lend_from_image(struct lender *lender)
             AUTO_FREE char *above = must(strndup(*path, (size_t)(strrchr(*path, '/') - *path)));
             AUTO_FREE char *real_above = realpath(above, NULL);
             struct error ignored;
-            AUTO_CLOSE int trusted = walk_trusted(above, &ignored);
-            if (trusted >= 0 && real_above && equal(real_above, above))
+            if (real_above && equal(real_above, above) && require_roots_directory(above, &ignored) == 0)
                 lend(lender, *path + strlen(top), *path);
+            else
+                withhold(lender, *path, "a link, or a directory that isn't root's, leads to it");
         }
     }
+}
+
+/* Each directory in which something that fits `pattern` could appear. */
+static void consult_places_of(struct layout *layout, const char *pattern)
+{
+    const char *last = strrchr(pattern, '/');
+    AUTO_FREE char *above = must(strndup(pattern, (size_t)(last - pattern)));
+    CLEANUP(globfree) glob_t found = {0};
+
+    strings_add(&layout->consulted, pattern);
+    if (strchr(above, '*') && glob(above, 0, NULL, &found) == 0)
+        FOR_EACH_IN (directory, found.gl_pathv, found.gl_pathc)
+            strings_addf(&layout->consulted, "%s%s", *directory, last);
 }
 
 void tool_settings_add(struct layout *layout, const struct plan *plan)
@@ -275,7 +289,7 @@ void tool_settings_add(struct layout *layout, const struct plan *plan)
         CLEANUP(globfree) glob_t found = {0};
         const bool is_deep = strchr(*place, '/');
         if (is_deep)
-            strings_add(&layout->consulted, pattern);
+            consult_places_of(layout, pattern);
         if (glob(pattern, 0, NULL, &found) != 0)
             continue;
         FOR_EACH_IN (path, found.gl_pathv, found.gl_pathc) {

@@ -262,7 +262,7 @@ static int check_contents(struct source_checker *checker, int fd, const struct s
     /* glibc looks for nscd in /var/run. No write grant reaches the host's own system directories. */
     const bool trusted_inside = path_is_system(wanted->target) || path_within(wanted->target, "/var/run") ||
                                 equal(wanted->target, "/var");
-    if (r < 0 || !trusted_inside || (path_is_system(source) && !wanted->only_roots))
+    if (r < 0 || (!wanted->only_roots && (!trusted_inside || path_is_system(source))))
         return r;
     checker->searched = true;
     return check_no_agent_files(checker, source, wanted, error);

@@ -182,7 +182,8 @@ exits with 0; *doctor* counts it as a fault. The dangers are:
 - writing a person's home or dotfiles, _/sys_, the state of a package manager,
   container engine or systemd, a queue of jobs or mail, or a program that
   cron or a unit runs;
-- writing a git repository whose hooks or settings the agent can change;
+- writing a git repository whose hooks or settings the agent can change, or a
+  setuid file in a mapped grant;
 - lending password hashes, sudoers, the host's or a person's keys, any private
   key that isn't the account's own, or a socket of Docker, containerd, systemd,
   D-Bus or a person's session;
@@ -447,6 +448,9 @@ key for logins from now on. A FILE of - is standard input.
 
 _/etc/security/agentsh/agentsh.conf_, _accounts/NAME.conf_
 	The policy of the site, and of one account.
+
+_/etc/security/agentsh/presets/NAME.conf_, _/usr/share/agentsh/presets/NAME.conf_
+	The site's presets, and the shipped ones.
 
 _/etc/security/agentsh/enabled_
 	Exists between *enable* and *disable*.

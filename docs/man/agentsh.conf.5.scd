@@ -84,22 +84,23 @@ inside a grant too.
 
 *program* = _NAME_
 	A list of programs that the agent needs. If one is installed in _/opt/DIRECTORY_,
-	with itself in _bin_ there or a link in _/usr/local/bin_ or _/usr/bin_, that directory
+	with itself in a _bin_ there that only root can change, or a link in _/usr/local/bin_ or _/usr/bin_, that directory
 	is lent read-only and its _bin_ is put on PATH. *agentctl check* warns of one that
 	is missing.
 
 *device* = _PATH_
-	A character device below _/dev_, or a glob. A list. It keeps the host's owner and
-	mode, so the account may need a group such as *kvm*. A missing device refuses the
+	A character device below _/dev_, or a glob. A list. The agent needs no group to
+	open it. A missing device refuses the
 	login; a glob that fits none is a warning from *agentctl check*. Disks, memory and
-	terminals are refused. A device's driver is kernel code that the agent then reaches.
+	terminals are refused, and so is a device whose driver isn't loaded. Any other
+	driver is kernel code that the agent then reaches.
 
 *root* = _DIRECTORY_
 	An unpacked image, as *docker export* or *mmdebstrap*(1) makes. Its _/usr_, _/bin_,
 	_/sbin_, _/lib\*_ and _/opt_, and its files for *etc*, take the place of the host's.
 	It needs no glibc, but must have the *[shell] program*. The login program is
 	still root when it enters, so only root may be able to change anything in the image.
-	Each new sandbox searches it for that, which *linger* saves.
+	Each login searches it for that, and has 10 seconds to.
 
 *landlock* = *auto* | *required* | *off*
 	Landlock repeats the mounts' rules as a second wall, which also covers host
@@ -135,7 +136,7 @@ support id-mapped mounts, as ext4, XFS and Btrfs do and NFS doesn't.
 
 With a mapped *write* grant, *nested = yes* is refused and io_uring stays off,
 since either could make a setuid file of the owner's. The agent can still change
-one that is there already, so keep none in the directory.
+one that is there already, which *agentctl check* calls a danger.
 
 ## SETUID FILES
 

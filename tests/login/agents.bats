@@ -1,13 +1,14 @@
 #!/usr/bin/env bats
 # The real coding agents, each from its preset, against mock_models.py and with a made-up key.
+# needs: tests/agents/install
 # bats file_tags=unsanitized
 # shellcheck disable=SC2016 # scripts expand inside the sandbox
 load drafts
 load network
 
 setup_file() {
-    start_servers api.anthropic.com platform.claude.com api.openai.com generativelanguage.googleapis.com
-    make_people 'type = tmpfs' 'size = 1G' '[session]' 'linger = 1h'
+    start_servers api.anthropic.com platform.claude.com api.openai.com chatgpt.com generativelanguage.googleapis.com
+    make_people 'size = 1G'
     mkdir /opt/agents
     mount --bind /src/build/agents /opt/agents
     echo 'echo edited >>notes; echo "ran as $(id -un)"; env | grep -i _key=; cat /proc/*/environ | tr "\0" "\n" | grep -e -key-
@@ -16,8 +17,7 @@ setup_file() {
 
 # begin PRESET SERVICE
 begin() {
-    write_policy bot 'type = tmpfs' 'size = 1G' '[session]' 'linger = 1h'
-    agentctl stop bot
+    write_policy bot 'hold = 1h'
     agentctl add bot --use "$1" --for alice
     agentctl secret set bot "$2" </root/api.key
     new_project
@@ -65,4 +65,40 @@ assert_work_done() {
     begin gemini-cli gemini
     run agentdraft run bot -- gemini --skip-trust --yolo --model gemini-2.5-pro -p go </dev/null
     assert_work_done
+}
+
+# converse STEP... -- COMMAND...: takes those steps through its first start, and then sets the task.
+converse() {
+    local steps=()
+    while [[ $1 != -- ]]; do
+        steps+=("$1")
+        shift
+    done
+    run on_terminal "${steps[@]}" keys proceed expect proceed pause 1 send '' expect 'mock.*model.*done' hangup - -- \
+        runuser -u alice -- env TERM=xterm-256color agentdraft run bot "$@"
+    refute_contains 'never saw'
+    grep -q 'ran as bot' /var/log/model
+    refute grep "$API_KEY" /var/log/model
+    agentdraft diff bot | grep -x +edited
+}
+
+@test "claude-code starts on a terminal, and works there" {
+    begin claude-code anthropic
+    converse expect 'text.*style' pause 1 send '' expect 'use.*this.*API.*key' pause 1 keys '\x1b[A' pause 1 send '' \
+        expect 'Security.*notes' pause 1 send '' \
+        expect 'I.*trust' pause 1 keys '\x1b[B' pause 1 send '' expect 'shortcuts|shift.*tab' pause 1 \
+        -- claude --permission-mode default --allowedTools Bash
+}
+
+@test "codex starts on a terminal, and works there" {
+    begin codex openai
+    converse expect 'Sign.*in' pause 1 keys 3 expect Bedrock pause 1 send '' \
+        expect 'OPENAI_API_KEY' pause 1 send '' pause 2 send '' pause 2 \
+        -- codex --sandbox workspace-write
+}
+
+@test "gemini-cli starts on a terminal, and works there" {
+    begin gemini-cli gemini
+    converse expect 'Existing API key' pause 1 send '' expect 'Enter Gemini API Key' pause 1 send '' expect 'Type your message' pause 1 \
+        -- gemini --skip-trust --yolo --model gemini-2.5-pro
 }

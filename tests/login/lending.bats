@@ -42,6 +42,12 @@ policy() {
     policy 'write = /var/tmp/alice/data:/data:mapped' '[syscalls]' 'allow = io_uring_setup'
     run via su bot 'python3 -c "import ctypes, os; c = ctypes.CDLL(None, use_errno=True); c.syscall(425, 0, 0); print(os.strerror(ctypes.get_errno()))"'
     assert_output 'Operation not permitted'
+
+    install -o alice -g alice -m 4755 /bin/true /var/tmp/alice/data/deep/setuid
+    run agentctl check bot
+    rm /var/tmp/alice/data/deep/setuid
+    assert_contains 'the agent can rewrite /var/tmp/alice/data/deep/setuid, which is setuid or setgid'
+    assert_contains unsafe
 }
 
 # bats test_tags=host-is-enough
@@ -79,6 +85,10 @@ policy() {
         run via su bot true
         assert_login_refused "bot.conf:5: device: /dev/gpu0 .*${node#*:}"
     done
+    rm /dev/gpu0
+    mknod /dev/gpu0 c 10 17
+    run via su bot true
+    assert_login_refused 'no driver has taken /dev/gpu0; is its driver loaded'
     policy 'device = /etc/shadow'
     run via su bot true
     assert_login_refused "not a device's path"
@@ -110,7 +120,8 @@ policy() {
     assert_output /workspace
 
     install -d -m 755 -o alice -g alice /srv/shown/closed/open
-    chmod 700 /srv/shown/closed
+    chown alice:root /srv/shown/closed
+    chmod 750 /srv/shown/closed
     policy 'read = /srv/shown' '[session]' 'directory = caller'
     cd /srv/shown/closed/open
     run via sudo bot pwd

@@ -60,7 +60,7 @@ def google(path, request):
     return events(answer) if "stream" in path else whole(answer)
 
 
-HOSTS = {"api.anthropic.com": anthropic, "platform.claude.com": None, "api.openai.com": openai,
+HOSTS = {"api.anthropic.com": anthropic, "platform.claude.com": None, "chatgpt.com": None, "api.openai.com": openai,
          "generativelanguage.googleapis.com": google}
 
 
@@ -69,6 +69,8 @@ def respond(headers, method, path, body, key):
         return whole({"message": "hello"})
     if not {key, f"Bearer {key}"} & {headers["x-api-key"], headers["x-goog-api-key"], headers["Authorization"]}:
         return 401, b"wrong key\n"
+    if path.startswith("/backend-api/codex/models"):
+        return whole({"models": []})
     if method != "POST":
         return (426 if headers["Upgrade"] else 404), b""
     return HOSTS[headers["Host"]](path, json.loads(body))

@@ -18,7 +18,7 @@ class Services:
 
     def parse_request(self):
         parsed = super().parse_request()
-        if parsed and (self.headers["Host"] or "").startswith(("api.", "code.", "github.com", "generativelanguage.", "platform.")):
+        if parsed and (self.headers["Host"] or "").startswith(("api.", "code.", "github.com", "generativelanguage.", "platform.", "chatgpt.")):
             self.method, self.command = self.command, "SERVICE"
         return parsed
 

@@ -150,6 +150,8 @@ agentsh: not in the policy; to allow it, add to [service conda]: allow = PUT /ch
 @test "a preset's program is found in /usr/local, in /opt or in the workspace, and nothing else of /opt comes" {
     use claude-code
     install -D /dev/stdin /opt/other/bin/other <<<$'#!/bin/sh\necho other'
+    install -D /dev/stdin /opt/alices/bin/claude <<<$'#!/bin/sh\necho from alice'
+    chown alice /opt/alices
     install -D /dev/stdin /opt/tools/bin/claude <<<$'#!/bin/sh\necho from opt'
     run inside 'claude; bash -lc claude; ls /opt'
     assert_output $'from opt\nfrom opt\ntools'

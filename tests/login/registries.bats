@@ -59,7 +59,7 @@ assert_no_upload() {
     run inside 'cd; npm install --no-update-notifier @shop/tiny && node -e "require(\"@shop/tiny\")"
         cd node_modules/@shop/tiny; npm publish --no-update-notifier --//mirror.site.test/npm/:_authToken=mine'
     assert_line 'tiny works'
-    assert_matches '403 Forbidden - PUT'
+    assert_contains 'add to [service npm]: allow = PUT /npm/@shop/tiny'
     refute grep ' PUT ' /var/log/web
 }
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # [filesystem] root.
+# needs: tests/host/other-roots
 # shellcheck disable=SC2016 # scripts expand inside the sandbox
 load helpers
 
@@ -70,6 +71,25 @@ setup() {
         chmod g-w "$TREE/bin/busybox"
         assert_login_refused 'bot.conf:5: .*root'
     done
+}
+
+@test "an image whose loader's cache leads to the agent's files is refused" {
+    printf 'cache\0libgcc_s.so.1\0/workspace/lib/libgcc_s.so.1\0' >"$TREE/etc/ld.so.cache"
+    run via su bot true
+    rm "$TREE/etc/ld.so.cache"
+    assert_login_refused 'names /workspace/lib/libgcc_s.so.1, which root would load from outside the image'
+}
+
+@test "the image's own settings come without their secrets, and a service works where its certificates are a link" {
+    printf '[global]\nindex-url = https://me:hunter2@image.example/\n' >"$TREE/etc/pip.conf"
+    echo host | tee /etc/pip.conf >/etc/npmrc
+    mkdir "$TREE/etc/ssl"
+    ln -s ../pki/tls/certs "$TREE/etc/ssl/certs"
+    agentctl add bot --use pypi
+    run via su bot 'cat /etc/pip.conf /etc/npmrc'
+    rm -r "$TREE/etc/ssl"
+    assert_line 'index-url = https://image.example/'
+    assert_contains "npmrc': No such file"
 }
 
 @test "an image's links lead nowhere on the host" {

@@ -94,11 +94,12 @@ static int check_programs(struct checked_policy *checked, struct error *error)
     FOR_EACH_IN (name, plan->filesystem.program.items, plan->filesystem.program.count) {
         AUTO_FREE char *in_opt = plan->filesystem.root ? NULL : program_find_in_opt(*name);
         if (!in_opt && is_missing(plan, *name))
-            findings_add(&checked->findings, CONCERN_WARNING,
-                         "install it in /usr/local or /opt/NAME, unless the agent has it in " WORKSPACE
-                         "/.local/bin",
-                         "%s: %s isn't installed outside the workspace",
-                         plan_origin(plan, "filesystem", "program", *name), *name);
+            findings_add(
+                &checked->findings, CONCERN_WARNING,
+                "install it in /usr/local or /opt/NAME, owned by root, unless the agent has it in " WORKSPACE
+                "/.local/bin",
+                "%s: %s isn't installed outside the workspace",
+                plan_origin(plan, "filesystem", "program", *name), *name);
     }
     return 0;
 }

@@ -21,7 +21,7 @@ struct search {
     struct checked_policy *checked;
     const struct step *grant;
     char *git_directory; /* the last that was entered */
-    bool found_socket, found_repository, found_key;
+    bool found_socket, found_repository, found_key, found_set_id;
 };
 
 bool grant_hides(const struct layout *layout, const struct step *grant, const char *below)
@@ -176,6 +176,18 @@ static void look_for_socket(struct search *search, const FTSENT *entry)
                  search->grant->origin, entry->fts_path);
 }
 
+/* A write clears the bit, but a store through mmap doesn't. */
+static void look_for_set_id(struct search *search, const FTSENT *entry)
+{
+    if (search->found_set_id || !(search->grant->flags & MAPPED) || entry->fts_info != FTS_F ||
+        !(entry->fts_statp->st_mode & (S_ISUID | S_ISGID)) || !is_writable(search, entry))
+        return;
+    search->found_set_id = true;
+    findings_add(
+        &search->checked->findings, CONCERN_DANGER, "move it out of the grant, or run chmod ug-s on it",
+        "%s: the agent can rewrite %s, which is setuid or setgid", search->grant->origin, entry->fts_path);
+}
+
 static void visit(struct search *search, FTSENT *entry)
 {
     if (entry->fts_info == FTS_D)
@@ -185,6 +197,7 @@ static void visit(struct search *search, FTSENT *entry)
     look_for_socket(search, entry);
     look_for_repository(search, entry);
     look_for_key(search, entry);
+    look_for_set_id(search, entry);
 }
 
 void grant_search(struct checked_policy *checked, const struct step *grant, bool for_keys)
