@@ -95,6 +95,14 @@ int walk_trusted(const char *path, struct error *error)
     return fd < 0 ? fail_with(error, fd, "%s", path) : fd;
 }
 
+static int require_roots_alone(const char *path, const struct stat *file, struct error *error)
+{
+    if (file->st_uid != 0 || (file->st_mode & 022))
+        return fail(error, EPERM,
+                    "%s: a user other than root can write it; run chown root and chmod go-w on it", path);
+    return 0;
+}
+
 int require_roots_directory(const char *path, struct error *error)
 {
     struct stat status;
@@ -106,10 +114,7 @@ int require_roots_directory(const char *path, struct error *error)
         return fail_errno(error, "%s", path);
     if (!S_ISDIR(status.st_mode))
         return fail(error, ENOTDIR, "%s: not a directory", path);
-    if (status.st_uid != 0 || (status.st_mode & 022))
-        return fail(error, EPERM,
-                    "%s: a user other than root can write it; run chown root and chmod go-w on it", path);
-    return 0;
+    return require_roots_alone(path, &status, error);
 }
 
 int open_trusted(const char *path, enum trust trust, struct error *error)
@@ -125,9 +130,9 @@ int open_trusted(const char *path, enum trust trust, struct error *error)
         return fail_errno(error, "%s", path);
     if (!S_ISREG(status.st_mode))
         return fail(error, EINVAL, "%s: not a regular file", path);
-    if (status.st_uid != 0 || (status.st_mode & 022))
-        return fail(error, EPERM,
-                    "%s: a user other than root can write it; run chown root and chmod go-w on it", path);
+    const int r = require_roots_alone(path, &status, error);
+    if (r < 0)
+        return r;
     if (trust == ROOT_READS && (status.st_mode & 077))
         return fail(error, EPERM, "%s: a user other than root can read it; run chmod 600 on it", path);
     return take_fd(&fd);
