@@ -4,9 +4,9 @@
 #include "blueprint/devices.h"
 #include "blueprint/gateway_plan.h"
 #include "blueprint/generated.h"
-#include "blueprint/image.h"
 #include "blueprint/landlock_choice.h"
 #include "blueprint/load.h"
+#include "blueprint/other_root.h"
 #include "blueprint/presets.h"
 #include "blueprint/programs.h"
 #include "filter/filter.h"
@@ -32,7 +32,7 @@ int blueprint_read(const struct account *account, const char *file, struct bluep
     if (r < 0)
         return r;
 
-    r = image_check(&out->plan, error);
+    r = other_root_check(&out->plan, error);
     if (r < 0)
         return r;
 

@@ -2,9 +2,9 @@
 
 #include "base/cleanup.h"
 #include "blueprint/generated.h"
-#include "blueprint/image.h"
 #include "blueprint/machine_id.h"
 #include "blueprint/offer.h"
+#include "blueprint/other_root.h"
 
 #include <inttypes.h>
 #include <linux/magic.h>
@@ -136,7 +136,7 @@ static void add_databases(struct layout *layout, const struct plan *plan, const 
             continue;
         if (plan->filesystem.root) {
             if (grants_leave_free(plan, database->path))
-                image_lend(plan, database->path, database->flags, layout);
+                other_root_lend(plan, database->path, database->flags, layout);
         } else if (is_plainly_roots(database->path)) {
             layout_offer(layout, plan, STEP_BIND, database->path, database->path, database->flags);
         } else {

@@ -4,7 +4,7 @@
 #include "base/system_paths.h"
 #include "blueprint/facts.h"
 #include "blueprint/generated.h"
-#include "blueprint/image.h"
+#include "blueprint/other_root.h"
 #include "blueprint/proxy_settings.h"
 #include "blueprint/search_path.h"
 #include "blueprint/tool_settings.h"
@@ -92,7 +92,7 @@ static void add_etc(struct layout *layout, const struct plan *plan, const struct
         if (tool_settings_take_over(plan, *name))
             continue;
         if (plan->filesystem.root)
-            image_lend(plan, pattern, 0, layout);
+            other_root_lend(plan, pattern, 0, layout);
         else if (glob(pattern, 0, NULL, &found) == 0)
             FOR_EACH_IN (path, found.gl_pathv, found.gl_pathc)
                 if (!layout_covers(layout, *path))
@@ -121,7 +121,7 @@ static void cover_store(struct layout *layout, const char *top, const char *path
 /* trust_fill() gives these their contents. The covers are for programs that heed no variable. */
 static void add_trust(struct layout *layout, const struct plan *plan)
 {
-    AUTO_FREE char *top = plan->filesystem.root ? image_top(plan) : text_copy("");
+    AUTO_FREE char *top = plan->filesystem.root ? other_root_top(plan) : text_copy("");
     AUTO_FREE char *bundle = text_format("%s%s", top, host_bundle());
     AUTO_FREE char *java_stores = text_format("%s%s", top, JAVA_STORES);
     CLEANUP(globfree) glob_t stores = {0};
@@ -232,13 +232,13 @@ static void add_programs(struct layout *layout, const struct plan *plan)
 {
     FOR_EACH (path, program_directories)
         if (plan->filesystem.root)
-            image_lend(plan, *path, MAY_EXECUTE, layout);
+            other_root_lend(plan, *path, MAY_EXECUTE, layout);
         else
             add_system_path(layout, *path, MAY_EXECUTE, NULL);
 
     if (plan->filesystem.root) {
-        image_lend(plan, "/opt", MAY_EXECUTE, layout);
-        image_add_own_programs(layout);
+        other_root_lend(plan, "/opt", MAY_EXECUTE, layout);
+        other_root_add_own_programs(layout);
     } else if (!layout_covers(layout, PREFIX)) {
         add_system_path(layout, PREFIX, MAY_EXECUTE, NULL);
     }

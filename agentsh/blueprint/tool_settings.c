@@ -2,8 +2,8 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
-#include "blueprint/image.h"
 #include "blueprint/offer.h"
+#include "blueprint/other_root.h"
 #include "blueprint/redact.h"
 #include "policy/keys.h"
 
@@ -240,7 +240,7 @@ bool tool_settings_take_over(const struct plan *plan, const char *name)
 
 static void lend_from_image(struct lender *lender)
 {
-    AUTO_FREE char *top = image_top(lender->plan);
+    AUTO_FREE char *top = other_root_top(lender->plan);
 
     FOR_EACH (place, places) {
         AUTO_FREE char *pattern = text_format("%s/etc/%s", top, *place);

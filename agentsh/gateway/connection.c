@@ -1,11 +1,11 @@
 #include "gateway/connection.h"
 
 #include "base/deadline.h"
-#include "gateway/dial.h"
 #include "gateway/http/front.h"
 #include "gateway/http/head.h"
-#include "gateway/inbox.h"
 #include "gateway/names.h"
+#include "gateway/outward/dial.h"
+#include "gateway/proxy/inbox.h"
 #include "gateway/tunnel.h"
 
 #define REFUSALS_MAX 32

@@ -1,7 +1,7 @@
 #include "gateway/names.h"
 
-#include "gateway/reports.h"
-#include "gateway/rulebook.h"
+#include "gateway/core/reports.h"
+#include "gateway/core/rulebook.h"
 #include "sealed/steering.h"
 
 #include <resolv.h>

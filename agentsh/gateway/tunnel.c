@@ -1,8 +1,8 @@
 /* A side isn't read while the other has yet to take the last lot. */
 #include "gateway/tunnel.h"
 
+#include "gateway/core/reports.h"
 #include "gateway/hello.h"
-#include "gateway/reports.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>

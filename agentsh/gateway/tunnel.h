@@ -1,7 +1,7 @@
 /* Carries bytes both ways as they come, unopened, once any TLS hello has named the right host. */
 #pragma once
 
-#include "gateway/rulebook.h"
+#include "gateway/core/rulebook.h"
 
 /* Call as root, which may have larger pipes. */
 int tunnels_prepare(struct error *error);

@@ -1,7 +1,7 @@
 /* The input is read as a CONNECT, an upstream's answer, SOCKS, a TLS hello, and a rule with a target below
  * it. */
-#include "gateway/handshakes.h"
 #include "gateway/hello.h"
+#include "gateway/proxy/handshakes.h"
 #include "policy/access.h"
 
 #include "fuzz.h"

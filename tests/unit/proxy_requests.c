@@ -1,7 +1,7 @@
 #include "base/cleanup.h"
-#include "gateway/handshakes.h"
 #include "gateway/http/masks.h"
 #include "gateway/http/parser.h"
+#include "gateway/proxy/handshakes.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

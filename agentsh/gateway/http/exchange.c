@@ -1,7 +1,7 @@
 #include "gateway/http/exchange.h"
 
 #include "base/protocol.h"
-#include "gateway/dial.h"
+#include "gateway/outward/dial.h"
 
 static size_t under_way;
 

@@ -1,8 +1,8 @@
 #include "gateway/http/front.h"
 
+#include "gateway/core/reports.h"
+#include "gateway/core/rulebook.h"
 #include "gateway/http/versions.h"
-#include "gateway/reports.h"
-#include "gateway/rulebook.h"
 #include "gateway/tls/contexts.h"
 
 #define IDLE_SECONDS 300

@@ -1,7 +1,7 @@
 /* The head of a request or a response, whichever version of HTTP brought it. */
 #pragma once
 
-#include "gateway/reports.h"
+#include "gateway/core/reports.h"
 
 #include <event2/buffer.h>
 

@@ -1,7 +1,7 @@
 /* A client that speaks HTTP/2, which nghttp2 reads and checks. Each stream is an exchange. */
-#include "gateway/handshakes.h"
 #include "gateway/http/exchange.h"
 #include "gateway/http/versions.h"
+#include "gateway/proxy/handshakes.h"
 #include "policy/requests.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "gateway/http/parser.h"
 
 #include "base/cleanup.h"
-#include "gateway/handshakes.h"
+#include "gateway/proxy/handshakes.h"
 #include "policy/requests.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 /* One socket, with TLS or without, as a buffer each way. */
 #pragma once
 
-#include "gateway/runtime.h"
+#include "gateway/core/runtime.h"
 
 #include <event2/buffer.h>
 #include <openssl/ssl.h>

@@ -1,8 +1,8 @@
 #include "gateway/http/routing.h"
 
-#include "gateway/basic.h"
-#include "gateway/dial.h"
 #include "gateway/http/vetting.h"
+#include "gateway/outward/basic.h"
+#include "gateway/outward/dial.h"
 
 static void write_head(const struct head *request, const char *credentials, struct route *route)
 {

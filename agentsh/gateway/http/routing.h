@@ -1,9 +1,9 @@
 /* From the head that a client sent to the head that a server gets, or to a refusal. */
 #pragma once
 
+#include "gateway/core/rulebook.h"
 #include "gateway/http/head.h"
 #include "gateway/http/masks.h"
-#include "gateway/rulebook.h"
 
 struct route {
     struct lease lease; /* not yet begun */

@@ -1,9 +1,9 @@
 /* Connections to servers, which are kept for a while between requests. */
 #pragma once
 
+#include "gateway/core/rulebook.h"
 #include "gateway/http/parser.h"
 #include "gateway/http/peer.h"
-#include "gateway/rulebook.h"
 
 struct server {
     struct peer peer;

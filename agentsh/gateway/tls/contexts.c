@@ -1,10 +1,10 @@
 #include "gateway/tls/contexts.h"
 
 #include "blueprint/trust_places.h"
-#include "gateway/reports.h"
-#include "gateway/rulebook.h"
+#include "gateway/core/reports.h"
+#include "gateway/core/rulebook.h"
 #include "gateway/tls/certificates.h"
-#include "gateway/tls/verify.h"
+#include "gateway/tls/server_check.h"
 
 #include <openssl/x509v3.h>
 

@@ -1,8 +1,8 @@
 /* The gateway's side of its resolver. */
 #pragma once
 
-#include "gateway/resolver.h"
-#include "gateway/runtime.h"
+#include "gateway/core/runtime.h"
+#include "gateway/outward/resolver.h"
 
 struct lookup {
     LIST_ENTRY(lookup) link;

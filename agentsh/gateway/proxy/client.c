@@ -1,8 +1,8 @@
-#include "gateway/client.h"
+#include "gateway/proxy/client.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"
-#include "gateway/handshakes.h"
+#include "gateway/proxy/handshakes.h"
 
 #include <netinet/tcp.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "gateway/lookup.h"
+#include "gateway/outward/lookup.h"
 
 static LIST_HEAD(, lookup) waiting;
 static int resolver_socket = -1;

@@ -1,4 +1,4 @@
-#include "blueprint/image.h"
+#include "blueprint/other_root.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"
@@ -49,7 +49,7 @@ static int check_top(const char *root, struct error *error)
     return r < 0 ? r : check_loader_cache(root, error);
 }
 
-int image_check(const struct plan *plan, struct error *error)
+int other_root_check(const struct plan *plan, struct error *error)
 {
     const int r = plan->filesystem.root ? check_top(plan->filesystem.root, error) : 0;
     return r < 0 ? fail(error, -r, "%s: root: %s", plan_origin(plan, "filesystem", "root", NULL), error->text)
@@ -69,14 +69,14 @@ static void lend_path(const char *source, const char *target, unsigned flags, co
         layout_add(layout, STEP_BIND, target, source, flags | ONLY_ROOTS)->origin = origin;
 }
 
-char *image_top(const struct plan *plan)
+char *other_root_top(const struct plan *plan)
 {
     return realpath(plan->filesystem.root, NULL) ?: text_copy(plan->filesystem.root);
 }
 
-void image_lend(const struct plan *plan, const char *pattern, unsigned flags, struct layout *layout)
+void other_root_lend(const struct plan *plan, const char *pattern, unsigned flags, struct layout *layout)
 {
-    AUTO_FREE char *root = image_top(plan);
+    AUTO_FREE char *root = other_root_top(plan);
     AUTO_FREE char *whole = text_format("%s%s", root, pattern);
     CLEANUP(globfree) glob_t found = {0};
 
@@ -87,7 +87,7 @@ void image_lend(const struct plan *plan, const char *pattern, unsigned flags, st
                           layout);
 }
 
-void image_add_own_programs(struct layout *layout)
+void other_root_add_own_programs(struct layout *layout)
 {
     AUTO_FREE char *top = must(strndup(PREFIX, 1 + strcspn(&PREFIX[1], "/")));
     AUTO_FREE char *own = text_format(PORTABLE_DIR "%s", top);

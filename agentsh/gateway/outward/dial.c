@@ -1,8 +1,8 @@
-#include "gateway/dial.h"
+#include "gateway/outward/dial.h"
 
-#include "gateway/basic.h"
-#include "gateway/inbox.h"
-#include "gateway/lookup.h"
+#include "gateway/outward/basic.h"
+#include "gateway/outward/lookup.h"
+#include "gateway/proxy/inbox.h"
 
 #define CONNECT_SECONDS 30
 #define CONNECT_WITH_ALTERNATIVE_SECONDS 4

@@ -1,5 +1,5 @@
 /* SOCKS5's CONNECT, without authentication. */
-#include "gateway/handshakes.h"
+#include "gateway/proxy/handshakes.h"
 
 #define NO_AUTHENTICATION 0
 #define COMMAND_CONNECT 1

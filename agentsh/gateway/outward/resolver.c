@@ -1,4 +1,4 @@
-#include "gateway/resolver.h"
+#include "gateway/outward/resolver.h"
 
 #include "base/cleanup.h"
 

@@ -1,7 +1,7 @@
 /* Reads a handshake from a socket, and not a byte of what follows it. */
 #pragma once
 
-#include "gateway/handshakes.h"
+#include "gateway/proxy/handshakes.h"
 
 struct inbox {
     char data[HEAD_MAX];

@@ -1,4 +1,4 @@
-#include "gateway/rulebook.h"
+#include "gateway/core/rulebook.h"
 
 #include "base/deadline.h"
 #include "base/message.h"

@@ -1,4 +1,4 @@
-#include "gateway/runtime.h"
+#include "gateway/core/runtime.h"
 
 #include "base/text.h"
 

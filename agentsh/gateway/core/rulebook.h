@@ -1,7 +1,7 @@
 /* The rules in force, which can change at any time, and whatever is open on the strength of them. */
 #pragma once
 
-#include "gateway/runtime.h"
+#include "gateway/core/runtime.h"
 #include "policy/access.h"
 
 /* Nothing may keep a pointer into this from one event to the next. */

@@ -1,4 +1,4 @@
-#include "gateway/inbox.h"
+#include "gateway/proxy/inbox.h"
 
 #include <errno.h>
 #include <sys/socket.h>

@@ -1,4 +1,4 @@
-#include "gateway/basic.h"
+#include "gateway/outward/basic.h"
 
 #include "base/cleanup.h"
 #include "base/text.h"

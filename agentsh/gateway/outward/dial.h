@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "gateway/reports.h"
-#include "gateway/rulebook.h"
+#include "gateway/core/reports.h"
+#include "gateway/core/rulebook.h"
 
 struct dial;
 

@@ -1,6 +1,6 @@
 /* HTTP's CONNECT. Only its first line counts, and nothing of it is passed on. */
 #include "base/cleanup.h"
-#include "gateway/handshakes.h"
+#include "gateway/proxy/handshakes.h"
 
 #include <ctype.h>
 #include <sys/param.h>

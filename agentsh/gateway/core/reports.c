@@ -1,4 +1,4 @@
-#include "gateway/reports.h"
+#include "gateway/core/reports.h"
 
 #include "base/cleanup.h"
 #include "base/helper.h"

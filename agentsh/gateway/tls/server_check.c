@@ -1,5 +1,5 @@
 /* OpenSSL 3 takes a tenth of a second to decode a whole bundle, so this decodes only what a chain can use. */
-#include "gateway/tls/verify.h"
+#include "gateway/tls/server_check.h"
 
 #include "blueprint/trust_places.h"
 #include "gateway/tls/certificates.h"
