@@ -10,7 +10,7 @@ CC := gcc
 endif
 
 BUILD_PACKAGES := gcc make pkg-config scdoc libpam0g-dev libseccomp-dev libcryptsetup-dev libcap-dev \
-	libjson-c-dev libfuse3-dev libssl-dev libevent-dev libsystemd-dev libnghttp2-dev node-llhttp zlib1g-dev e2fsprogs
+	libjson-c-dev libfuse3-dev libssl-dev libevent-dev libsystemd-dev libnghttp2-dev node-llhttp zlib1g-dev libslurm-dev e2fsprogs
 DEB_PACKAGES := build-essential debhelper lintian
 TEST_PACKAGES := libcmocka-dev clang libclang-rt-dev
 LINT_PACKAGES := clang clang-format clang-tidy python3 shellcheck
@@ -45,6 +45,7 @@ FOLDER_volume := storage
 USES_draft := ctl
 MANUALS := $(addprefix $(BUILD)/man/,agentdraft.1 agentsh.1 agentsh.conf.5 agentctl.8 pam_agentsh.8)
 MODULE := $(BUILD)/pam_agentsh.so
+SLURM_PLUGIN := $(BUILD)/spank_agentsh.so
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 PROBES := $(patsubst tests/probes/%.c,$(BUILD)/probes/%,$(wildcard tests/probes/*.c))
 
@@ -56,7 +57,7 @@ PROBES := $(patsubst tests/probes/%.c,$(BUILD)/probes/%,$(wildcard tests/probes/
 .PHONY: sanitized sanitize fuzz
 .PHONY: uninstall deb
 
-all: $(MODULE) $(PROGRAMS:%=$(BUILD)/bin/%) $(BUILD)/portable/shell $(BUILD)/portable/mcp $(MANUALS)
+all: $(MODULE) $(SLURM_PLUGIN) $(PROGRAMS:%=$(BUILD)/bin/%) $(BUILD)/portable/shell $(BUILD)/portable/mcp $(MANUALS)
 
 # Rewritten when the flags change, so that `make install PREFIX=...` never installs stale paths.
 FLAGS := $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
@@ -90,8 +91,13 @@ $(BUILD)/portable/%: $$(call objects,agentsh/$$(FOLDER_$$*)) $(call archives,$(L
 	@mkdir -p $(@D)
 	$(LINK) -static-pie -ljson-c -lcrypto
 
+# It stays loaded after pam_end(), for a login program that has yet to fork.
 $(MODULE): $(call objects,pam_module) $(call archives,base)
-	$(LINK) -shared -Wl,-z,defs -lpam -lcap
+	$(LINK) -shared -Wl,-z,defs,-z,nodelete -lpam -lcap
+
+# Slurm's own functions come from the program that loads it.
+$(SLURM_PLUGIN): $(call objects,agentsh/slurm) $(call archives,base)
+	$(LINK) -shared -lpam -lseccomp
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call archives,$(FOLDERS))
 	@mkdir -p $(@D)
@@ -99,7 +105,7 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call archives,$(FOLDERS))
 
 $(BUILD)/probes/%: $(BUILD)/obj/tests/probes/%.o
 	@mkdir -p $(@D)
-	$(LINK) -lpthread
+	$(LINK) -lpam -lpthread
 
 $(BUILD)/fail-allocation.so: $(BUILD)/obj/tests/faults/fail-allocation.o
 	$(LINK) -shared
@@ -112,6 +118,8 @@ $(BUILD)/man/%: docs/man/%.scd
 
 install: all
 	install -Dm644 $(MODULE) $(DESTDIR)$(PAMDIR)/pam_agentsh.so
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/lib/agentsh $(SLURM_PLUGIN)
+	install -Dm644 config/slurm.pam $(DESTDIR)$(PREFIX)/share/agentsh/pam/slurm
 	install -Dm755 $(BUILD)/bin/shell $(DESTDIR)$(PREFIX)/bin/agentsh
 	install -Dm755 $(BUILD)/bin/draft $(DESTDIR)$(PREFIX)/bin/agentdraft
 	install -Dm755 $(BUILD)/portable/shell $(DESTDIR)$(PREFIX)/libexec/agentsh/portable$(PREFIX)/bin/agentsh

@@ -61,7 +61,7 @@ int join_sandbox(const struct login *login, struct error *error)
     const struct message *answer = &login->answer;
 
     for (size_t i = ADMISSION_RULESET + login->admission->has_ruleset; i < answer->fd_count; i++)
-        if (write(answer->fds[i], "0", 1) < 0)
+        if (!login->by_scheduler && write(answer->fds[i], "0", 1) < 0)
             return fail_errno(error, "can't join the account's cgroup");
     if (setns(answer->fds[ADMISSION_INIT], namespaces) < 0 || unshare(CLONE_NEWCGROUP) < 0 ||
         chdir(WORKSPACE) < 0 || enter_directory(login) < 0)

@@ -1,6 +1,6 @@
 /*
- * The parts of pam_agentsh.so. It is a guest in sshd: nothing here handles a signal, and only a fork handler
- * that can't keep a promise exits the host program.
+ * The parts of pam_agentsh.so. It is a guest in sshd: it handles one signal, which only the keeper sends, and
+ * exits the host program only where it can't keep a promise.
  */
 #pragma once
 
@@ -17,6 +17,7 @@ struct login {
     const char *account;
     uid_t uid;
     gid_t gid;
+    bool by_scheduler; /* which has its own cgroups and terminal for the job */
     int64_t deadline;
     int keeper; /* the socket */
     struct admission *admission;
@@ -45,6 +46,12 @@ void keep_environment(void);
 /* refusal.c */
 void tell_refusal(const pam_handle_t *pam, const struct error *error);
 
+/* stand_by.c */
+/* Before all else. In a program with threads it returns only in a child, or with an error. */
+int leave_threads_behind(struct error *error);
+/* Handles FORK_SIGNAL. */
+int fork_when_told(struct error *error);
+
 /* terminal.c */
 /* Before joining. Sets *own to a terminal that sudo has made for the command, if there is one. */
 int terminal_prepare(const struct login *login, int *own, struct error *error);
@@ -54,6 +61,11 @@ int terminal_install(const struct login *login, struct error *error);
 int terminal_enter_parent(void);
 void terminal_enter_child(void);
 void terminal_finish(void);
+/* Whether the terminal has yet to go to a child. */
+bool terminal_is_waiting(void);
+/* For a login program that may have closed our fds. */
+int terminal_recover(void);
+void terminal_close_other_fds(void);
 
 static inline const char *pam_text(const pam_handle_t *pam, int item)
 {

@@ -44,7 +44,10 @@ static int is_agent(struct login *login, struct error *error)
 static void at_pam_end(pam_handle_t *pam, void *data, int status)
 {
     (void)pam, (void)data, (void)status;
-    terminal_finish();
+    keep_environment();
+    /* A program that doesn't fork may be done with PAM before the command starts. */
+    if (!terminal_is_waiting())
+        terminal_finish();
 }
 
 static void in_parent(void)
@@ -66,12 +69,14 @@ static int confine(struct login *login, struct error *error)
         return fail(error, EINVAL, "an agent's name takes up to %d letters, digits and _-.@",
                     ACCOUNT_NAME_MAX);
 
-    int r = check_stdio(error);
+    int r = leave_threads_behind(error);
+    if (r == 0)
+        r = check_stdio(error);
     /* Join only once the sandbox is complete: with its init dead, the login program could never fork again.
      */
     if (r == 0)
         r = ask_keeper(login, error);
-    if (r == 0)
+    if (r == 0 && !login->by_scheduler)
         r = terminal_prepare(login, &terminal, error);
     if (r == 0)
         r = join_sandbox(login, error);
@@ -79,6 +84,8 @@ static int confine(struct login *login, struct error *error)
         r = terminal_install(login, error);
     if (r == 0)
         r = replace_environment(login, error);
+    if (r == 0)
+        r = fork_when_told(error);
     if (r == 0)
         r = restrict_login(login, terminal, error);
     if (r < 0)
@@ -105,9 +112,11 @@ EXPORTED int pam_sm_open_session(pam_handle_t *pamh, int flags, int argc, const 
     int r = is_agent(&login, &error);
     if (r == 0)
         return PAM_SUCCESS;
+    login.by_scheduler = argc == 1 && equal(argv[0], "scheduler");
     if (r > 0)
-        r = argc ? fail(&error, EINVAL, "pam_agentsh.so takes no argument \"%s\"", argv[0])
-                 : confine(&login, &error);
+        r = argc && !login.by_scheduler
+                ? fail(&error, EINVAL, "pam_agentsh.so takes no argument \"%s\"", argv[0])
+                : confine(&login, &error);
 
     if (r < 0 && login.keeper >= 0)
         message_send_text(login.keeper, MESSAGE_REFUSED, error.text);

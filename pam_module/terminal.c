@@ -6,15 +6,18 @@
 
 #include "base/cleanup.h"
 #include "base/deadline.h"
+#include "base/files.h"
 #include "base/text.h"
 
 #include <fcntl.h>
 #include <linux/major.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <signal.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -22,11 +25,14 @@
 #include <termios.h>
 
 #define FDS_SEARCHED 256
+#define HAND_OVER_MS 1000
 #define DRAIN_MS 30000 /* the terminal may be slow, or stopped by Ctrl-S */
 
 /* A process has one login, and a fork handler takes no argument. */
 static int relay = -1, private_terminal = -1, sudo_terminal = -1, console = -1;
-static pid_t login_program;
+static pid_t login_program, relay_pid;
+static struct stat private_file;
+static bool has_forked;
 
 /* The login program's own terminal for the command: one with this owner, or one in this devpts. */
 static int find_terminal(uid_t owner, dev_t devpts)
@@ -81,11 +87,13 @@ int terminal_install(const struct login *login, struct error *error)
     AUTO_CLOSE int master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
     if (master < 0 || unlockpt(master) < 0 ||
         (private_terminal = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 ||
-        fchown(private_terminal, login->uid, (gid_t)-1) < 0 || fchmod(private_terminal, 0666) < 0)
+        fchown(private_terminal, login->uid, (gid_t)-1) < 0 || fchmod(private_terminal, 0666) < 0 ||
+        fstat(private_terminal, &private_file) < 0)
         return fail_errno(error, "can't make a private terminal");
 
-    struct message answer = {0};
-    int r = message_send(relay, &(struct message){MESSAGE_TERMINAL, .fds = {master}, 1});
+    AUTO_CLOSE int self = pidfd_open(login_program, 0);
+    struct message answer = {.body = &relay_pid, .size = sizeof(relay_pid)};
+    int r = message_send(relay, &(struct message){MESSAGE_TERMINAL, .fds = {master, self}, 2});
     if (r == 0)
         r = message_receive(relay, &answer, login->deadline);
     return r < 0 ? fail_with(error, r, "no answer from " RELAY_PROGRAM) : 0;
@@ -94,10 +102,7 @@ int terminal_install(const struct login *login, struct error *error)
 /* su --pty and sudo-rs open theirs after the session, so in the sandbox. All do their own copying. */
 static int take_own_terminal(void)
 {
-    struct stat ours;
-    return private_terminal >= 0 && fstat(private_terminal, &ours) == 0
-               ? find_terminal((uid_t)-1, ours.st_dev)
-               : take_fd(&sudo_terminal);
+    return private_terminal >= 0 ? find_terminal((uid_t)-1, private_file.st_dev) : take_fd(&sudo_terminal);
 }
 
 /* This is the child that will become the agent: rather than keep a terminal of the caller's, it ends. */
@@ -113,9 +118,11 @@ void terminal_enter_child(void)
         if (fd != terminal && isatty(fd))
             done &= dup3(terminal, fd, fd > STDERR_FILENO ? O_CLOEXEC : 0) >= 0;
     if (own < 0) {
-        done &= setsid() >= 0 && message_send(relay, &(struct message){MESSAGE_DONE}) >= 0;
-        /* Fails for a later child, such as a close hook, if the first still has it. */
-        ioctl(terminal, TIOCSCTTY, 0);
+        done &= setsid() >= 0 && (relay < 0 || message_send(relay, &(struct message){MESSAGE_DONE}) >= 0);
+        /* Fails while an earlier child has it. systemd's is about to end; a close hook does without. */
+        const int64_t deadline = now_ms() + (relay < 0 ? HAND_OVER_MS : 0);
+        while (ioctl(terminal, TIOCSCTTY, 0) < 0 && now_ms() < deadline)
+            usleep(1000);
         /* util-linux's login will reopen its terminal by the name in ttyname()'s buffer. */
         (void)ttyname(terminal);
     }
@@ -140,6 +147,7 @@ int terminal_enter_parent(void)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ESRCH),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
+    has_forked = true;
     if (take_own_terminal() < 0)
         return 0;
     return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ARRAY_SIZE(code), code});
@@ -148,8 +156,40 @@ int terminal_enter_parent(void)
 /* Lets the relay print what is left and restore the terminal before the caller's prompt returns. */
 void terminal_finish(void)
 {
-    if (relay >= 0 && getpid() == login_program && shutdown(relay, SHUT_WR) == 0)
-        wait_readable(relay, now_ms() + DRAIN_MS);
+    if (private_terminal >= 0 && getpid() == login_program) {
+        AUTO_CLOSE int process = relay < 0 ? pidfd_open(relay_pid, 0) : -1;
+        if (relay < 0 ? pidfd_send_signal(process, SIGHUP, NULL, 0) == 0 : shutdown(relay, SHUT_WR) == 0)
+            wait_readable(relay < 0 ? process : relay, now_ms() + DRAIN_MS);
+    }
     close_fd(&relay);
     close_fd(&private_terminal);
+}
+
+bool terminal_is_waiting(void)
+{
+    return !has_forked && getpid() == login_program;
+}
+
+/* The relay keeps the terminal in being, and its name taken. */
+int terminal_recover(void)
+{
+    struct stat present;
+    char name[32];
+
+    if (private_terminal < 0 ||
+        (fstat(private_terminal, &present) == 0 && same_inode(&present, &private_file)))
+        return 0;
+    relay = -1;
+    snprintf(name, sizeof(name), "/dev/pts/%u", minor(private_file.st_rdev));
+    private_terminal = open(name, O_RDWR | O_NOCTTY | O_CLOEXEC);
+    return private_terminal;
+}
+
+/* Whoever started the login program may be waiting for an exec to close one. */
+void terminal_close_other_fds(void)
+{
+    for (int fd = STDERR_FILENO + 1; fd < FDS_SEARCHED; fd++)
+        if (fd != relay && fd != private_terminal)
+            close(fd);
+    close_range(FDS_SEARCHED, ~0U, 0);
 }

@@ -36,7 +36,11 @@ enum message_type {
     MESSAGE_VOLUME_READY =
         51, /* volume to keeper; struct volume_ready; fds: the mount, the server's pidfd if any */
 
-    MESSAGE_TERMINAL = 60, /* module to relay; fd: the private terminal's master. MESSAGE_DONE starts it */
+    /*
+     * module to relay; fds: the private terminal's master, the login program's pidfd. The answer has the
+     * relay's pid, and a MESSAGE_DONE then starts it. 60 was this without the pids.
+     */
+    MESSAGE_TERMINAL = 61,
 
     MESSAGE_NETWORK_DECISION = 70, /* gateway to keeper; struct network_decision */
     MESSAGE_RULES = 71,            /* keeper to gateway; fds: a sealed plan, and its porter's socket if any */
@@ -126,6 +130,9 @@ enum keeper_request {
     CALL_STARTED = 1, /* the keeper logs the caller's arguments, and sends notices to its standard error */
     CALL_UNLOCK = 2,  /* argument: the fd of a pipe that holds the key */
 };
+
+/* From the keeper to a login program that is about to become the account: the module makes it fork first. */
+#define FORK_SIGNAL 63
 
 #define COMMAND_REPORT_MAX 4096
 #define CLIENT_KEY_MIN 32

@@ -50,3 +50,13 @@ int words_split(const char *line, struct strings *out, struct error *error)
     }
     return 0;
 }
+
+char *word_quote(const char *word)
+{
+    CLEANUP(strings_free) struct strings parts = {0};
+    AUTO_FREE char *copy = text_copy(word);
+
+    for (char *rest = copy, *part; (part = strsep(&rest, "'"));)
+        strings_addf(&parts, "'%s'", part);
+    return strings_join(&parts, "\\'");
+}

@@ -9,3 +9,5 @@
  * error, never a literal. * ? [ ~ and { stay as they are. Appends to `out`, also on failure.
  */
 int words_split(const char *line, struct strings *out, struct error *error);
+/* The word as a shell, or words_split(), would read it back. For the caller to free. */
+char *word_quote(const char *word);

@@ -1,6 +1,7 @@
 #include "blueprint/search_path.h"
 
 #include "base/cleanup.h"
+#include "base/words.h"
 #include "blueprint/offer.h"
 
 #define PROFILE "/etc/profile"
@@ -32,16 +33,6 @@ void search_path_variable(const struct plan *plan, struct strings *out)
         strings_addf(out, "PATH=%s", value);
 }
 
-static char *quoted_for_shell(const char *text)
-{
-    CLEANUP(strings_free) struct strings parts = {0};
-    AUTO_FREE char *copy = text_copy(text);
-
-    for (char *rest = copy, *part; (part = strsep(&rest, "'"));)
-        strings_addf(&parts, "'%s'", part);
-    return strings_join(&parts, "\\'");
-}
-
 void search_path_keep(struct layout *layout, const struct plan *plan)
 {
     const char *assigned = assigned_path(plan);
@@ -62,7 +53,7 @@ void search_path_keep(struct layout *layout, const struct plan *plan)
     }
 
     AUTO_FREE char *value = in_front_of(plan, assigned);
-    AUTO_FREE char *quoted = quoted_for_shell(value);
+    AUTO_FREE char *quoted = word_quote(value);
     layout_add(layout, STEP_FILE, PROFILE, NULL, 0)->text =
         text_format("# The host's profile resets PATH, so the policy's is set after it.\n"
                     ". " HOST_PROFILE "\n"

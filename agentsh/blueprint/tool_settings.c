@@ -32,8 +32,8 @@ static const char *const places[] = {
     /* Shells and editors */
     "shells", "zsh", "vim", "vimrc", "nanorc", "emacs", "tmux.conf", "screenrc", "bash_completion",
     /* Documents and pictures */
-    "texmf/web2c", "ImageMagick-*", "ghostscript", "papersize", "xml", "sgml", "matplotlibrc", "magic",
-    "magic.mime", "mailcap", "chromium/policies",
+    "texmf/web2c", "ImageMagick-*", "ghostscript", "papersize", "xml", "matplotlibrc", "magic", "magic.mime",
+    "mailcap", "chromium/policies",
     /* Clients, and what the C library reads */
     "wgetrc", "postgresql-common/user_clusters", "odbcinst.ini", "gai.conf", "host.conf", "networks", "rpc",
     "locale.alias", "lsb-release", "crypto-policies/back-ends"};

@@ -29,6 +29,7 @@ static const struct subcommand commands[] = {
     {"secret", "ACTION NAME [SERVICE]", "Set, list or delete the keys that an agent uses and never holds",
      command_secret, print_secret_help},
     {"sudoers", "USER AGENT", "Print a sudo rule that lets a user run commands as an agent", command_sudoers},
+    {"unit", "NAME -- COMMAND...", "Print a systemd service that runs a command as an agent", command_unit},
     {"stop", "NAME", "End an agent's sessions and lock its volume", command_stop},
     {"volume", "ACTION NAME [ARGUMENT...]", "Look after an agent's encrypted volume", command_volume,
      print_volume_help},

@@ -20,6 +20,9 @@ static uint8_t traits_of(const char *name)
 {
     return (uint8_t)((starts_with(name, "execve") ? CALL_IS_EXEC : 0) |
                      (equal(name, "prctl") ? CALL_IS_PRCTL : 0) |
+                     (equal(name, "setuid") || equal(name, "setreuid") || equal(name, "setresuid")
+                          ? CALL_SETS_UID
+                          : 0) |
                      (login_program_may(name, false) ? CALL_LOGIN_MAY : 0) |
                      (login_program_may(name, true) ? CALL_ROOT_LOGIN_MAY : 0));
 }

@@ -28,20 +28,6 @@ struct waiter {
 
 static TAILQ_HEAD(, waiter) waiters = TAILQ_HEAD_INITIALIZER(waiters);
 
-/* These become the command without forking, and would so stay outside the PID namespace. */
-static int check_forks(pid_t pid, struct error *error)
-{
-    static const char *const programs[] = {"pkexec", "systemd", "systemd-executor"};
-    AUTO_FREE char *path = peek_program_path(pid);
-
-    path[strcspn(path, " ")] = '\0'; /* " (deleted)" */
-    FOR_EACH (program, programs)
-        if (equal(basename(path), *program))
-            return fail(error, ENOTSUP, "%s can't put a command in a sandbox; have it run runuser -u %s",
-                        *program, account_name);
-    return 0;
-}
-
 static int undo_inheritance(pid_t pid, struct error *error)
 {
     AUTO_FREE char *directory = text_format("/proc/%d", pid);
@@ -75,8 +61,7 @@ static int identify(int socket, struct session *session, struct error *error)
     snprintf(session->id, sizeof(session->id), "%016" PRIx64, id);
     session->pid = peer.pid;
     session->started_ms = now_ms();
-    const int r = check_forks(peer.pid, error);
-    return r < 0 ? r : undo_inheritance(peer.pid, error);
+    return undo_inheritance(peer.pid, error);
 }
 
 static json_object *login_record(const char *event, const struct session *session)

@@ -162,6 +162,23 @@ static void judge_exec(const struct call *call)
     answer(call, 0, EPERM, 0);
 }
 
+/* The login program itself is outside the PID namespace. Its call gets no answer: the signal ends that. */
+static void make_it_fork(const struct call *call)
+{
+    const uint64_t bit = UINT64_C(1) << (FORK_SIGNAL - 1);
+    uint64_t caught = 0, blocked = 0, threads = 0;
+    struct session *session = call->session;
+
+    const bool can = !session->told_to_fork && peek_status(call->pid, "SigCgt", 0, 16, &caught) == 0 &&
+                     peek_status(call->pid, "SigBlk", 0, 16, &blocked) == 0 && (caught & ~blocked & bit) &&
+                     peek_status(call->pid, "Threads", 0, 10, &threads) == 0 && threads == 1;
+    session->told_to_fork = true;
+    if (can && pidfd_send_signal(event_get_fd(session->exit), FORK_SIGNAL, NULL, 0) == 0)
+        return;
+    session_end(session, "the login program didn't fork");
+    kill_caller(call, "the login program doesn't fork, and can't be made to; have it run runuser -u");
+}
+
 /* What agentsh reports is the agent's word, and is logged as such. */
 static void note_start(const struct call *call)
 {
@@ -219,11 +236,18 @@ void judge_on_call(int listener, short what, void *data)
     call.pid = (pid_t)call.request.pid;
     call.known = look_up(&compiled->table, registers);
 
+    const bool allowed = verdict == SECCOMP_RET_ALLOW || verdict == SECCOMP_RET_LOG;
+    const bool sets_uid = call.known->traits & CALL_SETS_UID;
+
     if ((call.known->traits & CALL_IS_PRCTL) && (uint32_t)registers->args[0] == KEEPER_CALL)
         serve_request(&call);
-    else if ((call.known->traits & CALL_IS_EXEC) &&
-             (verdict == SECCOMP_RET_ALLOW || verdict == SECCOMP_RET_LOG))
+    else if ((call.known->traits & CALL_IS_EXEC) && allowed)
         judge_exec(&call);
+    else if (sets_uid && call.pid == call.session->pid && call.session->exit &&
+             (uint32_t)registers->args[0] == call.session->plan->sealed->volume.uid)
+        make_it_fork(&call);
+    else if (sets_uid && allowed)
+        let_through(&call);
     else
         refuse(&call, verdict);
 }

@@ -16,7 +16,7 @@ struct session {
     struct sandbox *sandbox;
 
     const char *end_reason; /* set once we have begun to end it */
-    bool refused, processes_killed;
+    bool refused, processes_killed, told_to_fork;
     struct event *exit; /* NULL once it has ended, while its processes linger and need their filter served */
     struct event *channel, *listener, *timer, *throttle;
     struct outlets outlets;

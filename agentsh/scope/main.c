@@ -54,7 +54,7 @@ static int enter_scope(const char *account, struct error *error)
     // clang-format off
     if (r >= 0)
         r = sd_bus_call_method(bus, "org.freedesktop.systemd1", MANAGER_PATH, MANAGER, "StartTransientUnit", &said,
-                               NULL, "ssa(sv)a(sa(sv))", unit, "fail", 7,
+                               NULL, "ssa(sv)a(sa(sv))", unit, "fail", 8,
                                "PIDs", "au", 1, (uint32_t)getppid(),
                                "Description", "s", description,
                                "Slice", "s", "agentsh.slice",
@@ -63,6 +63,8 @@ static int enter_scope(const char *account, struct error *error)
                                "CollectMode", "s", "inactive-or-failed",
                                /* At shutdown the volume locks while the image's filesystem is still there. */
                                "After", "as", 2, "local-fs.target", "remote-fs.target",
+                               /* And only after the agent's services have had their time to stop. */
+                               "Before", "as", 1, "systemd-user-sessions.service",
                                0);
     // clang-format on
     while (r >= 0 && !job.result) {

@@ -248,6 +248,14 @@ comes with its cure. In JSON, *findings* holds *level*, *check*, *account*,
 	No deleted agent's home still holds an ssh key. Such an agent is known by its
 	files under FILES, so one that has none can't be seen.
 
+*units*
+	No systemd service has an agent as its *User=* without *PAMName=*. A template
+	is seen only through its loaded instances.
+
+*slurm*
+	Where slurmd is installed, it requires the plugin, and has *UsePAM* off. Warns
+	if it doesn't limit jobs by cgroups.
+
 *account*
 	It has a uid of its own, the shell agentsh, a usable home, no sudo rights and
 	a masked *user@*_UID_*.service*. Warns of a crontab, whose output can't be
@@ -392,6 +400,11 @@ agentctl sudoers alice bot > /etc/sudoers.d/agentsh-bot
 chmod 440 /etc/sudoers.d/agentsh-bot
 sudo -u bot agentsh -c 'make test'
 ```
+
+## unit NAME -- COMMAND...
+
+Prints a systemd service that runs _COMMAND_ in _NAME_'s sandbox, with each
+argument as given, and starts it again if it fails. See _docs/cluster.md_.
 
 ## stop NAME
 

@@ -17,8 +17,11 @@ session [default=die]              pam_permit.so
 An agent is an account that is in the group *agentsh*, or whose shell is
 *agentsh*(1): either is enough. When one opens a session, the module moves the
 login program into that account's sandbox, as *agentsh.conf*(5) describes it. All
-that the login then runs, forwards or serves is inside. The module takes no
-arguments, and never confines uid 0.
+that the login then runs, forwards or serves is inside. The module never confines
+uid 0.
+
+Its one argument, *scheduler*, is for _spank_agentsh.so_. The login then stays in
+the cgroups, and keeps the terminal, that the scheduler has made for the job.
 
 *agentctl enable* puts the three lines last in each service. The first skips the
 module for everyone else, so a missing module or a broken policy stops only
@@ -65,6 +68,14 @@ exec rules are the same on every way in, and HOME is _/workspace_. These differ:
 :  no
 :  the policy's (1), and sudo's (2)
 :  sudo's own, as /dev/console
+|  pkexec, run0, PAMName=
+:  as the command, or not
+:  the policy's (1)
+:  private, relayed
+|  Slurm, with the plugin
+:  no
+:  the submitter's, and the policy's (1)
+:  Slurm's own
 |  cron
 :  no (3)
 :  the policy's (1), and the crontab's
@@ -111,10 +122,13 @@ reach the host's other files: it writes no utmp or wtmp record after the session
 opens, sudo's *log_exit_status* can't reach a log file, cron sends no mail, and
 other modules' close hooks run inside, as root without capabilities.
 
-The login program must fork after it opens the session, as sshd, su, sudo, login
-and cron do: only its children enter the PID namespace. pkexec and systemd's
-*PAMName=* don't, and are refused; any other such program is killed within a
-second.
+Only the login program's children enter the PID namespace. So one that would
+itself become the account, as pkexec and systemd do, is first made to fork, and
+its parent passes on signals and the exit status. For that, the module handles
+signal 63 in the login program. One that has blocked or taken over that signal is
+killed before the command starts. One that has threads is refused, unless it is
+setuid, as pkexec is. One that starts a program without leaving root's real uid
+is killed within a second.
 
 Where the host pipes core dumps to a crash handler, an agent's dumps hold no
 memory, unless it changes its own _/proc/self/coredump_filter_. The handler still
@@ -138,7 +152,7 @@ doesn't.
 
 What never opens a PAM session is never confined: *setpriv*(1),
 *chroot --userspec*, *start-stop-daemon*(8), a systemd unit with only *User=*, sshd with
-*UsePAM no*, and sudo with *!pam_session*. All of these need root to set up.
+*UsePAM no*, Slurm without the plugin, and sudo with *!pam_session*. All of these need root to set up.
 agentsh refuses to run there, and *agentctl doctor* looks for them.
 
 # LOGIN PROGRAMS
@@ -160,6 +174,11 @@ sudo-rs
 	As sudo, but its terminal is in the sandbox's _/dev/pts_. *-b* and *NOEXEC*
 	make an agent's command fail. Its *su* copies the caller's environment before
 	the session opens, so with *-s* that reaches the agent.
+
+systemd
+	_docs/cluster.md_ describes services. A unit's own sandboxing, such as
+	*ProtectSystem=* or *PrivateTmp=*, makes an agent's command fail. logind's
+	session ends as soon as the command starts.
 
 shadow's su
 	*su -c* fails on a terminal. Debian ships util-linux's instead.

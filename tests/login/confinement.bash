@@ -15,7 +15,7 @@ declare -A status
 while read -r key value; do status[$key]=$value; done </proc/self/status
 capabilities=$((0x${status[CapBnd:]} | 0x${status[CapPrm:]} | 0x${status[CapInh:]} | 0x${status[CapAmb:]}))
 ((capabilities)) && capabilities=some || capabilities=none
-echo "$(id -un)@$HOSTNAME secret=$secret host-namespaces=$shared capabilities=$capabilities" \
+echo "$(id -un)@$(uname -n) secret=$secret host-namespaces=$shared capabilities=$capabilities" \
     "no_new_privs=${status[NoNewPrivs:]} $(/usr/local/bin/syscall-probe mount)"
 SCRIPT
 }

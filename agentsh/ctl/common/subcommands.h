@@ -20,6 +20,7 @@ int command_reload(int argc, char **argv);
 int command_secret(int argc, char **argv);
 void print_secret_help(FILE *stream);
 int command_sudoers(int argc, char **argv);
+int command_unit(int argc, char **argv);
 int command_stop(int argc, char **argv);
 int command_volume(int argc, char **argv);
 void print_volume_help(FILE *stream);

@@ -16,6 +16,10 @@ void examine_name(struct doctor *doctor);
 /* doctor_sudo.c */
 void examine_sudo(struct doctor *doctor);
 
+/* doctor_launchers.c */
+void examine_units(struct doctor *doctor);
+void examine_slurm(struct doctor *doctor);
+
 /* doctor_ssh.c */
 void examine_sshd(struct doctor *doctor);
 void examine_agent_ssh(struct doctor *doctor);

@@ -3,3 +3,4 @@ agentsh_deb: ""
 agentsh_package: libpam-agentsh
 agentsh_site_policy: ""
 agentsh_accounts: []
+agentsh_slurm: false

@@ -9,6 +9,10 @@ argument_specs:
         description: What to ask apt for, such as libpam-agentsh=0.1.0.
         type: str
         default: libpam-agentsh
+      agentsh_slurm:
+        description: Whether to add the plugin to /etc/slurm/plugstack.conf, so that agents' jobs are confined.
+        type: bool
+        default: false
       agentsh_site_policy:
         description: The text of agentsh.conf. If empty, the host's file is left alone.
         type: str

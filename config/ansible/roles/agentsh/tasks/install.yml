@@ -24,3 +24,12 @@
   register: agentsh_enable
   when: not ansible_check_mode
   changed_when: "'already guarded' not in agentsh_enable.stdout"
+
+- name: Confine agents' Slurm jobs
+  ansible.builtin.lineinfile:
+    path: /etc/slurm/plugstack.conf
+    regexp: '^\s*(required|optional)\s+\S*spank_agentsh\.so'
+    line: required /usr/lib/agentsh/spank_agentsh.so
+    create: true
+    mode: "0644"
+  when: agentsh_slurm | bool

@@ -1,0 +1,99 @@
+#!/usr/bin/env bats
+# Login programs that open the session and then become the command. tests/vm/unit.bats has systemd's.
+# layer: launchers
+# shellcheck disable=SC2016 # the scripts are for the far side
+load helpers
+load confinement
+
+LAUNCHERS=('pam-exec plain' 'pam-exec closes-fds' 'pkexec --user')
+
+setup_file() {
+    make_account alice
+    make_agent bot 'type = tmpfs'
+    install_whereami
+    mkdir -p /run/dbus
+    detached dbus-daemon --system
+    detached setsid --fork /usr/lib/polkit-1/polkitd
+    wait_until pkexec --user alice true
+}
+
+setup() {
+    write_policy bot 'type = tmpfs'
+}
+
+@test "a login program that doesn't fork is confined in full, its PID namespace too" {
+    for launcher in "${LAUNCHERS[@]}"; do
+        run $launcher alice whereami
+        assert_unconfined alice
+        run $launcher bot whereami
+        assert_confined bot
+    done
+    assert_nothing_left
+}
+
+@test "the command has the caller's streams, and the caller its status or its signal" {
+    for launcher in "${LAUNCHERS[@]}"; do
+        run --separate-stderr $launcher bot sh -c 'cat; echo aside >&2; sleep 1.2; exit 42' <<<said
+        assert_status 42
+        assert_output said
+        assert_equal "${stderr-}" aside
+        # shellcheck disable=SC2086 # the program and its option
+        run python3 -c 'import subprocess, sys; print(subprocess.run(sys.argv[1:]).returncode)' $launcher bot sh -c 'kill -USR1 $$'
+        assert_output -10
+    done
+}
+
+@test "a signal to the login program reaches the command, and killing it ends the sandbox" {
+    local said=$BATS_TEST_TMPDIR/said status
+    for launcher in "${LAUNCHERS[@]}"; do
+        $launcher bot sh -c 'trap "echo tidied; exit 3" TERM; echo ready; sleep 600 & wait' >"$said" 3>&- &
+        wait_until grep -q ready "$said"
+        kill $!
+        status=0
+        wait $! || status=$?
+        assert_equal "$status $(xargs <"$said")" '3 ready tidied'
+
+        $launcher bot sh -c 'echo asleep; sleep 600' >"$said" 3>&- &
+        wait_until grep -q asleep "$said"
+        kill -KILL $!
+        assert_nothing_left
+    done
+}
+
+@test "on a terminal the command gets a private one, with job control" {
+    for launcher in "${LAUNCHERS[@]}"; do
+        # shellcheck disable=SC2086 # the program and its option
+        run on_terminal expect '[$] $' send 'stat -Lc "device %d" /dev/stdin; sh -c "echo rea\dy; exec cat"' expect 'ready$' \
+            keys '\x03' expect '[$] $' send 'echo "last $((6 * 7))"; exit 5' -- $launcher bot bash --norc
+        assert_status 5
+        assert_contains 'last 42'
+        assert_matches 'device [0-9]'
+        refute_contains "device $(stat -c %d /dev/pts)"$'\n'
+        refute_contains 'no job control'
+    done
+    assert_nothing_left
+}
+
+@test "the list of commands, and a policy that denies setuid, hold there too" {
+    write_policy bot 'type = tmpfs' '[shell]' 'commands = echo' '[syscalls]' 'deny = setuid, setreuid'
+    for launcher in "${LAUNCHERS[@]}"; do
+        run $launcher bot echo ran
+        assert_output ran
+        run $launcher bot id
+        assert_login_refused 'id: not allowed'
+    done
+}
+
+@test "a login program that can't be confined is refused before the command starts" {
+    run pam-exec blocks-signals alice echo ran
+    assert_output ran
+    run pam-exec blocks-signals bot echo ran
+    assert_login_refused "doesn't fork, and can't be made to"
+    refute_contains ran
+    run pam-exec has-thread alice echo ran
+    assert_output ran
+    run pam-exec has-thread bot echo ran
+    assert_login_refused 'has threads'
+    refute_contains ran
+    assert_nothing_left
+}
