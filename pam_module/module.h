@@ -63,8 +63,10 @@ void terminal_enter_child(void);
 void terminal_finish(void);
 /* Whether the terminal has yet to go to a child. */
 bool terminal_is_waiting(void);
-/* For a login program that may have closed our fds. */
-int terminal_recover(void);
+/* Whether the login program has closed it. */
+bool terminal_is_lost(void);
+/* In a child that has it: makes it the controlling one. */
+void terminal_insist(void);
 void terminal_close_other_fds(void);
 
 static inline const char *pam_text(const pam_handle_t *pam, int item)

@@ -13,7 +13,6 @@
 #include <sys/wait.h>
 
 static pid_t successor;
-static bool has_left_threads;
 
 static void pass_on(int number, siginfo_t *info, void *context)
 {
@@ -63,7 +62,7 @@ static pid_t fork_successor(void)
     return successor;
 }
 
-/* The program is waiting in setuid(), holding no lock. The child makes that call anew. */
+/* The program is waiting in setgid() or setuid(), holding no lock. The child makes that call anew. */
 static void on_told_to_fork(int number, siginfo_t *info, void *context)
 {
     const int saved = errno;
@@ -71,19 +70,21 @@ static void on_told_to_fork(int number, siginfo_t *info, void *context)
 
     if (info->si_code != SI_USER || info->si_uid != 0)
         return;
-    if (terminal_recover() < 0 || fork_successor() < 0) {
+    if (terminal_is_lost()) {
+        dprintf(STDERR_FILENO, "agentsh: the login program has closed the command's private terminal\n");
+        _exit(EXIT_FAILURE);
+    }
+    if (fork_successor() < 0) {
         dprintf(STDERR_FILENO, "agentsh: can't start the command in the sandbox: %m\n");
         _exit(EXIT_FAILURE);
     }
     if (successor > 0) {
-        /* Not earlier, as the program's setgid() would undo it. */
-        if (has_left_threads)
-            prctl(PR_SET_PDEATHSIG, SIGKILL);
         terminal_close_other_fds();
         end_as_successor_does();
     }
     /* Or a signal to the parent's group would come twice. */
     setsid();
+    terminal_insist();
     errno = saved;
 }
 
@@ -109,6 +110,5 @@ int leave_threads_behind(struct error *error)
         return fail_errno(error, "can't leave the login program's threads behind");
     if (successor > 0)
         end_as_successor_does();
-    has_left_threads = true;
-    return 0;
+    return prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ? fail_errno(error, "can't follow the login program") : 0;
 }

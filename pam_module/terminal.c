@@ -13,11 +13,9 @@
 #include <linux/major.h>
 #include <linux/seccomp.h>
 #include <sched.h>
-#include <signal.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -30,7 +28,7 @@
 
 /* A process has one login, and a fork handler takes no argument. */
 static int relay = -1, private_terminal = -1, sudo_terminal = -1, console = -1;
-static pid_t login_program, relay_pid;
+static pid_t login_program;
 static struct stat private_file;
 static bool has_forked;
 
@@ -91,9 +89,8 @@ int terminal_install(const struct login *login, struct error *error)
         fstat(private_terminal, &private_file) < 0)
         return fail_errno(error, "can't make a private terminal");
 
-    AUTO_CLOSE int self = pidfd_open(login_program, 0);
-    struct message answer = {.body = &relay_pid, .size = sizeof(relay_pid)};
-    int r = message_send(relay, &(struct message){MESSAGE_TERMINAL, .fds = {master, self}, 2});
+    struct message answer = {0};
+    int r = message_send(relay, &(struct message){MESSAGE_TERMINAL, .fds = {master}, 1});
     if (r == 0)
         r = message_receive(relay, &answer, login->deadline);
     return r < 0 ? fail_with(error, r, "no answer from " RELAY_PROGRAM) : 0;
@@ -118,11 +115,9 @@ void terminal_enter_child(void)
         if (fd != terminal && isatty(fd))
             done &= dup3(terminal, fd, fd > STDERR_FILENO ? O_CLOEXEC : 0) >= 0;
     if (own < 0) {
-        done &= setsid() >= 0 && (relay < 0 || message_send(relay, &(struct message){MESSAGE_DONE}) >= 0);
-        /* Fails while an earlier child has it. systemd's is about to end; a close hook does without. */
-        const int64_t deadline = now_ms() + (relay < 0 ? HAND_OVER_MS : 0);
-        while (ioctl(terminal, TIOCSCTTY, 0) < 0 && now_ms() < deadline)
-            usleep(1000);
+        done &= setsid() >= 0 && message_send(relay, &(struct message){MESSAGE_DONE}) >= 0;
+        /* Fails for a later child, such as a close hook, if the first still has it. */
+        ioctl(terminal, TIOCSCTTY, 0);
         /* util-linux's login will reopen its terminal by the name in ttyname()'s buffer. */
         (void)ttyname(terminal);
     }
@@ -156,11 +151,8 @@ int terminal_enter_parent(void)
 /* Lets the relay print what is left and restore the terminal before the caller's prompt returns. */
 void terminal_finish(void)
 {
-    if (private_terminal >= 0 && getpid() == login_program) {
-        AUTO_CLOSE int process = relay < 0 ? pidfd_open(relay_pid, 0) : -1;
-        if (relay < 0 ? pidfd_send_signal(process, SIGHUP, NULL, 0) == 0 : shutdown(relay, SHUT_WR) == 0)
-            wait_readable(relay < 0 ? process : relay, now_ms() + DRAIN_MS);
-    }
+    if (relay >= 0 && getpid() == login_program && shutdown(relay, SHUT_WR) == 0)
+        wait_readable(relay, now_ms() + DRAIN_MS);
     close_fd(&relay);
     close_fd(&private_terminal);
 }
@@ -170,19 +162,25 @@ bool terminal_is_waiting(void)
     return !has_forked && getpid() == login_program;
 }
 
-/* The relay keeps the terminal in being, and its name taken. */
-int terminal_recover(void)
+static bool is_private(int fd)
 {
     struct stat present;
-    char name[32];
+    return fstat(fd, &present) == 0 && same_inode(&present, &private_file);
+}
 
-    if (private_terminal < 0 ||
-        (fstat(private_terminal, &present) == 0 && same_inode(&present, &private_file)))
-        return 0;
-    relay = -1;
-    snprintf(name, sizeof(name), "/dev/pts/%u", minor(private_file.st_rdev));
-    private_terminal = open(name, O_RDWR | O_NOCTTY | O_CLOEXEC);
-    return private_terminal;
+bool terminal_is_lost(void)
+{
+    return private_terminal >= 0 && !is_private(private_terminal);
+}
+
+/* An earlier child may have it for a moment more, as systemd's does. */
+void terminal_insist(void)
+{
+    const int64_t deadline = now_ms() + HAND_OVER_MS;
+
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        while (is_private(fd) && ioctl(fd, TIOCSCTTY, 0) < 0 && now_ms() < deadline)
+            usleep(1000);
 }
 
 /* Whoever started the login program may be waiting for an exec to close one. */

@@ -36,11 +36,7 @@ enum message_type {
     MESSAGE_VOLUME_READY =
         51, /* volume to keeper; struct volume_ready; fds: the mount, the server's pidfd if any */
 
-    /*
-     * module to relay; fds: the private terminal's master, the login program's pidfd. The answer has the
-     * relay's pid, and a MESSAGE_DONE then starts it. 60 was this without the pids.
-     */
-    MESSAGE_TERMINAL = 61,
+    MESSAGE_TERMINAL = 60, /* module to relay; fd: the private terminal's master. MESSAGE_DONE starts it */
 
     MESSAGE_NETWORK_DECISION = 70, /* gateway to keeper; struct network_decision */
     MESSAGE_RULES = 71,            /* keeper to gateway; fds: a sealed plan, and its porter's socket if any */

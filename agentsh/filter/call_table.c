@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "filter/filter.h"
 
+#include <fnmatch.h>
 #include <seccomp.h>
 
 #define NUMBERS_MAX 1024
@@ -20,9 +21,8 @@ static uint8_t traits_of(const char *name)
 {
     return (uint8_t)((starts_with(name, "execve") ? CALL_IS_EXEC : 0) |
                      (equal(name, "prctl") ? CALL_IS_PRCTL : 0) |
-                     (equal(name, "setuid") || equal(name, "setreuid") || equal(name, "setresuid")
-                          ? CALL_SETS_UID
-                          : 0) |
+                     (fnmatch("set?(re|res)uid", name, FNM_EXTMATCH) == 0 ? CALL_SETS_UID : 0) |
+                     (fnmatch("set?(re|res)gid", name, FNM_EXTMATCH) == 0 ? CALL_SETS_GID : 0) |
                      (login_program_may(name, false) ? CALL_LOGIN_MAY : 0) |
                      (login_program_may(name, true) ? CALL_ROOT_LOGIN_MAY : 0));
 }

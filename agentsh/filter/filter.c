@@ -209,9 +209,10 @@ int filter_compile(const struct plan *plan, const struct bytes *profile, struct 
     /* agentsh won't go on without shielding itself from what it starts. */
     const struct scmp_arg_cmp shield[] = {LOW_EQUAL(0, PR_SET_DUMPABLE), LOW_EQUAL(1, 0)};
     layer_add(&questions, SCMP_ACT_ALLOW, "prctl", shield, ARRAY_SIZE(shield));
-    /* A login program that changes its own real uid is about to become the command, and must fork first. */
-    static const char *const set_uid[] = {"setuid", "setreuid", "setresuid"};
-    FOR_EACH (name, set_uid)
+    /* A login program that changes its own real ids is about to become the command, and must fork first. */
+    static const char *const set_id[] = {"setuid", "setreuid", "setresuid",
+                                         "setgid", "setregid", "setresgid"};
+    FOR_EACH (name, set_id)
         layer_add(&questions, SCMP_ACT_NOTIFY, *name, &SCMP_A0_64(SCMP_CMP_LT, UINT32_MAX), 1);
     if (!plan->syscalls.subprocesses)
         layer_add_all(&questions, SCMP_ACT_NOTIFY, "execve execveat");

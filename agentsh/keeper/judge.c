@@ -162,6 +162,21 @@ static void judge_exec(const struct call *call)
     answer(call, 0, EPERM, 0);
 }
 
+/* The gid comes first, and systemd needs its /proc/self before it goes on to the uid. */
+static bool is_becoming_account(const struct call *call)
+{
+    const struct volume_spec *account = &call->session->plan->sealed->volume;
+    const uint32_t wanted = (uint32_t)call->request.data.args[0];
+    uint64_t present = 0;
+
+    if (call->pid != call->session->pid || !call->session->exit)
+        return false;
+    if (call->known->traits & CALL_SETS_UID)
+        return wanted == account->uid;
+    return (call->known->traits & CALL_SETS_GID) && wanted == account->gid &&
+           peek_status(call->pid, "Gid", 0, 10, &present) == 0 && present != wanted;
+}
+
 /* The login program itself is outside the PID namespace. Its call gets no answer: the signal ends that. */
 static void make_it_fork(const struct call *call)
 {
@@ -237,16 +252,14 @@ void judge_on_call(int listener, short what, void *data)
     call.known = look_up(&compiled->table, registers);
 
     const bool allowed = verdict == SECCOMP_RET_ALLOW || verdict == SECCOMP_RET_LOG;
-    const bool sets_uid = call.known->traits & CALL_SETS_UID;
 
     if ((call.known->traits & CALL_IS_PRCTL) && (uint32_t)registers->args[0] == KEEPER_CALL)
         serve_request(&call);
     else if ((call.known->traits & CALL_IS_EXEC) && allowed)
         judge_exec(&call);
-    else if (sets_uid && call.pid == call.session->pid && call.session->exit &&
-             (uint32_t)registers->args[0] == call.session->plan->sealed->volume.uid)
+    else if (is_becoming_account(&call))
         make_it_fork(&call);
-    else if (sets_uid && allowed)
+    else if ((call.known->traits & (CALL_SETS_UID | CALL_SETS_GID)) && allowed)
         let_through(&call);
     else
         refuse(&call, verdict);

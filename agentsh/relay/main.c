@@ -26,8 +26,6 @@ struct relay {
     int input;  /* the caller's terminal if it is standard input, or -1 */
     int output; /* the caller's terminal */
     int master, signals;
-    int channel;      /* -1 once the login program has closed its end */
-    int login;        /* its pidfd */
     bool interactive; /* both ends are the terminal, so no other program of a pipeline is using it */
     bool raw, was_foreground, keyboard_withheld;
     struct termios saved;
@@ -155,15 +153,6 @@ static bool may_write(const struct relay *relay)
     return !relay->interactive || !relay->was_foreground || in_foreground(relay);
 }
 
-/* Returns false once it has shut the channel down. One that closes every fd, as systemd does, isn't done. */
-static bool hear_login(struct relay *relay, short events)
-{
-    if (!(events & POLLHUP))
-        return message_receive(CHANNEL, &(struct message){0}, 0) == 0;
-    relay->channel = -1;
-    return true;
-}
-
 static void run(struct relay *relay)
 {
     /* login sent one by giving up its controlling terminal. A real hang-up shows on the fd too. */
@@ -183,12 +172,11 @@ static void run(struct relay *relay)
 
         const short master_events =
             (short)((may_write(relay) ? POLLIN : 0) | (relay->typed_size ? POLLOUT : 0));
-        struct pollfd fds[] = {{relay->channel, POLLIN},
+        struct pollfd fds[] = {{CHANNEL, POLLIN},
                                {relay->signals, POLLIN},
                                {relay->master, master_events},
                                {!relay->typed_size && may_read(relay) ? relay->input : -1, POLLIN},
-                               {relay->output, 0},
-                               {relay->login, POLLIN}};
+                               {relay->output, 0}};
         const int ready = poll(fds, ARRAY_SIZE(fds), RECHECK_MS);
         if (ready < 0 && errno != EINTR)
             return;
@@ -196,7 +184,7 @@ static void run(struct relay *relay)
         if (ready == 0 && relay->keyboard_withheld && !relay->typed_size)
             type_end_of_file(relay);
 
-        if (fds[5].revents || (fds[0].revents && !hear_login(relay, fds[0].revents)))
+        if (fds[0].revents && message_receive(CHANNEL, &(struct message){0}, 0) < 0)
             return;
         if ((fds[1].revents && !pass_signal(relay)) || (fds[2].revents & POLLHUP) || fds[4].revents)
             return;
@@ -237,9 +225,7 @@ static int prepare(struct relay *relay, struct error *error)
 
 int main(void)
 {
-    struct relay relay = {.channel = CHANNEL};
-    struct pollfd start = {CHANNEL, POLLIN};
-    pid_t self = getpid();
+    struct relay relay = {0};
     struct message message = {0};
     struct error error;
 
@@ -248,21 +234,17 @@ int main(void)
         return EXIT_FAILURE;
     }
     if (message_send(CHANNEL, &(struct message){MESSAGE_DONE}) < 0 ||
-        message_receive(CHANNEL, &message, now_ms() + 30000) < 0 || message.fd_count != 2)
+        message_receive(CHANNEL, &message, now_ms() + 30000) < 0 || message.fd_count != 1)
         return EXIT_FAILURE;
 
     relay.master = message.fds[0];
-    relay.login = message.fds[1];
-    /* With its other side closed, the master would hang up. */
-    if (ioctl(relay.master, TIOCGPTPEER, O_RDWR | O_NOCTTY) < 0)
-        return EXIT_FAILURE;
     fcntl(relay.master, F_SETFL, O_NONBLOCK);
     copy_modes(&relay);
     copy_size(&relay);
 
     /* The login program's child says when it takes the terminal; under su --pty it never does. */
-    if (message_send(CHANNEL, &(struct message){MESSAGE_DONE, &self, sizeof(self)}) < 0 ||
-        poll(&start, 1, -1) < 0 || !hear_login(&relay, start.revents) || wait_readable(relay.login, 0) == 0)
+    if (message_send(CHANNEL, &(struct message){MESSAGE_DONE}) < 0 ||
+        poll(&(struct pollfd){CHANNEL, POLLIN}, 1, -1) < 0 || message_receive(CHANNEL, &message, 0) < 0)
         return EXIT_SUCCESS;
     if (relay.keyboard_withheld)
         dprintf(relay.output,

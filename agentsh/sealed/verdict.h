@@ -38,6 +38,7 @@ enum call_trait {
     CALL_ROOT_LOGIN_MAY = 8, /* and this one while it is still root */
     CALL_OF_SHUT_ABI = 16,   /* the filter lets no program of its ABI run, or even exit */
     CALL_SETS_UID = 32,      /* its first argument is the new real uid */
+    CALL_SETS_GID = 64,
 };
 
 /* All that the keeper needs to know of system calls, so that it needs no libseccomp. */

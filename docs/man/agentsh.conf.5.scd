@@ -313,8 +313,8 @@ sandbox does. sshd's *internal-sftp* starts no program, so neither stops it.
 
 # [environment]
 
-The agent gets HOME, PATH, USER, LOGNAME, SHELL, AGENTSH=1, LANG (C.UTF-8 unless
-passed), and what these lists add, up to 96 KiB in all.
+The agent gets HOME, PATH, USER, LOGNAME, SHELL, AGENTSH=1, XDG_RUNTIME_DIR, LANG
+(C.UTF-8 unless passed), and what these lists add, up to 96 KiB in all.
 
 *pass* = _NAME_
 	A name or glob to keep from the caller. The defaults keep the terminal's type,

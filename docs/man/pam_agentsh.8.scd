@@ -125,8 +125,8 @@ other modules' close hooks run inside, as root without capabilities.
 Only the login program's children enter the PID namespace. So one that would
 itself become the account, as pkexec and systemd do, is first made to fork, and
 its parent passes on signals and the exit status. For that, the module handles
-signal 63 in the login program. One that has blocked or taken over that signal is
-killed before the command starts. One that has threads is refused, unless it is
+signal 63 in the login program. One that has blocked or taken over that signal,
+or closed the fd of its private terminal, is killed before the command starts. One that has threads is refused, unless it is
 setuid, as pkexec is. One that starts a program without leaving root's real uid
 is killed within a second.
 

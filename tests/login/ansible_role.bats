@@ -93,9 +93,12 @@ assert_bot_sees() {
     ssh bot@localhost 'echo kept >notes'
 }
 
-@test "a second run changes nothing" {
+@test "a second run changes nothing, and agentsh_slurm only the plugin's line" {
     play
     assert_changed 0
+    play -e agentsh_slurm=true --tags agentsh_install
+    assert_changed 1
+    assert_equal "$(</etc/slurm/plugstack.conf)" "required $(dpkg -L libpam-agentsh | grep spank_)"
 }
 
 @test "a changed policy changes one thing and applies, but not in check mode" {

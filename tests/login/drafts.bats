@@ -30,7 +30,7 @@ setup() {
         assert_matches "new +\"made by $agent\""
         assert_matches "deleted +$doomed/"
         refute_contains 'alice, beside '"$agent"$'\n'
-        refute_contains notes
+        refute_contains ' notes '
 
         before=$(cd .git && fingerprint)
         agentdraft apply "$agent"

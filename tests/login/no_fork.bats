@@ -61,7 +61,7 @@ setup() {
 }
 
 @test "on a terminal the command gets a private one, with job control" {
-    for launcher in "${LAUNCHERS[@]}"; do
+    for launcher in 'pam-exec plain' 'pkexec --user'; do
         # shellcheck disable=SC2086 # the program and its option
         run on_terminal expect '[$] $' send 'stat -Lc "device %d" /dev/stdin; sh -c "echo rea\dy; exec cat"' expect 'ready$' \
             keys '\x03' expect '[$] $' send 'echo "last $((6 * 7))"; exit 5' -- $launcher bot bash --norc
@@ -89,6 +89,9 @@ setup() {
     assert_output ran
     run pam-exec blocks-signals bot echo ran
     assert_login_refused "doesn't fork, and can't be made to"
+    refute_contains ran
+    run on_terminal -- pam-exec closes-fds bot echo ran
+    assert_login_refused "closed the command's private terminal"
     refute_contains ran
     run pam-exec has-thread alice echo ran
     assert_output ran

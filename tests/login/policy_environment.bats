@@ -24,7 +24,7 @@ setup_file() {
         assert_line JOB_ID=7
         assert_line HOME=/workspace
         assert_line AGENTSH=1
-        assert_equal "$(grep -vE '^((JOB_ID|HOME|PATH|USER|LOGNAME|SHELL|AGENTSH|LANG|LC_.*|TERM|PWD|SHLVL|_|SUDO_.*)=|$)' \
+        assert_equal "$(grep -vE '^((JOB_ID|HOME|PATH|USER|LOGNAME|SHELL|AGENTSH|XDG_RUNTIME_DIR|LANG|LC_.*|TERM|PWD|SHLVL|_|SUDO_.*)=|$)' \
             <<<"$output")" ''
     done
 }
