@@ -4,6 +4,7 @@ import platform
 import socket
 import sys
 
+import cluster
 import drafts
 import gateway
 import logins
@@ -12,7 +13,7 @@ from harness import ROUNDS, make_agent, shell
 
 PARTS = {"logins": logins.added_time, "ordinary": logins.ordinary_login, "load": logins.under_load,
          "programs": work.programs, "storage": work.storage, "proxy": gateway.tunnels, "services": gateway.services,
-         "drafts": drafts.drafts}
+         "drafts": drafts.drafts, "slurm": cluster.jobs}
 
 if socket.gethostname() != "testhost":
     sys.exit("The benchmark changes accounts and PAM files; run it with make bench.")

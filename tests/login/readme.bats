@@ -12,10 +12,10 @@ blocks() {
 @test "the README's commands install agentsh and give a verified agent" {
     mkdir /root/agentsh
     cd /root/agentsh
-    cp -r /src/{Makefile,agentsh,config,docs,pam_module} .
+    cp -r /src/{COPYING,Makefile,README.md,agentsh,config,debian,docs,pam_module} .
     cp "$SSH_KEY.pub" bot.pub
     make --silent --jobs 2
-    run bash -ex <(blocks sh)
+    run bash -ex <(blocks sh | sed '/ doctor$/q')
     assert_success
     assert_contains 'Initialized empty Git repository in /workspace/x'
     assert_line workspace
@@ -28,7 +28,8 @@ blocks() {
     run ssh bot@localhost 'cat /input/file; curl -s http://other.example/'
     assert_line granted
     assert_contains 'allow = other.example:80'
-    run bash -e <(blocks sh | grep ' why ')
+    run bash -e <(blocks sh | sed '1,/ doctor$/d') <<<made-up-key
+    assert_success
     assert_contains 'allow = other.example:80'
 }
 
