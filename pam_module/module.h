@@ -12,6 +12,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#define FDS_SEARCHED 256
+
 struct login {
     pam_handle_t *pam;
     const char *account;
@@ -67,7 +69,6 @@ bool terminal_is_waiting(void);
 bool terminal_is_lost(void);
 /* In a child that has it: makes it the controlling one. */
 void terminal_insist(void);
-void terminal_close_other_fds(void);
 
 static inline const char *pam_text(const pam_handle_t *pam, int item)
 {

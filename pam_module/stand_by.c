@@ -6,10 +6,12 @@
 
 #include "base/cleanup.h"
 
+#include <linux/magic.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 
 static pid_t successor;
@@ -62,6 +64,16 @@ static pid_t fork_successor(void)
     return successor;
 }
 
+/* Whoever started the program may wait for an exec to close one. A FIFO stays: logind's session lasts by it.
+ */
+static void close_pipes(void)
+{
+    struct statfs where;
+    for (int fd = STDERR_FILENO + 1; fd < FDS_SEARCHED; fd++)
+        if (fstatfs(fd, &where) == 0 && where.f_type == PIPEFS_MAGIC)
+            close(fd);
+}
+
 /* The program is waiting in setgid() or setuid(), holding no lock. The child makes that call anew. */
 static void on_told_to_fork(int number, siginfo_t *info, void *context)
 {
@@ -79,7 +91,7 @@ static void on_told_to_fork(int number, siginfo_t *info, void *context)
         _exit(EXIT_FAILURE);
     }
     if (successor > 0) {
-        terminal_close_other_fds();
+        close_pipes();
         end_as_successor_does();
     }
     /* Or a signal to the parent's group would come twice. */

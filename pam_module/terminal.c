@@ -22,7 +22,6 @@
 #include <sys/sysmacros.h>
 #include <termios.h>
 
-#define FDS_SEARCHED 256
 #define HAND_OVER_MS 1000
 #define DRAIN_MS 30000 /* the terminal may be slow, or stopped by Ctrl-S */
 
@@ -181,13 +180,4 @@ void terminal_insist(void)
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         while (is_private(fd) && ioctl(fd, TIOCSCTTY, 0) < 0 && now_ms() < deadline)
             usleep(1000);
-}
-
-/* Whoever started the login program may be waiting for an exec to close one. */
-void terminal_close_other_fds(void)
-{
-    for (int fd = STDERR_FILENO + 1; fd < FDS_SEARCHED; fd++)
-        if (fd != relay && fd != private_terminal)
-            close(fd);
-    close_range(FDS_SEARCHED, ~0U, 0);
 }

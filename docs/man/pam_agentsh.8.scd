@@ -177,8 +177,7 @@ sudo-rs
 
 systemd
 	_docs/cluster.md_ describes services. A unit's own sandboxing, such as
-	*ProtectSystem=* or *PrivateTmp=*, makes an agent's command fail. logind's
-	session ends as soon as the command starts.
+	*ProtectSystem=* or *PrivateTmp=*, makes an agent's command fail.
 
 shadow's su
 	*su -c* fails on a terminal. Debian ships util-linux's instead.

@@ -16,12 +16,16 @@ install_unit() {
     systemctl daemon-reload
 }
 
+logind_has_session() {
+    loginctl list-sessions | grep -qw bot
+}
+
 journal_has() {
-    journalctl --quiet --unit job --output cat | grep -q "$1"
+    journalctl --quiet --identifier bot --output cat | grep -q "$1"
 }
 
 @test "a unit passes every argument, logs, restarts, and has time to stop before the volume locks" {
-    local odd=('' 'two words' "it's" '"quoted"' '$HOME ${HOME} $$' '%h %%' 'back\slash\n' $'line\nbreak' ';' é $'\xff')
+    local odd=('' 'two words' "it's" '"quoted"' '$HOME ${HOME} $$' '%h %%' 'back\slash\n' $'line\nbreak' ';' é)
     printf '[Login]\nKillUserProcesses=yes\n' >>/etc/systemd/logind.conf
     systemctl restart systemd-logind
     install_unit sh -c 'printf "%s\0" "$@" >arguments; whereami; [ -e crashed ] || { touch crashed; kill -SEGV $$; }
@@ -32,16 +36,15 @@ journal_has() {
 
     systemctl start job
     wait_until journal_has 'serving in /workspace'
-    run journalctl --unit job --output cat
+    run journalctl --identifier bot --identifier systemd --output cat
     assert_confined bot
     assert_contains 'status=11/SEGV'
-    # logind's session has ended, and its KillUserProcesses took nothing of ours.
-    wait_until refute grep -qs USER=bot -r /run/systemd/sessions
-    systemctl is-active job
+    logind_has_session
 
     systemctl stop job
-    assert_equal "$(systemctl show --value -p Result job)" success
+    assert_equal "$(systemctl show --value -p Result job.service)" success
     assert_nothing_left
+    wait_until refute logind_has_session
     via runuser bot 'cat arguments last' | cmp - <(printf '%s\0' "${odd[@]}" && echo tidied)
 }
 
@@ -56,6 +59,8 @@ journal_has() {
 }
 
 @test "doctor finds a unit with only User= before it runs" {
+    run agentctl unit bot -- echo $'\xff'
+    assert_contains "isn't UTF-8"
     install_unit true
     systemctl enable job
     sed -i /^PAMName/d /etc/systemd/system/job.service

@@ -1,5 +1,6 @@
 /* agentctl unit. */
 #include "base/cleanup.h"
+#include "base/json.h"
 #include "base/paths.h"
 #include "base/words.h"
 #include "ctl/accounts/agents.h"
@@ -37,6 +38,8 @@ int command_unit(int argc, char **argv)
         strings_add(&quoted, one);
     }
     AUTO_FREE char *command = strings_join(&quoted, " ");
+    if (utf8_valid_prefix(command, strlen(command)) < strlen(command))
+        return usage_error("systemd can't show a unit whose command isn't UTF-8; put it in a script");
 
     printf("[Unit]\n"
            "Description=The agent %s\n"
