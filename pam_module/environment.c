@@ -67,7 +67,7 @@ int replace_environment(const struct login *login, struct error *error)
     for (; *entries && r == 0; entries += strlen(entries) + 1)
         if (strchr(entries, '='))
             r = -(pam_putenv(login->pam, entries) != PAM_SUCCESS);
-    lent_to = login->pam;
+    lent_to = login->by_scheduler ? NULL : login->pam; /* which runs no close hook */
     return r < 0 ? fail(error, ENOMEM, "can't set the environment: out of memory") : 0;
 }
 
@@ -83,4 +83,14 @@ int forget_environment(void)
 void keep_environment(void)
 {
     lent_to = NULL;
+}
+
+pid_t fork_keeping_loan(void)
+{
+    pam_handle_t *const pam = lent_to;
+    const pid_t child = fork();
+
+    if (child == 0)
+        lent_to = pam;
+    return child;
 }

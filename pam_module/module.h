@@ -44,6 +44,8 @@ int replace_environment(const struct login *login, struct error *error);
 /* After a fork: for the parent, and for the child. */
 int forget_environment(void);
 void keep_environment(void);
+/* A fork whose child is still the login program, and may yet fork the command. */
+pid_t fork_keeping_loan(void);
 
 /* refusal.c */
 void tell_refusal(const pam_handle_t *pam, const struct error *error);

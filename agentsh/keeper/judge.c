@@ -194,6 +194,17 @@ static void make_it_fork(const struct call *call)
     kill_caller(call, "the login program doesn't fork, and can't be made to; have it run runuser -u");
 }
 
+/* The fork repeats the call that its parent was told to fork in. */
+static void note_successor(const struct call *call)
+{
+    struct session *session = call->session;
+    uint64_t parent = 0;
+
+    if (session->told_to_fork && session->successor <= 0 && session->exit &&
+        peek_status(call->pid, "PPid", 0, 10, &parent) == 0 && (pid_t)parent == session->pid)
+        session->successor = open_caller(call);
+}
+
 /* What agentsh reports is the agent's word, and is logged as such. */
 static void note_start(const struct call *call)
 {
@@ -253,6 +264,7 @@ void judge_on_call(int listener, short what, void *data)
 
     const bool allowed = verdict == SECCOMP_RET_ALLOW || verdict == SECCOMP_RET_LOG;
 
+    note_successor(&call);
     if ((call.known->traits & CALL_IS_PRCTL) && (uint32_t)registers->args[0] == KEEPER_CALL)
         serve_request(&call);
     else if ((call.known->traits & CALL_IS_EXEC) && allowed)

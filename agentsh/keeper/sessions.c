@@ -114,6 +114,11 @@ static void on_exit_of_login(int fd, short what, void *data)
 
     if (session->channel)
         on_module_report(event_get_fd(session->channel), 0, session);
+    /* Whoever killed the login program took it for the command, and a shared sandbox would let that live. */
+    if (session->successor > 0) {
+        pidfd_send_signal(session->successor, SIGKILL, NULL, 0);
+        close(session->successor);
+    }
     limits_check();
     outlets_close(&session->outlets);
     event_drop(&session->exit);

@@ -62,9 +62,17 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
     AUTO_CLOSE int holder = found < 0 ? found : job_session_hold(account, &error);
     if (holder < 0)
         report(spank, &error);
-    if (step_hide_host(holder, &error) < 0)
+    if (step_hide_host(holder, &error) < 0 || step_limit_waiting(&error) < 0)
         return refuse(spank, &error);
     return pipe2(placed, O_CLOEXEC);
+}
+
+/* The job's files are open. */
+int slurm_spank_user_init(spank_t spank, int argc, char **argv)
+{
+    (void)spank, (void)argc, (void)argv;
+    step_allow_waiting();
+    return 0;
 }
 
 int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
@@ -127,8 +135,14 @@ int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 {
     static char path[] = "/tmp/slurm_script.XXXXXX";
     ssize_t copied = 1;
+    struct stat stream;
     (void)argc, (void)argv;
 
+    for (int fd = 0; is_agents && fd <= STDERR_FILENO; fd++)
+        if (fstat(fd, &stream) < 0 || S_ISDIR(stream.st_mode)) {
+            slurm_error("agentsh: fd %d is a directory, which would lead out of the sandbox", fd);
+            return -1;
+        }
     if (script < 0)
         return 0;
     AUTO_CLOSE int copy = mkostemp(path, O_CLOEXEC);
@@ -146,6 +160,7 @@ int slurm_spank_exit(spank_t spank, int argc, char **argv)
 {
     (void)spank, (void)argc, (void)argv;
     if (is_agents) {
+        step_allow_waiting();
         step_release_workspace();
         job_session_release();
     }

@@ -8,12 +8,18 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <signal.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <time.h>
 
 #define CLOSED "/.host" /* only root can enter */
 #define HOST CLOSED "/root"
+#define PATIENCE_S 10
+
+static timer_t impatience;
+static bool is_impatient;
 
 static int clone_of(const char *path)
 {
@@ -77,9 +83,11 @@ int step_hide_host(int holder, struct error *error)
     AUTO_CLOSE int workspace = holder < 0 ? -1 : clone_workspace(holder);
     AUTO_CLOSE int host = clone_of("/");
     const mode_t mask = umask(0);
+    /* On top of the old root, so that no ".." leads back there. */
     const bool done = (holder < 0 || workspace >= 0) && host >= 0 &&
-                      mount("tmpfs", "/tmp", "tmpfs", MS_NOSUID, "mode=755") == 0 && chroot("/tmp") == 0 &&
-                      chdir("/") == 0 && furnish(host, workspace) == 0;
+                      mount("tmpfs", "/tmp", "tmpfs", MS_NOSUID, "mode=755") == 0 && chdir("/tmp") == 0 &&
+                      mount(".", "/", NULL, MS_MOVE, NULL) == 0 && chroot(".") == 0 &&
+                      furnish(host, workspace) == 0;
     umask(mask);
     return done ? 0 : fail_errno(error, "can't hide the host from the step's files");
 }
@@ -87,6 +95,30 @@ int step_hide_host(int holder, struct error *error)
 void step_release_workspace(void)
 {
     umount2(WORKSPACE, MNT_DETACH);
+}
+
+static void interrupt(int number)
+{
+    (void)number;
+}
+
+int step_limit_waiting(struct error *error)
+{
+    struct sigevent event = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMAX, ._sigev_un._tid = gettid()};
+    const struct itimerspec times = {.it_value.tv_sec = PATIENCE_S, .it_interval.tv_nsec = 200000000};
+
+    is_impatient = sigaction(SIGRTMAX, &(struct sigaction){.sa_handler = interrupt}, NULL) == 0 &&
+                   timer_create(CLOCK_MONOTONIC, &event, &impatience) == 0 &&
+                   timer_settime(impatience, 0, &times, NULL) == 0;
+    return is_impatient ? 0 : fail_errno(error, "can't set a timer");
+}
+
+void step_allow_waiting(void)
+{
+    if (is_impatient)
+        timer_delete(impatience);
+    is_impatient = false;
 }
 
 int step_forbid_becoming(uid_t uid, struct error *error)

@@ -16,4 +16,9 @@
 int step_hide_host(int holder, struct error *error);
 void step_release_workspace(void);
 
+/* Between these, a call that waits for long is interrupted. One stuck on the agent's FIFO would drain the
+ * node. */
+int step_limit_waiting(struct error *error);
+void step_allow_waiting(void);
+
 int step_forbid_becoming(uid_t uid, struct error *error);

@@ -253,8 +253,8 @@ comes with its cure. In JSON, *findings* holds *level*, *check*, *account*,
 	is seen only through its loaded instances.
 
 *slurm*
-	Where slurmd is installed, it requires the plugin, and has *UsePAM* off. Warns
-	if it doesn't limit jobs by cgroups.
+	Where slurmd is installed, it requires the plugin, has *UsePAM* off, no
+	_oci.conf_, and a *SlurmUser* other than root. Warns if it doesn't limit jobs by cgroups.
 
 *account*
 	It has a uid of its own, the shell agentsh, a usable home, no sudo rights and

@@ -60,6 +60,17 @@ setup() {
     done
 }
 
+@test "killing it ends the command in a shared sandbox too" {
+    write_policy bot 'type = tmpfs' '[session]' 'linger = 1h'
+    for launcher in "${LAUNCHERS[@]}"; do
+        $launcher bot sleep 600 3>&- &
+        wait_until pgrep -u bot -x sleep
+        kill -KILL $!
+        wait_until refute pgrep -u bot -x sleep
+    done
+    agentctl stop bot
+}
+
 @test "on a terminal the command gets a private one, with job control" {
     for launcher in 'pam-exec plain' 'pkexec --user'; do
         # shellcheck disable=SC2086 # the program and its option

@@ -5,9 +5,11 @@ start_cluster() {
     # Slurm won't talk over loopback addresses alone.
     ip address add 192.0.2.20 dev lo
     mkdir -p /var/spool/slurm/{state,one,two} /etc/slurm/plugstack.conf.d
+    chown slurm /var/spool/slurm/state
     install -d -o munge -g munge /run/munge
     cat >/etc/slurm/slurm.conf <<'END'
 ClusterName=test
+SlurmUser=slurm
 SlurmctldHost=testhost(192.0.2.20)
 StateSaveLocation=/var/spool/slurm/state
 SlurmdSpoolDir=/var/spool/slurm/%n

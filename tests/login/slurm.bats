@@ -69,10 +69,13 @@ assert_nodes_up() {
 @test "an agent submits from its sandbox by the manual's policy" {
     { printf '[scratch]\nsize = 128M\n' && sed -n '/^```ini$/,/^```$/{/^```/!p}' /src/docs/cluster.md; } |
         sed 's/controller.example.org/192.0.2.20/' >"$POLICY_DIR/accounts/bot.conf"
+    grep -v ^SlurmUser /etc/slurm/slurm.conf >/etc/slurm/agents.conf
     job=$(via ssh bot 'sbatch --parsable --wrap whereami')
     wait_until job_is COMPLETED
     run via su bot "cat slurm-$job.out"
     assert_confined bot
+    run via ssh bot 'strigger --set --reconfig --program /bin/true'
+    assert_contains 'permission denied'
 }
 
 @test "no path that the agent names for input or output reaches the host" {
@@ -87,6 +90,13 @@ assert_nodes_up() {
         submit bot 'cat; echo ran' "$option"
         wait_until job_is FAILED
     done
+    submit bot 'ls /proc/self/fd/0/..; echo ran' --input /workspace
+    wait_until job_is FAILED
+    output_has 'fd 0 is a directory'
+    refute output_has ran
+    via su bot 'mkfifo stuck'
+    submit bot 'echo ran' --output stuck
+    PATIENCE=120 wait_until job_is FAILED
     run as bot srun --output '/srv/open/bots%t' echo ran
     assert_contains 'could not connect IO'
     assert_equal "$(find /srv/open /tmp /dev/shm -name 'bots*')" ''
@@ -151,6 +161,10 @@ assert_nodes_up() {
     run agentctl doctor --json bot
     sed -i s/^optional/required/ /etc/slurm/plugstack.conf.d/agentsh.conf
     assert_finds fault slurm 'plugstack.conf lacks the plugin'
+    touch /etc/slurm/oci.conf
+    run agentctl doctor --json bot
+    rm /etc/slurm/oci.conf
+    assert_finds fault slurm 'oci.conf'
 }
 
 queue_is_empty() {

@@ -29,7 +29,7 @@ journal_has() {
     printf '[Login]\nKillUserProcesses=yes\n' >>/etc/systemd/logind.conf
     systemctl restart systemd-logind
     install_unit sh -c 'printf "%s\0" "$@" >arguments; whereami; [ -e crashed ] || { touch crashed; kill -SEGV $$; }
-        trap "sleep 3; echo tidied >last; exit" TERM; echo "serving in $PWD"; sleep 600 & wait' - "${odd[@]}"
+        trap "sleep 3; echo tidied >last; exit 0" TERM; echo "serving in $PWD"; sleep 600 & wait' - "${odd[@]}"
     run systemd-analyze verify --man=no --recursive-errors=no /etc/systemd/system/job.service
     assert_success
     assert_output ''

@@ -10,7 +10,7 @@ load ../login/assertions
         agentctl enable
         printf "[scratch]\nsize = 32M\n" >/etc/security/agentsh/accounts/bot.conf
         agentctl add bot
-        agentctl unit bot -- sh -c "trap \"sleep 5; echo stopped >>log; exit\" TERM; echo started >>log; cat log; sleep 600 & wait" \
+        agentctl unit bot -- sh -c "trap \"sleep 5; echo stopped >>log; exit 0\" TERM; echo started >>log; cat log; sleep 600 & wait" \
             >/etc/systemd/system/job.service
         systemctl enable --now job
         until journalctl -qbt bot -o cat | grep -x started; do sleep 0.2; done'

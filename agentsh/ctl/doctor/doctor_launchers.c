@@ -93,7 +93,7 @@ static bool requires_plugin(const char *path, unsigned depth)
             text_format("%.*s%s", *file == '/' ? 0 : (int)(basename(path) - path), path, file);
 
         if (equal(verb, "required") && equal(basename(file), basename(PLUGIN)))
-            return true;
+            return *file != '/' || access(file, R_OK) == 0;
         if (equal(verb, "include") && glob(pattern, 0, NULL, &found) == 0)
             FOR_EACH_IN (included, found.gl_pathv, found.gl_pathc)
                 if (requires_plugin(*included, depth + 1))
@@ -141,6 +141,15 @@ void examine_slurm(struct doctor *doctor)
     if (!requires_plugin(stack, 0))
         report(doctor, LEVEL_FAULT, "add the line \"required " PLUGIN "\" to it",
                "%s lacks the plugin, so Slurm runs agents' jobs outside the sandbox", stack);
+    AUTO_FREE char *user = slurm_setting(said.data, "SlurmUser");
+    AUTO_FREE char *containers =
+        text_format("%.*soci.conf", (int)(basename(main_file) - main_file), main_file);
+    if (strstr(user, "(0)"))
+        report(doctor, LEVEL_FAULT, "set SlurmUser=slurm",
+               "slurmctld runs as root, so strigger runs an agent's command on the controller, unconfined");
+    if (access(containers, F_OK) == 0)
+        report(doctor, LEVEL_FAULT, "keep agents' jobs off nodes that run containers",
+               "with %s, --container has root act on a bundle that the agent names", containers);
     if (strcasecmp(pam, "yes") == 0)
         report(doctor, LEVEL_FAULT, "take UsePAM out of slurm.conf",
                "under UsePAM, slurmstepd opens a session that can't be confined, and agents' jobs fail");
