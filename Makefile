@@ -8,9 +8,11 @@ LLHTTP_INCLUDE ?= /usr/share/include/llhttp
 ifeq ($(origin CC),default)
 CC := gcc
 endif
+BPF_CC ?= clang
 
 BUILD_PACKAGES := gcc make pkg-config scdoc libpam0g-dev libseccomp-dev libcryptsetup-dev libcap-dev \
-	libjson-c-dev libfuse3-dev libssl-dev libevent-dev libsystemd-dev libnghttp2-dev node-llhttp zlib1g-dev e2fsprogs
+	libjson-c-dev libfuse3-dev libssl-dev libevent-dev libsystemd-dev libnghttp2-dev node-llhttp zlib1g-dev e2fsprogs \
+	clang libbpf-dev
 DEB_PACKAGES := build-essential debhelper lintian
 TEST_PACKAGES := libcmocka-dev clang libclang-rt-dev
 LINT_PACKAGES := clang clang-format clang-tidy python3 shellcheck
@@ -25,16 +27,16 @@ OUR_CFLAGS := $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-s
 	-fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 $(if $(CI),-Werror)
 OUR_LDFLAGS := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections
 
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(or $(wildcard $(1)/*.c $(1)/*/*.c),$(error $(1) has no sources)))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(or $(filter-out %.bpf.c,$(wildcard $(1)/*.c $(1)/*/*.c)),$(error $(1) has no sources)))
 archives = $(patsubst %,$(BUILD)/lib/%.a,$(1))
 LINK = $(CC) $(CFLAGS) $(OUR_LDFLAGS) $(LDFLAGS) -o $@ $^
 # Each program keeps only the libraries that it calls.
-LIBS := -lseccomp -lcryptsetup -lcap -ljson-c -lfuse3 -lnghttp2 -lssl -lcrypto -levent_extra -levent_core -lsystemd -lz -lpthread
+LIBS := -lseccomp -lcryptsetup -lcap -ljson-c -lfuse3 -lnghttp2 -lssl -lcrypto -levent_extra -levent_core -lsystemd -lbpf -lz -lpthread
 
 # The folders of agentsh/. They are listed, so that a missing one stops the build.
 LIBRARIES := planner blueprint storage filter policy sealed base llhttp
-FOLDERS := draft ctl inside/shell inside/mcp gateway porter relay keeper init referee scope starter $(LIBRARIES)
-HELPERS := init keeper mcp planner porter proxy referee relay scope starter volume
+FOLDERS := draft ctl inside/shell inside/mcp inside/common gateway porter relay keeper init referee scope starter $(LIBRARIES)
+HELPERS := adviser init keeper mcp planner porter proxy recorder referee relay scope starter volume
 PROGRAMS := ctl draft shell $(HELPERS)
 # A program comes from the folder of its name, except for these.
 FOLDER_shell := inside/shell
@@ -43,6 +45,9 @@ FOLDER_proxy := gateway
 FOLDER_volume := storage
 # For ctl/common: arguments, messages and safe display.
 USES_draft := ctl
+USES_adviser := ctl
+USES_shell := inside/common
+USES_mcp := inside/common
 MANUALS := $(addprefix $(BUILD)/man/,agentdraft.1 agentsh.1 agentsh.conf.5 agentctl.8 pam_agentsh.8)
 MODULE := $(BUILD)/pam_agentsh.so
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
@@ -69,6 +74,13 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+# This runs in the kernel. The recorder has it built in.
+$(BUILD)/hooks.bpf.o: agentsh/recorder/hooks.bpf.c $(wildcard agentsh/recorder/*.h)
+	$(BPF_CC) -target bpf -O2 -g -fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra $(if $(CI),-Werror) -Iagentsh \
+		-idirafter /usr/include/$(shell $(CC) -print-multiarch) -c -o $@ $<
+$(BUILD)/obj/agentsh/recorder/main.o: $(BUILD)/hooks.bpf.o
+$(BUILD)/obj/agentsh/recorder/main.o: OUR_CFLAGS += -Wa,-I$(BUILD)
+
 $(BUILD)/obj/llhttp/%.o: $(LLHTTP_SOURCE)/%.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(CC) -I$(LLHTTP_INCLUDE) -DLLHTTP_STRICT_MODE=1 $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -w -c -o $@ $<
@@ -86,7 +98,7 @@ $(BUILD)/bin/%: $$(call objects,agentsh/$$(or $$(FOLDER_$$*),$$*)) $$(call archi
 	$(LINK) -pie $(LIBS)
 
 # For [filesystem] root, whose C library may be any, or none.
-$(BUILD)/portable/%: $$(call objects,agentsh/$$(FOLDER_$$*)) $(call archives,$(LIBRARIES))
+$(BUILD)/portable/%: $$(call objects,agentsh/$$(FOLDER_$$*)) $(call archives,inside/common $(LIBRARIES))
 	@mkdir -p $(@D)
 	$(LINK) -static-pie -ljson-c -lcrypto
 
@@ -242,7 +254,7 @@ lint-includes:
 
 lint-c:
 	clang-format --dry-run --Werror $(FILES)
-	printf '%s\n' $(filter %.c,$(FILES)) | xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(OUR_CPPFLAGS)
+	printf '%s\n' $(filter-out %.bpf.c,$(filter %.c,$(FILES))) | xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(OUR_CPPFLAGS)
 
 lint-shell:
 	shellcheck -x $(SCRIPTS)

@@ -9,6 +9,8 @@
 #include <pthread.h>
 #include <security/pam_ext.h>
 #include <security/pam_modutil.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <syslog.h>
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -124,11 +126,15 @@ EXPORTED int pam_sm_open_session(pam_handle_t *pamh, int flags, int argc, const 
     return PAM_PERM_DENIED;
 }
 
-/*
- * The keeper watches the login program itself, so a session ends the same way whether or not this is called.
+/* This only adds to the audit log. The keeper watches the login program itself, and ends the session anyway.
  */
 EXPORTED int pam_sm_close_session(pam_handle_t *pamh, int flags, int argc, const char **argv)
 {
-    (void)pamh, (void)flags, (void)argc, (void)argv;
+    const void *mark = NULL;
+    struct rusage used;
+    (void)flags, (void)argc, (void)argv;
+
+    if (pam_get_data(pamh, CONFINED_MARK, &mark) == PAM_SUCCESS && getrusage(RUSAGE_CHILDREN, &used) == 0)
+        TEMP_FAILURE_RETRY(prctl(KEEPER_CALL, CALL_CLOSING, used.ru_maxrss, 0, 0));
     return PAM_SUCCESS;
 }

@@ -20,6 +20,14 @@ void helper_announce(const char *format, ...)
     TEMP_FAILURE_RETRY(pwrite(STDOUT_FILENO, text, strlen(text) + 1, 0));
 }
 
+int helper_join_cgroups(int first, int count, struct error *error)
+{
+    for (int fd = first; fd < first + count; fd++)
+        if (write(fd, "0", 1) != 1 || close(fd) < 0)
+            return fail_errno(error, "can't join the account's cgroup");
+    return 0;
+}
+
 int helper_refuse(int result, const struct error *error)
 {
     if (message_send_text(HELPER_CHANNEL, MESSAGE_REFUSED, error->text) < 0)

@@ -24,6 +24,7 @@
 #define DEFAULT_POLICY PREFIX "/share/agentsh/defaults.conf"
 #define SHIPPED_PRESETS PREFIX "/share/agentsh/presets"
 #define SHELL_PROGRAM PREFIX "/bin/agentsh"
+#define CTL_PROGRAM PREFIX "/sbin/agentctl"
 #define LIBEXEC_DIR PREFIX "/libexec/agentsh"
 #define STARTER_PROGRAM LIBEXEC_DIR "/starter"
 #define KEEPER_PROGRAM LIBEXEC_DIR "/keeper"
@@ -35,6 +36,8 @@
 #define RELAY_PROGRAM LIBEXEC_DIR "/relay"
 #define PROXY_PROGRAM LIBEXEC_DIR "/proxy"
 #define PORTER_PROGRAM LIBEXEC_DIR "/porter"
+#define RECORDER_PROGRAM LIBEXEC_DIR "/recorder"
+#define ADVISER_PROGRAM LIBEXEC_DIR "/adviser"
 #define MCP_PROGRAM LIBEXEC_DIR "/mcp"
 /* The programs that run inside, linked statically and at their usual paths, for a root of another system. */
 #define PORTABLE_DIR LIBEXEC_DIR "/portable"

@@ -54,6 +54,24 @@ bool peek_is_root(pid_t pid)
     return peek_status(pid, "Uid", 1, 10, &effective) == 0 && effective == 0;
 }
 
+uint64_t peek_stat(pid_t pid, enum stat_field field)
+{
+    AUTO_FREE char *path = proc_path(pid, "stat");
+    CLEANUP(bytes_free) struct bytes line = {0};
+
+    /* Counted from the end of the name, which may hold anything. */
+    const char *at = read_file_at(AT_FDCWD, path, 4096, &line) == 0 ? strrchr(line.data, ')') : NULL;
+    for (unsigned number = 2; at && number < field; number++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
+int peek_children(pid_t pid, struct bytes *out)
+{
+    AUTO_FREE char *path = text_format("/proc/%d/task/%d/children", pid, pid);
+    return read_file_at(AT_FDCWD, path, 1 << 24, out);
+}
+
 int peek_strings(pid_t pid, const char *file, size_t limit, struct strings *out)
 {
     AUTO_FREE char *path = proc_path(pid, file);

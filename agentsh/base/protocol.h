@@ -42,6 +42,8 @@ enum message_type {
     MESSAGE_RULES = 71,            /* keeper to gateway; fds: a sealed plan, and its porter's socket if any */
     MESSAGE_REQUEST = 72,          /* gateway to keeper; struct request_decision */
     MESSAGE_KEY = 73, /* gateway to porter; text: a key's name. And back, with its file's bytes */
+
+    MESSAGE_RECORDER = 90, /* recorder to keeper; fds: enum recorder_fd */
 };
 
 /* The keys that belong to no service. */
@@ -65,6 +67,17 @@ struct network_decision {
     char address[48]; /* the private address that the host led to, if that is the reason */
     char reason[32];
     uint16_t port, allowed;
+};
+
+/*
+ * The gateway counts its bytes in a file of so many, which outlasts it. A slot without a port is free, and
+ * the last, which has no host, is for all that find no other.
+ */
+#define TALLIES_MAX 256
+
+struct tally {
+    char host[256];
+    uint64_t port, sent, received;
 };
 
 struct login_request {
@@ -125,6 +138,17 @@ _Static_assert(sizeof(struct login_request) == 384 && offsetof(struct admission,
 enum keeper_request {
     CALL_STARTED = 1, /* the keeper logs the caller's arguments, and sends notices to its standard error */
     CALL_UNLOCK = 2,  /* argument: the fd of a pipe that holds the key */
+    CALL_CLOSING =
+        3,         /* from the module, at the session's end; argument: its children's peak memory, in KiB */
+    CALL_TOOL = 4, /* argument: the address of a struct tool_report, for the log */
+    CALL_WHY = 5,  /* argument: the fd of a pipe, which gets the account's recent refusals as text */
+    CALL_WHY_JSON = 6,
+};
+
+struct tool_report {
+    char tool[32], outcome[16];
+    char path[1024], destination[1024], command[4096];
+    uint8_t is_cut;
 };
 
 #define COMMAND_REPORT_MAX 4096

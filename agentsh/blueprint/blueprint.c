@@ -15,6 +15,8 @@
 
 #include <inttypes.h>
 
+#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+
 int blueprint_read(const struct account *account, const char *file, struct blueprint *out,
                    struct error *error)
 {
@@ -193,6 +195,11 @@ int blueprint_seal(const struct blueprint *blueprint, const struct account *acco
 {
     const struct plan *plan = &blueprint->plan;
 
+    if (plan->audit.programs && access(KERNEL_TYPES, F_OK) < 0)
+        return fail(error, ENOTSUP,
+                    "%s: programs = yes needs a kernel with BTF, and " KERNEL_TYPES " is missing",
+                    plan_origin(plan, "audit", "programs", NULL));
+
     const int r = gateway_plan_seal(plan, account->name, out, error);
     if (r < 0)
         return r;
@@ -200,6 +207,7 @@ int blueprint_seal(const struct blueprint *blueprint, const struct account *acco
     out->volume = plan_volume_spec(plan, account->name, account->uid, account->gid);
     out->mounts_on_host = plan_writes_host(plan);
     out->limits_commands = plan_limits_commands(plan);
+    out->records_programs = plan->audit.programs;
     out->commands = sealed_add_texts(out, &plan->shell.commands);
     out->directory =
         sealed_add_text(out, equal(plan->session.directory, "home") ? NULL : plan->session.directory);

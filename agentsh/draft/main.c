@@ -7,7 +7,9 @@
 #include <signal.h>
 
 static const struct subcommand commands[] = {
-    {"run", "AGENT [--name NAME] [--include PATH]... [--exclude PATTERN]... [--no-history] [-- COMMAND...]",
+    {"run",
+     "AGENT [--name NAME] [--include PATH]... [--exclude PATTERN]... [--no-history] [--summary] [-- "
+     "COMMAND...]",
      "Lend this project to an agent as a draft, and run a command or a shell in it", command_run},
     {"diff", "AGENT [--name NAME] [--stat] [--limit SIZE] [PATH...]", "Show what the agent has changed",
      command_diff},

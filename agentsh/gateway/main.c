@@ -1,9 +1,9 @@
 /*
  * The keeper runs `proxy --gateway JOINS LISTENERS ACCOUNT`. fd 3 is its channel, which brings the rules.
- * Then come that many cgroup files to join, that many sockets, the table of names, and the file of
- * unanswered requests.
+ * Then come that many cgroup files to join, that many sockets, the table of names, the file of
+ * unanswered requests, and that of tallies.
  *
- * A keeper of 0.1.0 runs `proxy --serve JOINS LISTENERS UPSTREAM RULE...`, without the last two fds.
+ * A keeper of 0.1.0 runs `proxy --serve JOINS LISTENERS UPSTREAM RULE...`, without the last three fds.
  * The planner runs `proxy --authority ACCOUNT`, and ssh in a sandbox `proxy --connect HOST PORT`.
  */
 #include "base/helper.h"
@@ -15,6 +15,7 @@
 #include "gateway/lookup.h"
 #include "gateway/names.h"
 #include "gateway/reports.h"
+#include "gateway/tallies.h"
 #include "gateway/tls/authority.h"
 #include "gateway/tls/contexts.h"
 #include "gateway/tunnel.h"
@@ -34,20 +35,12 @@ enum argument {
     ARGUMENT_REST,
 };
 
-static int join_cgroups(int count, struct error *error)
-{
-    for (int fd = FIRST_JOIN; fd < FIRST_JOIN + count; fd++)
-        if (write(fd, "0", 1) != 1 || close(fd) < 0)
-            return fail_errno(error, "can't join the account's cgroup");
-    return 0;
-}
-
 static int run_resolver(int joins, int socket)
 {
     struct error error;
 
     (void)prctl(PR_SET_NAME, "agentsh-names");
-    int r = join_cgroups(joins, &error);
+    int r = helper_join_cgroups(FIRST_JOIN, joins, &error);
     if (r == 0)
         r = lockdown_resolver(&error);
     if (r < 0)
@@ -144,7 +137,7 @@ static int confine(int joins, struct error *error)
     if (resolver < 0)
         return resolver;
 
-    int r = join_cgroups(joins, error);
+    int r = helper_join_cgroups(FIRST_JOIN, joins, error);
     if (r == 0)
         r = runtime_open(error);
     if (r == 0)
@@ -169,6 +162,8 @@ static int serve(char **argv, bool for_first_release, struct error *error)
     mallopt(M_MMAP_THRESHOLD, SPARE_MEMORY);
     mallopt(M_TRIM_THRESHOLD, SPARE_MEMORY);
     int r = confine(joins, error);
+    if (r == 0 && !for_first_release)
+        r = tallies_open(table + 2, error);
     if (r < 0)
         return r;
 

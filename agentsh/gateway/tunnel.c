@@ -3,6 +3,7 @@
 
 #include "gateway/hello.h"
 #include "gateway/reports.h"
+#include "gateway/tallies.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -24,6 +25,7 @@ struct flow {
     struct tunnel *tunnel;
     struct flow *opposite;
     int from, to;
+    uint64_t *carried;
     struct event *readable, *writable;
     struct conduit *conduit; /* what is waiting to be sent is either here, */
     char *backlog;           /* or here */
@@ -123,6 +125,8 @@ static void send_waiting(struct flow *flow)
         if (sent > 0 && (flow->backlog_sent += (size_t)sent) == flow->backlog_size)
             free(TAKE_POINTER(flow->backlog));
     }
+
+    *flow->carried += sent > 0 ? (uint64_t)sent : 0;
 
     /* A server that hung up may have answered first. */
     const bool broken = sent < 0 && errno != EAGAIN;
@@ -229,9 +233,10 @@ static void on_cut(void *tunnel)
 void tunnel_start(int client, int server, const struct lease *lease)
 {
     struct tunnel *tunnel = must(malloc(sizeof(*tunnel)));
+    struct tally *tally = tally_of(&lease->target);
 
-    *tunnel = (struct tunnel){.up = {tunnel, &tunnel->down, client, server},
-                              .down = {tunnel, &tunnel->up, server, client},
+    *tunnel = (struct tunnel){.up = {tunnel, &tunnel->down, client, server, &tally->sent},
+                              .down = {tunnel, &tunnel->up, server, client, &tally->received},
                               .lease = *lease,
                               .opening = must(malloc(HELLO_MAX))};
     lease_begin(&tunnel->lease, on_cut, tunnel);

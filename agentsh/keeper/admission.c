@@ -6,6 +6,8 @@
 #include "keeper/cgroup.h"
 #include "keeper/exec_rules.h"
 #include "keeper/limits.h"
+#include "keeper/recording.h"
+#include "keeper/secret_values.h"
 #include "keeper/sessions.h"
 #include "keeper/start_directory.h"
 
@@ -161,6 +163,7 @@ static int send_admission(const struct waiter *waiter, int ruleset, struct error
     int r = session->plan->sealed->limits_commands ? exec_watch(session) : 0;
     if (r < 0)
         return fail_with(error, r, "[shell] commands needs to trace the login program");
+    outcome_note_admission(session);
 
     AUTO_FREE char *directory = start_directory(session);
     const int first =
@@ -195,12 +198,24 @@ static int advance(struct waiter *waiter, struct error *error)
     if (r < 0)
         return r;
 
+    const bool records_programs = session->plan->sealed->records_programs;
+    r = records_programs ? recording_begin(session, waiter->pidfd, error) : 0;
+    if (r < 0)
+        return r;
+
     r = sandbox_enter(session->sandbox, &ruleset, error);
     if (r < 0)
         return r;
 
+    r = secret_values_note(session->plan);
+    if (r < 0)
+        return fail_with(error, r, "can't keep the secrets out of the log");
+
     /* No session without its record. */
-    r = audit_write(login_record("session_start", session), BUDGET_NONE);
+    json_object *record = login_record("session_start", session);
+    if (records_programs)
+        json_put(record, "programs", json_object_new_boolean(true));
+    r = audit_write(record, BUDGET_NONE);
     if (r < 0)
         return fail_with(error, r, "can't write " AUDIT_LOG);
     return send_admission(waiter, ruleset, error);

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "keeper/loop.h"
+#include "keeper/secret_values.h"
 
 #include <fcntl.h>
 #include <sys/param.h>
@@ -22,6 +23,8 @@ static struct budget {
     [BUDGET_COMMANDS] = {"commands", 4 << 20, 8192},         [BUDGET_SYSCALLS] = {"syscalls", 64 << 10, 1024},
     [BUDGET_NETWORK] = {"network", 512 << 10, 4096},         [BUDGET_LIMITS] = {"limits", 16 << 10, 256},
     [BUDGET_CONNECTIONS] = {"connections", 512 << 10, 4096}, [BUDGET_REQUESTS] = {"requests", 4 << 20, 8192},
+    [BUDGET_PROGRAMS] = {"programs", 64 << 20, 32768},       [BUDGET_TOOLS] = {"tools", 4 << 20, 8192},
+    [BUDGET_TRAFFIC] = {"traffic", 512 << 10, 4096},
 };
 
 bool audit_admits(enum audit_budget kind)
@@ -91,6 +94,7 @@ static int append(const char *line)
 int audit_write(json_object *record, enum audit_budget kind)
 {
     AUTO_JSON json_object *owned = record;
+    secret_values_hide(owned);
     AUTO_FREE char *line = json_line(owned);
 
     spent[kind].bytes += (int64_t)strlen(line);
@@ -98,6 +102,11 @@ int audit_write(json_object *record, enum audit_budget kind)
     if (r < 0)
         syslog(LOG_ERR, "can't write " AUDIT_LOG ": %s; the record: %s", strerror(-r), line);
     return r;
+}
+
+void audit_count_dropped(enum audit_budget kind, uint64_t count)
+{
+    budgets[kind].dropped += count;
 }
 
 void audit_report_dropped(void)

@@ -12,6 +12,9 @@ enum audit_budget {
     BUDGET_LIMITS,
     BUDGET_CONNECTIONS,
     BUDGET_REQUESTS,
+    BUDGET_PROGRAMS,
+    BUDGET_TOOLS,
+    BUDGET_TRAFFIC,
     BUDGET_COUNT
 };
 
@@ -19,8 +22,9 @@ enum audit_budget {
 bool audit_admits(enum audit_budget budget);
 /* `session` is an id, or NULL. */
 json_object *audit_record(const char *event, const char *session);
-/* Takes over the record. */
+/* Takes over the record, and hides the values of secrets in it. */
 int audit_write(json_object *record, enum audit_budget budget);
+void audit_count_dropped(enum audit_budget budget, uint64_t count);
 void audit_report_dropped(void);
 void audit_load_budgets(int file);
 void audit_save_budgets(int file);

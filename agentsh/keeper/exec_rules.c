@@ -46,6 +46,12 @@ int exec_watch(struct session *session)
     return 0;
 }
 
+void exec_follow(struct session *session, pid_t pid)
+{
+    if (ptrace(PTRACE_SEIZE, pid, 0, 0) == 0)
+        add(pid)->session = session;
+}
+
 void exec_forget(const struct session *session)
 {
     struct watch *watch;
@@ -154,6 +160,8 @@ void exec_on_child_event(pid_t pid, int status)
     const int event = status >> 16;
 
     if (!WIFSTOPPED(status)) {
+        if (watch && watch->session)
+            outcome_on_exit(watch->session, pid, status);
         if (watch)
             forget(watch);
     } else if (event == PTRACE_EVENT_EXEC) {
@@ -167,6 +175,8 @@ void exec_on_child_event(pid_t pid, int status)
         adopt_fork(watch);
         resume(PTRACE_CONT, pid, 0);
     } else {
+        if (WSTOPSIG(status) == SIGCHLD && watch->session)
+            outcome_on_child_signal(watch->session, pid);
         resume(PTRACE_CONT, pid, WSTOPSIG(status));
     }
 }

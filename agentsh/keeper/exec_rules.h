@@ -8,5 +8,8 @@
 #include "keeper/sessions.h"
 
 int exec_watch(struct session *session);
+/* Traces one process, without its forks and programs, for outcomes.h. Does nothing if it is traced already.
+ */
+void exec_follow(struct session *session, pid_t pid);
 void exec_on_child_event(pid_t pid, int status);
 void exec_forget(const struct session *session);

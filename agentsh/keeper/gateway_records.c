@@ -3,6 +3,8 @@
 #include "base/protocol.h"
 #include "keeper/audit.h"
 
+#include <sys/mman.h>
+
 #define PUT_FIELD(record, decision, field)                                                                   \
     json_put((record), #field,                                                                               \
              json_lossy((decision)->field, strnlen((decision)->field, sizeof((decision)->field))))
@@ -63,4 +65,45 @@ void gateway_record_unanswered(int *file, const char *session)
         if (decision.allowed)
             record_request(&decision, session);
     close_fd(file);
+}
+
+struct logged_bytes {
+    uint64_t sent, received;
+};
+
+int traffic_open(struct traffic *traffic)
+{
+    traffic->logged = traffic->logged ?: must(calloc(TALLIES_MAX, sizeof(*traffic->logged)));
+    if (traffic->file < 0)
+        traffic->file = memfd_create("traffic", MFD_CLOEXEC);
+    return traffic->file < 0 ? -1 : ftruncate(traffic->file, TALLIES_MAX * sizeof(struct tally));
+}
+
+void traffic_close(struct traffic *traffic)
+{
+    close_fd(&traffic->file);
+    free(TAKE_POINTER(traffic->logged));
+}
+
+void gateway_record_traffic(struct traffic *traffic, const char *session)
+{
+    struct tally tally;
+
+    for (size_t slot = 0; traffic->file >= 0 && slot < TALLIES_MAX; slot++) {
+        struct logged_bytes *logged = &traffic->logged[slot];
+        if (pread(traffic->file, &tally, sizeof(tally), (off_t)(slot * sizeof(tally))) != sizeof(tally) ||
+            !tally.port)
+            break;
+        if ((tally.sent == logged->sent && tally.received == logged->received) ||
+            !audit_admits(BUDGET_TRAFFIC))
+            continue;
+
+        json_object *record = audit_record("traffic", session);
+        PUT_FIELD(record, &tally, host);
+        json_put(record, "port", json_object_new_uint64(tally.host[0] ? tally.port : 0));
+        json_put(record, "sent_bytes", json_object_new_uint64(tally.sent - logged->sent));
+        json_put(record, "received_bytes", json_object_new_uint64(tally.received - logged->received));
+        audit_write(record, BUDGET_TRAFFIC);
+        *logged = (struct logged_bytes){tally.sent, tally.received};
+    }
 }

@@ -9,6 +9,7 @@
 #include <syslog.h>
 
 #define RESTART_PAUSE_MS 500
+#define TRAFFIC_MS 60000
 
 struct gateway {
     struct kept_plan *plan;
@@ -19,6 +20,8 @@ struct gateway {
     struct event *pause;
     struct helper *helper;
     int unanswered;
+    struct traffic traffic;
+    struct event *traffic_due;
 };
 
 static void on_report(void *owner, struct message *report)
@@ -42,6 +45,20 @@ static void on_failure(void *owner, const char *why)
             recv(event_get_fd(*listener), NULL, 0, 0); /* the name server's */
         close_fd(&client);
     }
+}
+
+void gateway_log_traffic(struct gateway *gateway)
+{
+    if (gateway)
+        gateway_record_traffic(&gateway->traffic, gateway->session);
+}
+
+static void on_traffic_due(int fd, short what, void *data)
+{
+    struct gateway *gateway = data;
+    (void)fd, (void)what;
+    gateway_log_traffic(gateway);
+    timer_set(gateway->traffic_due, TRAFFIC_MS);
 }
 
 static void on_gateway_end(void *owner, int result, const struct error *why)
@@ -76,7 +93,7 @@ static int send_rules(struct gateway *gateway, struct error *error)
 static int start(struct gateway *gateway, struct error *error)
 {
     static int names = -1; /* which name has which address, for all of the account's gateways */
-    int fds[CONTROLLER_COUNT + 2 + MESSAGE_FDS_MAX];
+    int fds[CONTROLLER_COUNT + 3 + MESSAGE_FDS_MAX];
     size_t count = cgroup_joins(fds);
     AUTO_FREE char *joins = text_format("%zu", count);
     AUTO_FREE char *listeners = text_format("%zu", gateway->listener_count);
@@ -84,10 +101,14 @@ static int start(struct gateway *gateway, struct error *error)
     if ((names < 0 && (names = memfd_create("names", MFD_CLOEXEC)) < 0) ||
         (gateway->unanswered < 0 && (gateway->unanswered = memfd_create("unanswered", MFD_CLOEXEC)) < 0))
         return fail_errno(error, "memfd_create");
+    if (traffic_open(&gateway->traffic) < 0)
+        return fail_errno(error, "can't count its traffic");
+    timer_set(gateway->traffic_due, TRAFFIC_MS);
     FOR_EACH_IN (listener, gateway->listeners, gateway->listener_count)
         fds[count++] = event_get_fd(*listener);
     fds[count++] = names;
     fds[count++] = gateway->unanswered;
+    fds[count++] = gateway->traffic.file;
 
     const struct job job = {.program = PROGRAM_GATEWAY,
                             .arguments = (const char *[]){"--gateway", joins, listeners, account_name, NULL},
@@ -132,8 +153,9 @@ struct gateway *gateway_new(struct kept_plan *plan)
         return NULL;
 
     struct gateway *gateway = must(malloc(sizeof(*gateway)));
-    *gateway = (struct gateway){plan_keep(plan), plan->sealed->linger,
-                                .pause = timer_new(on_pause_over, gateway), .unanswered = -1};
+    *gateway = (struct gateway){
+        plan_keep(plan),  plan->sealed->linger, .pause = timer_new(on_pause_over, gateway),
+        .unanswered = -1, .traffic.file = -1,   .traffic_due = timer_new(on_traffic_due, gateway)};
     return gateway;
 }
 
@@ -176,6 +198,9 @@ void gateway_free(struct gateway *gateway)
     helper_kill(gateway->helper);
     helper_disown(gateway->helper);
     gateway_record_unanswered(&gateway->unanswered, gateway->session);
+    gateway_log_traffic(gateway);
+    traffic_close(&gateway->traffic);
+    event_drop(&gateway->traffic_due);
     event_drop(&gateway->pause);
     FOR_EACH_IN (listener, gateway->listeners, gateway->listener_count)
         event_drop(listener);

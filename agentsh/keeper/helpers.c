@@ -20,8 +20,8 @@ struct helper {
     char *refusal;
 };
 
-static const char *const paths[] = {PLANNER_PROGRAM, INIT_PROGRAM,   VOLUME_PROGRAM,
-                                    PROXY_PROGRAM,   PORTER_PROGRAM, REFEREE_PROGRAM};
+static const char *const paths[] = {PLANNER_PROGRAM, INIT_PROGRAM,    VOLUME_PROGRAM,   PROXY_PROGRAM,
+                                    PORTER_PROGRAM,  REFEREE_PROGRAM, RECORDER_PROGRAM, ADVISER_PROGRAM};
 static int opened[PROGRAM_COUNT];
 static LIST_HEAD(, helper) helpers;
 static unsigned copies;

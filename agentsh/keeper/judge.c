@@ -1,6 +1,7 @@
 #include "keeper/judge.h"
 
 #include "keeper/audit.h"
+#include "keeper/inside_requests.h"
 #include "keeper/sessions.h"
 #include "keeper/unlock.h"
 
@@ -170,6 +171,8 @@ static void note_start(const struct call *call)
     const bool cut = logged && peek_strings(call->pid, "cmdline", COMMAND_REPORT_MAX, &arguments) == -EFBIG;
     const int pidfd = open_caller(call);
 
+    if (pidfd >= 0 && call->session->exit)
+        outcome_note_shell(call->session, call->pid);
     if (pidfd >= 0)
         outlet_add_shell(&call->session->outlets, call->pid, pidfd);
     answer(call, KEEPER_AGREES, 0, 0);
@@ -185,6 +188,27 @@ static void note_start(const struct call *call)
     audit_write(record, BUDGET_COMMANDS);
 }
 
+static void note_tool(const struct call *call)
+{
+    AUTO_JSON json_object *record = admitted(call->session, BUDGET_TOOLS)
+                                        ? tool_record(call->session, call->pid, call->request.data.args[2])
+                                        : NULL;
+    /* Had the caller gone, that could have been another process's memory. */
+    AUTO_CLOSE int pidfd = open_caller(call);
+
+    if (record && pidfd >= 0)
+        audit_write(TAKE_POINTER(record), BUDGET_TOOLS);
+    answer(call, KEEPER_AGREES, 0, 0);
+}
+
+static void advise(const struct call *call, bool as_json)
+{
+    AUTO_CLOSE int pidfd = open_caller(call);
+
+    const int r = advice_begin(call->pid, pidfd, (int)call->request.data.args[2], as_json);
+    answer(call, r < 0 ? 0 : KEEPER_AGREES, -r, 0);
+}
+
 static void serve_request(const struct call *call)
 {
     const uint32_t request = (uint32_t)call->request.data.args[1];
@@ -195,6 +219,13 @@ static void serve_request(const struct call *call)
         const int pidfd = open_caller(call);
         unlock_begin(call->session, call->request.id, pidfd,
                      stream_take_pipe(call->pid, pidfd, (int)call->request.data.args[2]));
+    } else if (request == CALL_CLOSING && call->pid == call->session->pid && call->session->exit) {
+        outcome_note_closing(call->session, call->request.data.args[2]);
+        answer(call, KEEPER_AGREES, 0, 0);
+    } else if (request == CALL_TOOL) {
+        note_tool(call);
+    } else if (request == CALL_WHY || request == CALL_WHY_JSON) {
+        advise(call, request == CALL_WHY_JSON);
     } else {
         answer(call, 0, EINVAL, 0);
     }

@@ -3,7 +3,6 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/pidfd.h>
 
@@ -14,13 +13,7 @@ int peek_executable(pid_t pid, struct executable *out)
     if (r < 0)
         return r;
 
-    /* Field 28, counted from the end of the name, which may hold anything. */
-    AUTO_FREE char *stat_path = text_format("/proc/%d/stat", pid);
-    CLEANUP(bytes_free) struct bytes line = {0};
-    const char *field = read_file_at(AT_FDCWD, stat_path, 4096, &line) == 0 ? strrchr(line.data, ')') : NULL;
-    for (int number = 2; field && number < 28; number++)
-        field = strchr(field + 1, ' ');
-    const uint64_t stack = field ? strtoull(field, NULL, 10) : 0;
+    const uint64_t stack = peek_stat(pid, STAT_STACK);
     if (!stack)
         return -(errno = ESRCH); /* it is exiting */
     *out = (struct executable){status.stx_mnt_id, status.stx_ino, stack};
@@ -30,8 +23,7 @@ int peek_executable(pid_t pid, struct executable *out)
 void kill_descendants(pid_t parent)
 {
     CLEANUP(bytes_free) struct bytes children = {0};
-    AUTO_FREE char *path = text_format("/proc/%d/task/%d/children", parent, parent);
-    if (read_file_at(AT_FDCWD, path, 1 << 24, &children) < 0)
+    if (peek_children(parent, &children) < 0)
         return;
 
     pid_t child;

@@ -9,6 +9,7 @@
 #include "keeper/cgroup.h"
 #include "keeper/exec_rules.h"
 #include "keeper/limits.h"
+#include "keeper/recording.h"
 #include "keeper/reloads.h"
 #include "keeper/status.h"
 #include "keeper/unlock.h"
@@ -165,6 +166,7 @@ static void on_tick(int fd, short what, void *data)
     sessions_check_programs();
     limits_check();
     limits_take_back();
+    recording_catch_up();
     audit_report_dropped();
     review_soon();
     timer_set(tick_timer, TICK_MS);
@@ -190,6 +192,7 @@ static int serve(struct error *error)
     if (event_base_dispatch(events) < 0)
         abort(); /* which ends every sandbox */
 
+    recording_catch_up();
     audit_report_dropped();
     audit_save_budgets(KEEPER_LOCK);
     return 0;

@@ -1,6 +1,7 @@
 #include "keeper/sandboxes.h"
 
 #include "keeper/cgroup.h"
+#include "keeper/recording.h"
 
 #include <syslog.h>
 
@@ -100,8 +101,11 @@ static struct sandbox *build(struct kept_plan *plan)
     struct sandbox *sandbox = must(malloc(sizeof(*sandbox)));
     struct error error;
 
-    *sandbox = (struct sandbox){
-        .plan = plan_keep(plan), .volume = volume_for(plan->sealed), .root = -1, .ruleset = -1};
+    *sandbox = (struct sandbox){.plan = plan_keep(plan),
+                                .volume = volume_for(plan->sealed),
+                                .root = -1,
+                                .ruleset = -1,
+                                .recorded = -1};
     sandbox->awaits_volume = sandbox->volume != NULL;
     sandbox->gateway = gateway_new(plan);
     gateway_apply(sandbox->gateway, plans_latest()); /* its login may have waited through a reload */
@@ -276,6 +280,7 @@ void sandboxes_review(bool wants_spare)
         if (sandbox->state != SANDBOX_GONE || sandbox->logins)
             continue;
         LIST_REMOVE(sandbox, link);
+        recording_end(sandbox);
         volume_leave(&sandbox->volume);
         plan_drop(&sandbox->plan);
         free(sandbox->failure);

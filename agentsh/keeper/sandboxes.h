@@ -13,6 +13,7 @@ struct sandbox {
     bool awaits_volume;
     struct helper *init;
     int root, ruleset;
+    int recorded;            /* its PID namespace, once its programs are being recorded */
     struct gateway *gateway; /* NULL unless mode = allow */
     unsigned logins;         /* those that wait for it too */
     struct event *linger;

@@ -5,6 +5,7 @@
 #include "keeper/exec_rules.h"
 #include "keeper/judge.h"
 #include "keeper/limits.h"
+#include "keeper/recording.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -118,11 +119,16 @@ static void on_exit_of_login(int fd, short what, void *data)
     outlets_close(&session->outlets);
     event_drop(&session->exit);
     event_drop(&session->timer);
+    /* Whoever reads of its end has then read all that came before. */
+    recording_catch_up();
+    gateway_log_traffic(sandbox->gateway);
+    audit_report_dropped();
 
     json_object *record = audit_record("session_end", session->id);
     json_put_text(record, "reason",
                   session->end_reason ?: sandbox->end_reason ?: session->refused ? "refused" : "logout");
     json_put(record, "milliseconds", json_object_new_int64(now_ms() - session->started_ms));
+    outcome_put(session, record);
     audit_write(record, BUDGET_NONE);
 
     LIST_REMOVE(session, link);

@@ -3,6 +3,7 @@
 
 #include "keeper/login_program.h"
 #include "keeper/notices.h"
+#include "keeper/outcomes.h"
 #include "keeper/sandboxes.h"
 
 struct session {
@@ -20,6 +21,7 @@ struct session {
     struct event *exit; /* NULL once it has ended, while its processes linger and need their filter served */
     struct event *channel, *listener, *timer, *throttle;
     struct outlets outlets;
+    struct outcome outcome;
 };
 
 /* Those whose login program is running. */

@@ -109,5 +109,7 @@ const struct policy_key policy_keys[] = {
     {KEY(session, linger, TYPE_DURATION)},
     {KEY(session, directory, TYPE_TEXT), .expands_account = true, .check = check_directory,
      .default_value = "home"},
+
+    {KEY(audit, programs, TYPE_BOOL), .default_value = "no"},
 };
 const size_t policy_key_count = ARRAY_SIZE(policy_keys);

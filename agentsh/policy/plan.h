@@ -109,6 +109,9 @@ struct plan {
         uint64_t linger;
         const char *directory; /* "home", "caller" or a path */
     } session;
+    struct {
+        bool programs;
+    } audit;
 };
 
 struct policy_text {

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 
 /* Raise it with any change to this file. A keeper runs the planner and init that it started with. */
-#define SEALED_VERSION 3
+#define SEALED_VERSION 4
 #define SEALED_SIZE_MAX (128U << 20)
 
 typedef uint32_t text_at; /* 0 for none */
@@ -71,7 +71,7 @@ struct sealed_plan {
             scoped; /* the kernel's struct, which is newer than Debian 12's header */
     } landlock;     /* all 0 for none */
 
-    bool limits_commands;
+    bool limits_commands, records_programs;
     struct span commands; /* texts */
     struct compiled {
         struct filter filter;

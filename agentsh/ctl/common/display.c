@@ -111,6 +111,12 @@ uint64_t member_number(json_object *object, const char *key)
     return json_object_is_type(value, json_type_int) ? json_object_get_uint64(value) : 0;
 }
 
+bool member_flag(json_object *object, const char *key)
+{
+    json_object *value = json_object_object_get(object, key);
+    return json_object_is_type(value, json_type_boolean) && json_object_get_boolean(value);
+}
+
 size_t item_count(json_object *array)
 {
     return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;

@@ -16,9 +16,10 @@ char *rounded_size(uint64_t bytes);
 void print_columns(const struct strings *cells, size_t columns);
 void print_json(json_object *object);
 
-/* A member that is absent, or of another type, reads as "", 0 or no items. */
+/* A member that is absent, or of another type, reads as "", 0, false or no items. */
 const char *member_text(json_object *object, const char *key);
 uint64_t member_number(json_object *object, const char *key);
+bool member_flag(json_object *object, const char *key);
 size_t item_count(json_object *array);
 
 /* Declares `item`, each element of a JSON array in turn. */

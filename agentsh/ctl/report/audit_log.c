@@ -28,6 +28,11 @@ static const struct packer *packer_of(const char *path)
     return NULL;
 }
 
+bool audit_file_is_packed(const struct audit_file *file)
+{
+    return packer_of(file->path);
+}
+
 /* audit.jsonl.2 is older than audit.jsonl.1, and audit.jsonl-20250101 than audit.jsonl-20250102. */
 static int compare_age(const void *a, const void *b)
 {
@@ -114,7 +119,8 @@ static int read_lines(struct audit_file *file, FILE *stream, bool growing, const
             fseeko(stream, -length, SEEK_CUR);
             break;
         }
-        if (account && is_anothers(line, (size_t)length, account))
+        if ((account && is_anothers(line, (size_t)length, account)) ||
+            (file->with && !strstr(line, file->with)) || (file->without && strstr(line, file->without)))
             continue;
         AUTO_JSON json_object *record = parse_record(parser, line, (size_t)length - ended);
         if (!record)

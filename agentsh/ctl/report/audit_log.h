@@ -13,7 +13,8 @@ struct audit_file {
     char *path;
     FILE *stream;
     struct stat status;
-    size_t skipped; /* lines that are no record, and have yet to be reported */
+    const char *with, *without; /* if set, only lines with the one text and without the other are parsed */
+    size_t skipped;             /* lines that are no record, and have yet to be reported */
 };
 
 /* Oldest first. All are opened at once, so that a rotation during the reading changes nothing. */
@@ -37,6 +38,8 @@ int audit_file_read(struct audit_file *file, const char *account, audit_visitor 
 int audit_file_skip_to_last(struct audit_file *file, const char *account, uint64_t count,
                             struct error *error);
 int audit_file_skip_to_time(struct audit_file *file, const char *time, struct error *error);
+
+bool audit_file_is_packed(const struct audit_file *file);
 
 /* Visits each further record as it is written, across rotations. Returns only when that or stdout fails. */
 int audit_follow(struct audit_files *files, const char *account, audit_visitor *visit, void *data,

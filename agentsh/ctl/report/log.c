@@ -3,14 +3,14 @@
 #include "ctl/common/cli.h"
 #include "ctl/common/display.h"
 #include "ctl/common/subcommands.h"
-#include "ctl/report/audit_log.h"
+#include "ctl/report/log_query.h"
 #include "policy/plan.h"
 #include "policy/values.h"
 
 #define LINES_BEFORE_FOLLOWING 10
 
 struct listing {
-    const char *name;
+    struct log_query query;
     bool json, follow;
     uint64_t wanted;
     uint64_t printed;
@@ -65,6 +65,13 @@ static void keep_record(json_object *record, void *data)
         abort();
 }
 
+static void print_kept(const struct tail *tail, struct listing *listing)
+{
+    const size_t kept = item_count(tail->ring);
+    for (size_t i = 0; i < kept; i++)
+        print_record(json_object_array_get_idx(tail->ring, (tail->seen + i) % kept), listing);
+}
+
 /* Prints the last `wanted` records of the first `count` files, and reads no older file than it must. */
 static int print_tail(struct audit_files *files, size_t count, uint64_t wanted, struct listing *listing,
                       struct error *error)
@@ -75,14 +82,28 @@ static int print_tail(struct audit_files *files, size_t count, uint64_t wanted, 
     if (!count)
         return 0;
     struct audit_file *file = &files->files[count - 1];
-    int r = audit_file_skip_to_last(file, listing->name, wanted, error);
+    int r = audit_file_skip_to_last(file, listing->query.account, wanted, error);
     if (r == 0)
-        r = audit_file_read(file, listing->name, keep_record, &tail, error);
+        r = audit_file_read(file, listing->query.account, keep_record, &tail, error);
     const size_t kept = item_count(ring);
     if (r == 0 && count > 1 && kept < wanted)
         r = print_tail(files, count - 1, wanted - kept, listing, error);
-    for (size_t i = 0; r == 0 && i < kept; i++)
-        print_record(json_object_array_get_idx(ring, (tail.seen + i) % kept), listing);
+    if (r == 0)
+        print_kept(&tail, listing);
+    return r;
+}
+
+static int print_matching_tail(struct audit_files *files, struct listing *listing, struct error *error)
+{
+    AUTO_JSON json_object *ring = must(json_object_new_array());
+    struct tail tail = {ring, listing->wanted};
+    struct log_query query = listing->query;
+
+    query.visit = keep_record;
+    query.data = &tail;
+    const int r = log_query_read(&query, files, error);
+    if (r == 0)
+        print_kept(&tail, listing);
     return r;
 }
 
@@ -94,36 +115,48 @@ static int list(struct listing *listing, struct error *error)
     if (r < 0)
         return r;
 
+    r = log_query_skip_to_session(&listing->query, error);
+    if (r < 0)
+        return r;
+
     r = audit_files_open(&files, error);
     if (r < 0)
         return r;
 
-    if (listing->wanted != UNLIMITED)
+    if (listing->wanted == UNLIMITED)
+        r = log_query_read(&listing->query, &files, error);
+    else if (log_query_is_narrow(&listing->query))
+        r = print_matching_tail(&files, listing, error);
+    else
         r = print_tail(&files, files.count, listing->wanted, listing, error);
-    for (size_t i = 0; listing->wanted == UNLIMITED && r == 0 && i < files.count; i++)
-        r = audit_file_read(&files.files[i], listing->name, print_record, listing, error);
 
     /* A former agent still has records; a mistyped name mustn't pass for a quiet agent. */
-    if (r == 0 && listing->name && !listing->printed)
-        r = require_agent(listing->name, error);
-    return r < 0 || !listing->follow ? r : audit_follow(&files, listing->name, print_record, listing, error);
+    if (r == 0 && listing->query.account && !listing->printed)
+        r = require_agent(listing->query.account, error);
+    return r < 0 || !listing->follow ? r : log_query_follow(&listing->query, &files, error);
 }
 
 int command_log(int argc, char **argv)
 {
-    struct listing listing = {0};
-    const char *count = NULL;
-    const struct cli_option options[] = {{"--json", &listing.json},
-                                         {"--follow", &listing.follow},
-                                         {"-f", &listing.follow},
-                                         {"-n", NULL, &count},
-                                         {0}};
+    struct listing listing = {.query = {.visit = print_record, .data = &listing}};
+    CLEANUP(strings_free) struct strings events = {0};
+    const char *count = NULL, *since = NULL, *session = NULL;
+    const struct cli_option options[] = {{"--json", &listing.json},      {"--follow", &listing.follow},
+                                         {"-f", &listing.follow},        {"-n", NULL, &count},
+                                         {"--since", NULL, &since},      {"--session", NULL, &session},
+                                         {"--event", .values = &events}, {0}};
     struct error error;
 
-    if (!parse_arguments(argc, argv, options, (struct cli_operand[]){{"NAME", &listing.name, true}, {0}}))
+    if (!parse_arguments(argc, argv, options,
+                         (struct cli_operand[]){{"NAME", &listing.query.account, true}, {0}}))
         return EXIT_USAGE;
     listing.wanted = listing.follow ? LINES_BEFORE_FOLLOWING : UNLIMITED;
     if (count && parse_count(count, &listing.wanted, &error) < 0)
         return usage_error("-n: %s", error.text);
-    return exit_status(list(&listing, &error), &error);
+
+    const int status = log_query_parse(&listing.query, since, session, &events, &error) < 0
+                           ? usage_error("%s", error.text)
+                           : exit_status(list(&listing, &error), &error);
+    log_query_free(&listing.query);
+    return status;
 }

@@ -183,9 +183,12 @@ static json_object *for_unlock(json_object *record, struct current_policy *polic
 
 static json_object *for_dropped(json_object *record, struct current_policy *policy)
 {
+    static const char *const of_allowed[] = {"connections", "requests", "traffic", "programs", "tools"};
     (void)policy;
-    if (equal(member_text(record, "kind"), "connections") || equal(member_text(record, "kind"), "requests"))
-        return NULL; /* those were allowed */
+
+    FOR_EACH (kind, of_allowed)
+        if (equal(*kind, member_text(record, "kind")))
+            return NULL;
     return with_note(remedy_new("dropped", member_text(record, "kind")),
                      "these records were over the log's budget, and were only counted");
 }

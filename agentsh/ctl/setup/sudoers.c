@@ -1,4 +1,4 @@
-/* agentctl sudoers, and the same rule as add --for installs it. */
+/* agentctl sudoers, and the rule of its --owner as add --for installs it. */
 #include "ctl/setup/sudoers.h"
 
 #include "base/cleanup.h"
@@ -41,15 +41,35 @@ static int check_names(const char *user, const char *agent, struct error *error)
                  : r;
 }
 
-static char *rule_text(const char *user, const char *agent)
+/*
+ * Each of these only reads, takes one account, and starts no pager. The name comes first, so a * can add only
+ * options: a second name is an error.
+ */
+static char *reports_rule(const char *user, const char *invoker, const char *agent)
+{
+    static const char *const reports[] = {"status", "ps", "watch", "summary", "log", "why", "explain"};
+    CLEANUP(strings_free) struct strings commands = {0};
+
+    FOR_EACH (report, reports)
+        strings_addf(&commands, "    " CTL_PROGRAM " %s %s, " CTL_PROGRAM " %s %s *", *report, agent, *report,
+                     agent);
+    AUTO_FREE char *list = strings_join(&commands, ", \\\n");
+    return text_format("# Lets %s see what %s does: sudo agentctl watch %s\n"
+                       "Defaults!" CTL_PROGRAM " env_keep += NO_COLOR\n"
+                       "%s ALL = (root) NOPASSWD: NOSETENV: \\\n%s\n",
+                       user, agent, agent, invoker, list);
+}
+
+static char *rule_text(const char *user, const char *agent, bool is_owner)
 {
     AUTO_FREE char *invoker = sudoers_name(user);
     AUTO_FREE char *target = sudoers_name(agent);
+    AUTO_FREE char *reports = is_owner ? reports_rule(user, invoker, agent) : text_copy("");
 
     return text_format("# Lets %s run commands in %s's sandbox: sudo -u %s agentsh -c COMMAND\n"
                        "Defaults>%s pam_session\n"
-                       "%s ALL = (%s) NOPASSWD: NOSETENV: " SHELL_PROGRAM "\n",
-                       user, agent, agent, target, invoker, target);
+                       "%s ALL = (%s) NOPASSWD: NOSETENV: " SHELL_PROGRAM "\n%s",
+                       user, agent, agent, target, invoker, target, reports);
 }
 
 /* No account's name has a plus or a comma, so two rules never share a file. */
@@ -71,7 +91,7 @@ int sudo_rule_check(const char *user, const char *agent, struct error *error)
 
 int sudo_rule_install(const char *user, const char *agent, struct error *error)
 {
-    AUTO_FREE char *rule = rule_text(user, agent);
+    AUTO_FREE char *rule = rule_text(user, agent, true);
     AUTO_FREE char *path = rule_path(user, agent);
 
     int r = replace_file(UNCHECKED_RULE, rule, 0440, error);
@@ -87,6 +107,7 @@ int sudo_rule_install(const char *user, const char *agent, struct error *error)
         return fail(error, EPERM,
                     "sudo doesn't obey %s; see that /etc/sudoers has \"@includedir " RULES_DIR "\"", path);
     printf("%s may work as %s through sudo, by the rule in %s.\n", user, agent, path);
+    printf("%s may also see what it does, as with: sudo agentctl watch %s\n", user, agent);
     return 0;
 }
 
@@ -104,7 +125,7 @@ int sudo_rules_remove(const char *agent, struct error *error)
     return 0;
 }
 
-static int print_rule(const char *user, const char *agent, struct error *error)
+static int print_rule(const char *user, const char *agent, bool is_owner, struct error *error)
 {
     int r = check_names(user, agent, error);
     if (r < 0)
@@ -114,7 +135,7 @@ static int print_rule(const char *user, const char *agent, struct error *error)
     if (r < 0)
         return r;
 
-    AUTO_FREE char *rule = rule_text(user, agent);
+    AUTO_FREE char *rule = rule_text(user, agent, is_owner);
     fputs(rule, stdout);
     return 0;
 }
@@ -122,9 +143,11 @@ static int print_rule(const char *user, const char *agent, struct error *error)
 int command_sudoers(int argc, char **argv)
 {
     const char *user = "", *agent = "";
+    bool is_owner = false;
     struct error error;
 
-    if (!parse_arguments(argc, argv, NULL, (struct cli_operand[]){{"USER", &user}, {"AGENT", &agent}, {0}}))
+    if (!parse_arguments(argc, argv, (struct cli_option[]){{"--owner", &is_owner}, {0}},
+                         (struct cli_operand[]){{"USER", &user}, {"AGENT", &agent}, {0}}))
         return EXIT_USAGE;
-    return exit_status(print_rule(user, agent, &error), &error);
+    return exit_status(print_rule(user, agent, is_owner, &error), &error);
 }

@@ -1,6 +1,7 @@
 /* agentdraft run. */
 #include "ctl/common/cli.h"
 #include "draft/agent/agent_login.h"
+#include "draft/agent/farewell.h"
 #include "draft/commands/draft_commands.h"
 #include "draft/lend/lending.h"
 #include "draft/store/draft_record.h"
@@ -8,7 +9,7 @@
 struct run_request {
     const char *agent, *name;
     struct strings includes, excludes, command;
-    bool no_history;
+    bool no_history, summary;
 };
 
 static void run_request_free(struct run_request *request)
@@ -144,7 +145,13 @@ static int run(const struct run_request *request, struct error *error)
     r = lend(request, &project, &draft, &line, error);
     if (r < 0 && faccessat(draft.lock, RECORD_FILE, F_OK, 0) < 0 && errno == ENOENT)
         draft_delete(&draft, &ignored);
-    return r < 0 ? r : login_become(draft.agent, line, error);
+    if (r < 0)
+        return r;
+
+    close_fd(&draft.lock); /* the draft can be looked at while the agent works */
+    if (request->summary || isatty(STDERR_FILENO))
+        return login_and_sum_up(draft.agent, line, error);
+    return login_become(draft.agent, line, error);
 }
 
 int command_run(int argc, char **argv)
@@ -154,6 +161,7 @@ int command_run(int argc, char **argv)
                                          {"--include", .values = &request.includes},
                                          {"--exclude", .values = &request.excludes},
                                          {"--no-history", &request.no_history},
+                                         {"--summary", &request.summary},
                                          {0}};
     const struct cli_operand operands[] = {
         {"AGENT", &request.agent}, {"COMMAND", .optional = true, .values = &request.command}, {0}};

@@ -39,12 +39,19 @@ static ssize_t tls_outcome(struct peer *peer, int result)
     return -1;
 }
 
+static void count_received(struct peer *peer, ssize_t size)
+{
+    if (peer->tally && size > 0)
+        peer->tally->received += (uint64_t)size;
+}
+
 static void receive(struct peer *peer)
 {
     while (peer->may_have_more && !peer->has_ended && !buffer_is_full(peer->in)) {
         errno = 0;
         const ssize_t size = peer->tls ? tls_outcome(peer, SSL_read(peer->tls, piece, sizeof(piece)))
                                        : read(peer->socket, piece, sizeof(piece));
+        count_received(peer, size);
         if (size > 0)
             evbuffer_add(peer->in, piece, (size_t)size);
         else if (size < 0 && errno != EAGAIN)
@@ -84,6 +91,8 @@ bool peer_flush(struct peer *peer)
 
     while (sent > 0 && !peer->is_deaf && evbuffer_get_length(peer->out))
         sent = send_some(peer);
+    if (peer->tally)
+        peer->tally->sent += before - evbuffer_get_length(peer->out);
     /* A server that has stopped listening may have answered first. */
     peer->is_deaf |= sent == 0 || (sent < 0 && errno != EAGAIN);
     if (peer->is_deaf)
@@ -104,6 +113,7 @@ size_t peer_splice(struct peer *from, struct peer *to, uint64_t limit)
     const ssize_t size = splice(from->socket, NULL, spare_pipe[1], NULL, (size_t)MIN(limit, SPARE_PIPE_SIZE),
                                 SPLICE_F_NONBLOCK);
 
+    count_received(from, size);
     /* read() tells an end from a pause, and steps over urgent data. */
     from->may_have_more = size <= 0;
     receive(from);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gateway/runtime.h"
+#include "gateway/tallies.h"
 
 #include <event2/buffer.h>
 #include <openssl/ssl.h>
@@ -25,6 +26,7 @@ struct peer {
     enum reading reading;
     void (*on_change)(void *owner);
     void *owner;
+    struct tally *tally; /* only a server has one */
 
     struct event *readable, *writable;
     bool may_have_more, tls_must_write;

@@ -49,6 +49,7 @@ struct server *server_open(int socket, const struct endpoint *target, bool is_se
 
     struct server *server = must(calloc(1, sizeof(*server)));
     peer_open(&server->peer, socket, tls, NULL, NULL);
+    server->peer.tally = tally_of(target);
     parser_open(&server->parser, HTTP_RESPONSE);
     server->idle = event_for(-1, 0, on_idle, server);
     return server;

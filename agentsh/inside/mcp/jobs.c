@@ -1,6 +1,7 @@
 #include "inside/mcp/jobs.h"
 
 #include "base/process.h"
+#include "inside/mcp/tool_log.h"
 
 #include <signal.h>
 #include <sys/prctl.h>
@@ -53,6 +54,10 @@ static void finish(struct jobs *jobs, struct job *job, const char *failure)
     AUTO_JSON json_object *reply = failure ? reply_to_failed_call(&job->action, failure) : NULL;
     AUTO_FREE char *line = reply ? json_line(reply) : TAKE_POINTER(job->reply.data);
 
+    tool_log(job->action.tool, job->action.arguments,
+             job->cancelled   ? "cancelled"
+             : job->succeeded ? "ok"
+                              : "error");
     jobs->deliver(job->owner, job->cancelled ? NULL : line);
     action_free(&job->action);
     close_fd(&job->pipe);
@@ -61,7 +66,8 @@ static void finish(struct jobs *jobs, struct job *job, const char *failure)
     memmove(job, job + 1, (size_t)(jobs->list + jobs->count - job) * sizeof(*job));
 }
 
-static int work(const struct sandbox *sandbox, const struct action *action, int outlet)
+/* Returns whether the call succeeded, and its reply is sent. */
+static bool work(const struct sandbox *sandbox, const struct action *action, int outlet)
 {
     struct error error = {""};
     AUTO_JSON json_object *result = must(json_object_new_object());
@@ -70,7 +76,8 @@ static int work(const struct sandbox *sandbox, const struct action *action, int 
         r < 0 ? reply_to_failed_call(action, error.text) : reply_to_call(action, result);
     AUTO_FREE char *line = json_line(reply);
 
-    return write_all(outlet, line, strlen(line));
+    return write_all(outlet, line, strlen(line)) == 0 && r >= 0 &&
+           !(action->tool->is_failure && action->tool->is_failure(result));
 }
 
 static int start(const struct sandbox *sandbox, struct job *job)
@@ -88,7 +95,7 @@ static int start(const struct sandbox *sandbox, struct job *job)
     if (pid == 0) {
         close_other_fds(&outlet, 1);
         _exit(prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() != server ||
-              work(sandbox, &job->action, outlet) < 0);
+              !work(sandbox, &job->action, outlet));
     }
     job->pid = pid;
     return 0;
@@ -132,6 +139,7 @@ static void collect(struct jobs *jobs, struct job *job)
     close_fd(&job->pipe);
     TEMP_FAILURE_RETRY(waitpid(job->pid, &status, 0));
     if (reply->size && reply->data[reply->size - 1] == '\n') {
+        job->succeeded = status == 0;
         finish(jobs, job, NULL);
     } else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM) {
         finish(jobs, job, "the call ran out of time; narrow the path or simplify the pattern");

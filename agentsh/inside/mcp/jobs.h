@@ -16,7 +16,7 @@ struct job {
     struct action action;
     void *owner;
     size_t weight;
-    bool cancelled;
+    bool cancelled, succeeded;
     pid_t pid; /* 0 while it waits */
     int pipe;
     struct bytes reply;

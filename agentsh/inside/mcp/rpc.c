@@ -1,5 +1,7 @@
 #include "inside/mcp/rpc.h"
 
+#include "inside/mcp/tool_log.h"
+
 #define META "io.modelcontextprotocol/"
 #define NEWEST_WITH_HANDSHAKE "2025-11-25"
 #define ONLY_WITH_BATCHES "2025-03-26"
@@ -9,7 +11,8 @@ static const char *const versions[] = {"2026-07-28", NEWEST_WITH_HANDSHAKE, "202
 
 static const char instructions[] =
     "These tools run inside a sandbox. Paths are absolute, or relative to /workspace, and must stay within "
-    "/workspace or a granted path. sandbox_info lists those, and the commands and hosts that are allowed.";
+    "/workspace or a granted path. sandbox_info lists those, and the commands and hosts that are allowed. "
+    "recent_refusals tells why something was refused.";
 
 static const char *known_version(const char *name)
 {
@@ -184,10 +187,12 @@ static int call_tool(const struct request *request)
                     name);
 
     action->arguments = given ? json_object_get(given) : must(json_object_new_object());
-    if (arguments_complete(tool->input, action->arguments, request->error) < 0)
+    if (arguments_complete(tool->input, action->arguments, request->error) < 0) {
+        tool_log(tool, action->arguments, "invalid");
         action->reply = reply_to_failed_call(action, request->error->text);
-    else
+    } else {
         action->tool = tool;
+    }
     return 0;
 }
 

@@ -27,6 +27,7 @@ static const struct tool sandbox_info_tool = {
 static const struct tool *const tools[] = {
     &read_file_tool,        &write_file_tool, &edit_file_tool, &list_directory_tool, &search_tool,
     &create_directory_tool, &move_tool,       &delete_tool,    &sandbox_info_tool,   &run_command_tool,
+    &recent_refusals_tool,
 };
 
 static bool is_offered(const struct sandbox *sandbox, const struct tool *tool)

@@ -54,7 +54,7 @@ struct tool {
 };
 
 extern const struct tool read_file_tool, write_file_tool, edit_file_tool, list_directory_tool, search_tool,
-    create_directory_tool, move_tool, delete_tool, run_command_tool;
+    create_directory_tool, move_tool, delete_tool, run_command_tool, recent_refusals_tool;
 
 /* These know only the tools that this sandbox offers. */
 const struct tool *tool_find(const struct sandbox *sandbox, const char *name);

@@ -4,16 +4,19 @@
 #include "base/files.h"
 #include "base/protocol.h"
 #include "base/words.h"
+#include "inside/common/ask_why.h"
 #include "inside/shell/restricted.h"
 
 #include <err.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
 
-static const char usage[] = "usage: agentsh [-l] [-c COMMAND]   run the account's shell, or a command\n"
-                            "       agentsh --info [--json]     show what this sandbox may touch and reach\n"
-                            "       agentsh --mcp               serve file and command tools over MCP\n"
-                            "       agentsh -c unlock < KEY     open a volume whose key the client holds\n";
+static const char usage[] =
+    "usage: agentsh [-l] [-c COMMAND]   run the account's shell, or a command\n"
+    "       agentsh --info [--json]     show what this sandbox may touch and reach\n"
+    "       agentsh --why [--json]      show what it refused, and what would allow that\n"
+    "       agentsh --mcp               serve file and command tools over MCP\n"
+    "       agentsh -c unlock < KEY     open a volume whose key the client holds\n";
 
 static int print_file(const char *path, int to)
 {
@@ -23,17 +26,29 @@ static int print_file(const char *path, int to)
     return write_all(to, file.data, file.size) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-/* The options that need no keeper, and so work inside a nested sandbox too. Returns -1 for any other. */
+static int print_refusals(bool as_json)
+{
+    CLEANUP(bytes_free) struct bytes answer = {0};
+    struct error error;
+
+    if (ask_why(as_json, &answer, &error) < 0)
+        errx(EXIT_REFUSED, "%s", error.text);
+    return write_all(STDOUT_FILENO, answer.data, answer.size) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+/* The options that run nothing, and so work inside a nested sandbox too. Returns -1 for any other. */
 static int answer_question(char *const options[])
 {
     const char *option = options[0] ?: "";
 
     if (equal(option, "--help") || equal(option, "--version"))
         return fputs(equal(option, "--help") ? usage : "agentsh " VERSION "\n", stdout) < 0;
-    if (!equal(option, "--info"))
+    if (!equal(option, "--info") && !equal(option, "--why"))
         return -1;
     if (options[1] && (!equal(options[1], "--json") || options[2]))
-        errx(2, "--info takes only --json");
+        errx(2, "%s takes only --json", option);
+    if (equal(option, "--why"))
+        return print_refusals(options[1] != NULL);
     return print_file(options[1] ? SANDBOX_INFO_JSON : SANDBOX_INFO, STDOUT_FILENO);
 }
 

@@ -1,0 +1,11 @@
+/* For [audit] programs: the keeper's end of the hooks in recorder/hooks.bpf.c. */
+#pragma once
+
+#include "keeper/sessions.h"
+
+/* Has all that starts in the session's sandbox recorded. Returns WAITING while the hooks are being loaded. */
+int recording_begin(struct session *session, int pidfd, struct error *error);
+/* For a sandbox in which no process is left. */
+void recording_end(struct sandbox *sandbox);
+/* Logs all that has started until now, and counts what the kernel couldn't pass on. */
+void recording_catch_up(void);
