@@ -44,6 +44,10 @@ _agentctl() {
             return
         elif [[ $previous == --use ]]; then
             words=$("$program" presets | cut -d ' ' -f 1)
+        elif [[ $previous == --event ]]; then
+            words=$("$program" log --help | sed -n 's/^  //p')
+        elif [[ $previous == --session ]]; then
+            words=$("$program" status --json 2>/dev/null | grep -oE '"session":"[0-9a-f]+' | cut -d '"' -f 4)
         elif [[ $command == presets && $current != -* ]]; then
             ((COMP_CWORD > 2)) || words=add
         elif [[ $usage == *"[$previous "[A-Z]* ]]; then

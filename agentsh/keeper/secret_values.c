@@ -72,14 +72,15 @@ int secret_values_note(const struct kept_plan *plan)
     return r;
 }
 
+/* Whatever its case, since a host's name is logged in small letters. */
 static void mark_value(const char *text, size_t length, const char *value, bool may_be_cut, bool *hidden)
 {
     const size_t size = strlen(value);
 
     for (size_t at = 0; at < length; at++) {
         const size_t shared = MIN(size, length - at);
-        if (text[at] == *value && (shared == size || (may_be_cut && shared >= CUT_END_MIN)) &&
-            memcmp(text + at, value, shared) == 0)
+        if ((shared == size || (may_be_cut && shared >= CUT_END_MIN)) &&
+            strncasecmp(text + at, value, shared) == 0)
             memset(hidden + at, true, shared);
     }
 }

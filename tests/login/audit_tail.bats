@@ -38,6 +38,15 @@ assert_reads_little() {
     assert_reads_little 'agentctl why bot'
 }
 
+# bats test_tags=unsanitized
+@test "log, watch and summary read only as far back as --since" {
+    assert_reads_little 'agentctl log --since 1h'
+    assert_reads_little 'agentctl log bot --since 1h --event limit -n 5'
+    assert_reads_little 'agentctl watch bot | true'
+    assert_reads_little 'agentctl summary bot --since 1h'
+    assert_equal "$(agentctl log --since 1h --json | cksum)" "$(tail -n 300 "$LOG" | cksum)"
+}
+
 @test "reading from the end misses no record" {
     for count in 0 1 5 399 400 401 2500 50000; do
         assert_equal "$(agentctl log --json -n "$count" | cksum)" "$(tail -n "$count" "$LOG" | cksum)"

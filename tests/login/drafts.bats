@@ -104,6 +104,36 @@ setup() {
     assert_matches 'in /workspace/drafts/shop-[0-9a-f]+/src'
 }
 
+@test "on a terminal, or with --summary, a run ends with a short summary" {
+    run on_terminal -- runuser -u alice -- agentdraft run bot -- sh -c 'keyctl show; exit 3'
+    assert_status 3
+    assert_matches 'Ended     exit status 3 after'
+    assert_line 'Refused   syscall keyctl'
+    assert_matches 'More      sudo agentctl summary bot --session [0-9a-f]{8}'
+
+    run --separate-stderr agentdraft run bot@buildbox --summary -- sh -c 'echo out; exit 4'
+    assert_status 4
+    assert_equal "${lines[0]}" out
+    [[ $stderr == *'exit status 4 after '*'run on buildbox: sudo agentctl summary bot' ]]
+
+    mv /etc/sudoers.d/agentsh-bot+alice /root/rule
+    agentctl sudoers alice bot >/etc/sudoers.d/agentsh-bot+alice
+    run agentdraft run bot --summary -- true
+    mv /root/rule /etc/sudoers.d/agentsh-bot+alice
+    assert_success
+    assert_contains 'to see what it did, run: sudo agentctl summary bot'
+}
+
+@test "while it waits to sum up, a run passes on a signal and leaves the draft free" {
+    setpriv --reuid alice --regid alice --init-groups --reset-env agentdraft run bot@buildbox --summary -- \
+        sh -c 'echo work >made; echo ready; exec sleep 1000' >"$BATS_TEST_TMPDIR/said" 2>&1 3>&- &
+    wait_until grep -q ready "$BATS_TEST_TMPDIR/said"
+    agentdraft diff bot@buildbox | grep made
+    kill -TERM $!
+    wait $! || true
+    grep 'to see what it did' "$BATS_TEST_TMPDIR/said"
+}
+
 @test "a second run keeps the agent's work and build outputs, and brings in the person's edits and commits" {
     bot 'mkdir build; echo cached >build/out; sed -i s/^1$/agent/ src/cart'
     alice 'sed -i s/^20$/person/ src/cart; git rm -q notes; git commit -qam second; echo fresh >fresh'

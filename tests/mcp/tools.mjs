@@ -33,8 +33,8 @@ export const scenarios = {
   async catalogue(session) {
     const { client, tools, ok, refused, call, sh } = session;
     const hinted = (hint) => tools.filter((tool) => tool.annotations[hint]).map((tool) => tool.name);
-    assert.deepEqual(tools.map((tool) => tool.name), [...FILE_TOOLS, "run_command"]);
-    assert.deepEqual(hinted("readOnlyHint"), ["read_file", "list_directory", "search", "sandbox_info"]);
+    assert.deepEqual(tools.map((tool) => tool.name), [...FILE_TOOLS, "run_command", "recent_refusals"]);
+    assert.deepEqual(hinted("readOnlyHint"), ["read_file", "list_directory", "search", "sandbox_info", "recent_refusals"]);
     assert.deepEqual(hinted("destructiveHint"), ["write_file", "edit_file", "move", "delete", "run_command"]);
     await client.ping();
     await useFileTools(session);
@@ -273,7 +273,7 @@ export const scenarios = {
   },
 
   async no_subprocesses(session) {
-    assert.deepEqual(session.tools.map((tool) => tool.name), FILE_TOOLS);
+    assert.deepEqual(session.tools.map((tool) => tool.name), [...FILE_TOOLS, "recent_refusals"]);
     await assert.rejects(session.call("run_command", { command: "true" }), { code: -32602 });
     await useFileTools(session);
   },

@@ -13,6 +13,7 @@ int command_explain(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_log(int argc, char **argv);
+void print_log_help(FILE *stream);
 int command_ps(int argc, char **argv);
 int command_watch(int argc, char **argv);
 int command_summary(int argc, char **argv);

@@ -1,6 +1,7 @@
 #include "ctl/report/log_query.h"
 
 #include "ctl/common/display.h"
+#include "ctl/common/subcommands.h"
 #include "policy/values.h"
 
 #include <sys/param.h>
@@ -56,6 +57,14 @@ int log_query_since(struct log_query *query, const char *text, struct error *err
     return r;
 }
 
+void print_log_help(FILE *stream)
+{
+    fputs("\nTIME is like 1h, or 2026-03-02T09:14 in UTC. EVENTS are any of these, with commas between:\n",
+          stream);
+    FOR_EACH (name, event_names)
+        fprintf(stream, "  %s\n", *name);
+}
+
 static int add_event(struct log_query *query, const char *name, struct error *error)
 {
     struct suggestion suggestion = {.word = name};
@@ -70,7 +79,7 @@ static int add_event(struct log_query *query, const char *name, struct error *er
     if (suggestion.best)
         return fail(error, EINVAL, "--event: unknown event \"%s\"; did you mean \"%s\"?", name,
                     suggestion.best);
-    return fail(error, EINVAL, "--event: unknown event \"%s\"; agentctl(8) lists them", name);
+    return fail(error, EINVAL, "--event: unknown event \"%s\"; agentctl log --help lists them", name);
 }
 
 int log_query_parse(struct log_query *query, const char *since, const char *session,
