@@ -6,7 +6,7 @@
 #include "keeper/cgroup.h"
 #include "keeper/exec_rules.h"
 #include "keeper/limits.h"
-#include "keeper/recording.h"
+#include "keeper/program_feed.h"
 #include "keeper/secret_values.h"
 #include "keeper/sessions.h"
 #include "keeper/start_directory.h"
@@ -199,7 +199,7 @@ static int advance(struct waiter *waiter, struct error *error)
         return r;
 
     const bool records_programs = session->plan->sealed->records_programs;
-    r = records_programs ? recording_begin(session, waiter->pidfd, error) : 0;
+    r = records_programs ? program_feed_begin(session, waiter->pidfd, error) : 0;
     if (r < 0)
         return r;
 

@@ -154,14 +154,14 @@ static void on_exec(struct watch *watch)
         on_judged(watch, -EIO, NULL);
 }
 
-void exec_on_child_event(pid_t pid, int status)
+void exec_on_child_event(pid_t pid, int status, const struct rusage *used)
 {
     struct watch *watch = find(pid);
     const int event = status >> 16;
 
     if (!WIFSTOPPED(status)) {
         if (watch && watch->session)
-            outcome_on_exit(watch->session, pid, status);
+            outcome_on_exit(watch->session, pid, status, used);
         if (watch)
             forget(watch);
     } else if (event == PTRACE_EVENT_EXEC) {
@@ -179,4 +179,15 @@ void exec_on_child_event(pid_t pid, int status)
             outcome_on_child_signal(watch->session, pid);
         resume(PTRACE_CONT, pid, WSTOPSIG(status));
     }
+}
+
+void exec_catch_up(const struct session *session)
+{
+    const pid_t followed[] = {session->outcome.fork, session->pid};
+    struct rusage used;
+    int status = 0;
+
+    FOR_EACH (pid, followed)
+        if (find(*pid) && wait4(*pid, &status, WNOHANG | __WALL, &used) > 0)
+            exec_on_child_event(*pid, status, &used);
 }

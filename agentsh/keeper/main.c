@@ -9,7 +9,7 @@
 #include "keeper/cgroup.h"
 #include "keeper/exec_rules.h"
 #include "keeper/limits.h"
-#include "keeper/recording.h"
+#include "keeper/program_feed.h"
 #include "keeper/reloads.h"
 #include "keeper/status.h"
 #include "keeper/unlock.h"
@@ -140,10 +140,11 @@ static void on_connection(int listener, short what, void *data)
 
 static void reap_children(void)
 {
+    struct rusage used;
     int status = 0;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
+    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG | __WALL, &used)) > 0;)
         if (WIFSTOPPED(status) || !helpers_on_exit(pid, status))
-            exec_on_child_event(pid, status);
+            exec_on_child_event(pid, status, &used);
 }
 
 static void on_signal(int number, short what, void *data)
@@ -166,7 +167,7 @@ static void on_tick(int fd, short what, void *data)
     sessions_check_programs();
     limits_check();
     limits_take_back();
-    recording_catch_up();
+    program_feed_catch_up();
     audit_report_dropped();
     review_soon();
     timer_set(tick_timer, TICK_MS);
@@ -192,7 +193,7 @@ static int serve(struct error *error)
     if (event_base_dispatch(events) < 0)
         abort(); /* which ends every sandbox */
 
-    recording_catch_up();
+    program_feed_catch_up();
     audit_report_dropped();
     audit_save_budgets(KEEPER_LOCK);
     return 0;

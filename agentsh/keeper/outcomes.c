@@ -8,9 +8,9 @@
 
 enum telling {
     TELLS_NOTHING,
-    TELLS_BY_OWN_EXIT,    /* the login program exits as its command did */
-    TELLS_AS_PARENT,      /* it is the command's parent */
-    TELLS_AS_GRANDPARENT, /* a fork of it is the parent of each command, and that is always agentsh */
+    TELLS_BY_OWN_EXIT,  /* the login program exits as its command did */
+    TELLS_AS_PARENT,    /* it is the command's parent */
+    TELLS_THROUGH_FORK, /* a fork of it is the parent of each command, and that is always agentsh */
 };
 
 static enum telling telling_of(const struct session *session)
@@ -21,7 +21,7 @@ static enum telling telling_of(const struct session *session)
     } ways[] = {
         {"su", TELLS_BY_OWN_EXIT},     {"su-l", TELLS_BY_OWN_EXIT},    {"sudo", TELLS_BY_OWN_EXIT},
         {"sudo-i", TELLS_BY_OWN_EXIT}, {"runuser", TELLS_BY_OWN_EXIT}, {"runuser-l", TELLS_BY_OWN_EXIT},
-        {"cron", TELLS_AS_PARENT},     {"login", TELLS_AS_PARENT},     {"sshd", TELLS_AS_GRANDPARENT},
+        {"cron", TELLS_AS_PARENT},     {"login", TELLS_AS_PARENT},     {"sshd", TELLS_THROUGH_FORK},
     };
 
     FOR_EACH (way, ways)
@@ -30,25 +30,23 @@ static enum telling telling_of(const struct session *session)
     return TELLS_NOTHING;
 }
 
-static void follow(struct session *session, pid_t witness)
-{
-    session->outcome.witness = witness;
-    exec_follow(session, witness);
-}
-
 void outcome_note_admission(struct session *session)
 {
     if (telling_of(session) == TELLS_AS_PARENT)
-        follow(session, session->pid);
+        exec_follow(session, session->pid);
 }
 
+/* sshd, and sudo on a terminal, run the command from a fork, and don't wait for that. */
 void outcome_note_shell(struct session *session, pid_t shell)
 {
-    if (telling_of(session) != TELLS_AS_GRANDPARENT || session->outcome.witness)
+    const pid_t parent = session->outcome.fork ? 0 : (pid_t)peek_stat(shell, STAT_PARENT);
+    struct executable program;
+
+    if (!parent || parent == session->pid || peek_executable(parent, &program) < 0 ||
+        !same_executable(&program, &session->program))
         return;
-    const pid_t parent = (pid_t)peek_stat(shell, STAT_PARENT);
-    if ((pid_t)peek_stat(parent, STAT_PARENT) == session->pid)
-        follow(session, parent);
+    session->outcome.fork = parent;
+    exec_follow(session, parent);
 }
 
 /* Of the processes that this one has waited for. */
@@ -62,17 +60,20 @@ void outcome_note_closing(struct session *session, uint64_t peak_kib)
 {
     struct outcome *outcome = &session->outcome;
     CLEANUP(bytes_free) struct bytes children = {0};
-
-    outcome->has_usage = peek_children(session->pid, &children) == 0;
-    outcome->cpu_ms = children_cpu_ms(session->pid);
-    /* sshd doesn't wait for its fork. The kernel shows us the time of what that ran, but not the memory. */
+    uint64_t unwaited_ms = 0;
     pid_t child;
+
+    outcome->is_closed = true;
+    peek_children(session->pid, &children); /* none, if it fails */
     for (char *rest = children.data; rest && (child = (pid_t)strtol(rest, &rest, 10)) > 0;)
-        outcome->cpu_ms += children_cpu_ms(child);
-    outcome->peak_bytes = telling_of(session) == TELLS_AS_GRANDPARENT ? 0 : peak_kib * 1024;
+        unwaited_ms += children_cpu_ms(child);
+    outcome->cpu_ms = children_cpu_ms(session->pid) + unwaited_ms;
+    /* Otherwise that figure lacks the command. */
+    if (!outcome->fork && !unwaited_ms && telling_of(session) != TELLS_THROUGH_FORK)
+        outcome->peak_kib = peak_kib;
 
     if (telling_of(session) == TELLS_BY_OWN_EXIT)
-        follow(session, session->pid);
+        exec_follow(session, session->pid);
 }
 
 static void note_end(struct outcome *outcome, bool exited, int number)
@@ -87,9 +88,10 @@ void outcome_on_child_signal(struct session *session, pid_t pid)
     siginfo_t child = {0};
 
     /* An ssh connection may run many commands, and the last counts. cron starts a mailer after its one. */
-    if (pid != session->outcome.witness || telling == TELLS_BY_OWN_EXIT ||
-        (telling == TELLS_AS_PARENT && session->outcome.has_status) ||
-        ptrace(PTRACE_GETSIGINFO, pid, 0, &child) < 0)
+    const bool is_news = telling == TELLS_THROUGH_FORK ? pid == session->outcome.fork
+                                                       : telling == TELLS_AS_PARENT && pid == session->pid &&
+                                                             !session->outcome.has_status;
+    if (!is_news || ptrace(PTRACE_GETSIGINFO, pid, 0, &child) < 0)
         return;
     /* Only the kernel can send these codes. A child of root's is another module's hook. */
     if (child.si_uid &&
@@ -97,27 +99,22 @@ void outcome_on_child_signal(struct session *session, pid_t pid)
         note_end(&session->outcome, child.si_code == CLD_EXITED, child.si_status);
 }
 
-void outcome_on_exit(struct session *session, pid_t pid, int wait_status)
+void outcome_on_exit(struct session *session, pid_t pid, int status, const struct rusage *used)
 {
-    if (pid != session->outcome.witness || telling_of(session) != TELLS_BY_OWN_EXIT)
-        return;
-    note_end(&session->outcome, WIFEXITED(wait_status),
-             WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : WTERMSIG(wait_status));
+    struct outcome *outcome = &session->outcome;
+
+    if (pid == outcome->fork)
+        outcome->peak_kib = (uint64_t)used->ru_maxrss;
+    if (pid == session->pid && outcome->is_closed && telling_of(session) == TELLS_BY_OWN_EXIT)
+        note_end(outcome, WIFEXITED(status), WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
 }
 
-void outcome_put(struct session *session, json_object *record)
+void outcome_put(const struct outcome *outcome, json_object *record)
 {
-    const struct outcome *outcome = &session->outcome;
-    int status = 0;
-
-    /* Its pidfd may have told us of its end before SIGCHLD did. */
-    if (outcome->witness == session->pid && waitpid(session->pid, &status, WNOHANG | __WALL) > 0)
-        exec_on_child_event(session->pid, status);
-
     if (outcome->has_status)
         json_put(record, "exit_status", json_object_new_int(outcome->exit_status));
-    if (outcome->has_usage)
+    if (outcome->is_closed)
         json_put(record, "cpu_milliseconds", json_object_new_uint64(outcome->cpu_ms));
-    if (outcome->peak_bytes)
-        json_put(record, "peak_memory_bytes", json_object_new_uint64(outcome->peak_bytes));
+    if (outcome->is_closed && outcome->peak_kib)
+        json_put(record, "peak_memory_bytes", json_object_new_uint64(outcome->peak_kib * 1024));
 }

@@ -1,7 +1,7 @@
 #include "keeper/sandboxes.h"
 
 #include "keeper/cgroup.h"
-#include "keeper/recording.h"
+#include "keeper/program_feed.h"
 
 #include <syslog.h>
 
@@ -280,7 +280,7 @@ void sandboxes_review(bool wants_spare)
         if (sandbox->state != SANDBOX_GONE || sandbox->logins)
             continue;
         LIST_REMOVE(sandbox, link);
-        recording_end(sandbox);
+        program_feed_end(sandbox);
         volume_leave(&sandbox->volume);
         plan_drop(&sandbox->plan);
         free(sandbox->failure);

@@ -5,7 +5,7 @@
 #include "keeper/exec_rules.h"
 #include "keeper/judge.h"
 #include "keeper/limits.h"
-#include "keeper/recording.h"
+#include "keeper/program_feed.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -120,7 +120,8 @@ static void on_exit_of_login(int fd, short what, void *data)
     event_drop(&session->exit);
     event_drop(&session->timer);
     /* Whoever reads of its end has then read all that came before. */
-    recording_catch_up();
+    exec_catch_up(session);
+    program_feed_catch_up();
     gateway_log_traffic(sandbox->gateway);
     audit_report_dropped();
 
@@ -128,7 +129,7 @@ static void on_exit_of_login(int fd, short what, void *data)
     json_put_text(record, "reason",
                   session->end_reason ?: sandbox->end_reason ?: session->refused ? "refused" : "logout");
     json_put(record, "milliseconds", json_object_new_int64(now_ms() - session->started_ms));
-    outcome_put(session, record);
+    outcome_put(&session->outcome, record);
     audit_write(record, BUDGET_NONE);
 
     LIST_REMOVE(session, link);

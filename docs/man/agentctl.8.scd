@@ -110,9 +110,9 @@ _authorized_keys2_, so adding a key again with *restrict* restricts it.
 Run *add* again to add another key, to let a removed agent back, or to restore
 an agent's group or shell.
 
-*--for* installs the rule that *sudoers* prints, once *visudo*(8) has passed it,
-as _/etc/sudoers.d/agentsh-NAME+USER_. _USER_, or with %_GROUP_ a group, can then
-use *agentdraft*(1). It may be repeated, and earlier rules stay.
+*--for* installs the rule that *sudoers --owner* prints, once *visudo*(8) has passed
+it, as _/etc/sudoers.d/agentsh-NAME+USER_. _USER_, or with %_GROUP_ a group, can then
+use *agentdraft*(1), and see what the agent does. It may be repeated, and earlier rules stay.
 
 It refuses:
 
@@ -282,13 +282,64 @@ A session's POLICY is *older*, or in JSON *outdated* is true, if a login now wou
 get another sandbox. It keeps the old one until it ends, and so does each command
 of an ssh *ControlMaster*. *kill* _PID_ ends one session, and *stop* all.
 
-## log [NAME] [--json] [-n N] [--follow]
+## ps NAME [--json]
+
+Shows the processes of each session as a tree, with age, CPU time and resident
+memory. Each line names the file that the process runs, and then its arguments,
+which it can rewrite. Numbers are the host's, as in the log. What earlier logins
+have left in a shared sandbox comes last.
+
+In JSON, each of _sessions_ is as *status* gives it, with _processes_: _pid_,
+_parent_, _depth_, _state_, _milliseconds_, _cpu_milliseconds_, _memory_bytes_,
+_program_ and _arguments_. The entry for what was left has only _processes_.
+
+## watch NAME [--json] [--since TIME] [--session ID] [--event EVENTS]
+
+Prints a line for each record of the agent's as it is written, until it is
+interrupted. A refusal is marked REFUSED, and followed by what would allow it, as
+*why* works that out. *--since* begins in the past; the options are those of *log*.
+With *--json* it prints the records, and a refusal has a _remedy_.
+
+Times are local. On a terminal the agent's text is cut to the width, and refusals
+are in colour unless *NO_COLOR* is set.
+
+## summary NAME [--json] [--brief] [--since TIME] [--session ID] [--pid PID]
+
+Sums up a session on one screen: how long it took, how it ended, its commands,
+programs and MCP calls, its hosts and service calls with their bytes, what was
+refused, the limits that struck, and how many records were dropped.
+
+It is the newest session, or the newest whose id begins with _ID_, or whose login
+program was process _PID_. With *--since* it is all that the agent has done since
+then. *--brief* is the short form with which *agentdraft run* ends.
+
+Limits, drops and a shared sandbox's traffic belong to the account, and count for
+each session that was open. The bytes of an open session are up to a minute old.
+
+The JSON is not cut. It has a session's _start_ and _end_ records; the totals
+_sessions_, _recorded_sessions_ (those with *[audit] programs*), _milliseconds_,
+_cpu_milliseconds_ and _peak_memory_bytes_; and the lists _endings_, _commands_,
+_programs_, _tools_, _hosts_, _services_, _refusals_, _limits_ and _dropped_, in
+which each entry has a _count_.
+
+## log [NAME] [--json] [-n N] [--follow] [--since TIME] [--session ID] [--event EVENTS]
 
 Prints the audit log, oldest record first, with its rotated and compressed files.
 _docs/audit.md_ describes the records. *-n* keeps the last _N_. *--follow*, or
 *-f*, prints the last 10 and then each new one, across rotations. A line that is
 cut short or is no record is skipped, with a warning. *-n* and *--follow* read an
 uncompressed file from its end.
+
+*--since* _TIME_
+	Keeps the records of the last _TIME_, such as *1h*, or those from a time in UTC
+	on, such as *2026-03-02T09:14*. It reads little more than that part of the log.
+
+*--session* _ID_
+	Keeps those of the sessions whose ids begin with _ID_.
+
+*--event* _EVENTS_
+	Keeps those events, such as *program,network*. It may be repeated, and
+	*agentctl log --help* lists the names.
 
 Control characters are printed as \\u001b and the like. So, without *--json*, are
 characters that are invisible or reorder text, and outside a UTF-8 locale all but
@@ -364,17 +415,20 @@ takes a key. A change applies from the next request.
 	Deletes the account's own key. *remove* keeps these keys, so delete them before
 	another agent gets the name.
 
-## sudoers USER AGENT
+## sudoers USER AGENT [--owner]
 
 Prints a rule that lets _USER_, or with %_GROUP_ a group, run *agentsh*(1) as
-_AGENT_ without a password, and nothing else. *add --for* installs it, or by
-hand:
+_AGENT_ without a password, and nothing else. To install it by hand:
 
 ```
 agentctl sudoers alice bot > /etc/sudoers.d/agentsh-bot
 chmod 440 /etc/sudoers.d/agentsh-bot
 sudo -u bot agentsh -c 'make test'
 ```
+
+With *--owner*, and from *add --for*, the rule also allows *status*, *ps*, *watch*,
+*summary*, *log*, *why* and *explain* for that agent alone. Its name must come first,
+as in *sudo agentctl log bot -n 5*. None of these changes anything, or starts a pager.
 
 ## stop NAME
 

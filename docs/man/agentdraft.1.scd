@@ -34,7 +34,7 @@ A project has one draft for each agent and name. Every command but *list* takes
 
 ## run AGENT [-- COMMAND...]
 
-Makes the draft, or merges your newer edits into it, and then becomes a login
+Makes the draft, or merges your newer edits into it, and then starts a login
 that runs _COMMAND_, or a shell, in the draft's copy of the current directory.
 An edit that conflicts with the agent's is named, and left for *apply* to meet.
 
@@ -59,6 +59,11 @@ The draft has your files as they are on disk, tracked or not, the history of
 	Makes a draft whose history begins with the lent files.
 
 All three last as long as the draft. The first two may be repeated.
+
+*--summary*
+	Ends with a few lines on what the agent did, from *agentctl summary --brief*, on
+	standard error. That is the default if standard error is a terminal. For an agent
+	on another machine they give only the status, the time and that command.
 
 ## diff AGENT [PATH...]
 

@@ -8,6 +8,7 @@ agentsh - the login shell of a sandboxed agent account
 
 *agentsh* [*-l*] [*-c* _COMMAND_] [_ARGUMENT_...]++
 *agentsh --info* [*--json*]++
+*agentsh --why* [*--json*]++
 *agentsh --mcp*
 
 # DESCRIPTION
@@ -37,6 +38,12 @@ terminal. *cd* and *exit* are built in.
 	Prints what this sandbox may write, read and reach, and its limits. The JSON
 	has _account_, _workspace_, _grants_, _network_, _commands_, _subprocesses_,
 	_nested_, _linger_seconds_ and _limits_, in which null is no limit.
+
+*--why* [*--json*]
+	Prints what was refused to this account in the last hour, at most the latest 20
+	kinds, each with the line that an administrator would add. It is the output of
+	*agentctl why*, without failed logins and unlocks. No list of *commands* has to
+	allow it.
 
 *--mcp*
 	Serves file and command tools over the Model Context Protocol, on standard

@@ -290,6 +290,7 @@ passed), and what these lists add, up to 96 KiB in all.
 *secret* = _NAME_=_FILE_
 	The value is the contents of _FILE_, less the final line break. Only root may
 	be able to read it. The value appears in no log, argument or *explain* output.
+	Where the agent puts it in a command, the audit log has *[secret]* instead.
 	The agent holds it: for the key of an HTTP API, use a service.
 
 # [limits]
@@ -341,6 +342,14 @@ sandbox, with its processes and its files in memory, and gets a new one.
 An open login keeps the policy and the secrets that it began with, and an ssh
 *ControlMaster* is one login for as long as it lives. *agentctl status* marks
 those whose policy has changed.
+
+# [audit]
+
+*programs* = *yes* | *no*
+	With *yes*, the audit log gets a record of every program that starts in the
+	sandbox, by any way in: its file, arguments, directory, parent and session, as
+	the kernel reports them. The default is *no*. It needs Linux 6.1 with BTF and BPF
+	tracing, as Debian's kernels have; a host without them refuses the login.
 
 # SEE ALSO
 

@@ -127,7 +127,9 @@ afresh. Elsewhere, a login program with more filters than PID 1 is refused unles
 the keeper is already running.
 
 With *[shell] commands* the keeper traces the login program, so *strace*(1)
-can't.
+can't. To learn how the command ends, it also traces login, cron, the fork of sshd
+or sudo that starts *agentsh*(1), and the last moments of su, runuser and sudo. If
+another tracer has one of those, the log only lacks the exit status.
 
 A login that waits for a grant's filesystem, a directory service or its volume is
 refused within 15 seconds, and told what it waited for. Other sessions go on.

@@ -11,6 +11,13 @@ LOG = "/var/log/agentsh/audit.jsonl"
 HOUR_OF_RECORDS = 20_000
 
 
+def print_budget_use() -> None:
+    with open(LOG) as log:
+        sizes = [(len(line), "/cc1" in line) for line in log if '"event":"program"' in line]
+    each = sum(size for size, _ in sizes) // sum(compiles for _, compiles in sizes)
+    print(f"  {each:,} bytes of records for each C file, so the budget's burst holds {(64 << 20) // each:,}")
+
+
 def recording() -> None:
     """Both sides are sandboxes, so that only the key differs."""
     lent = ("type = tmpfs", "[filesystem]", "read = /var/tmp/sources")
@@ -26,6 +33,7 @@ def recording() -> None:
                               "ours": lambda: timed_ms("seen", "/workspace", work)}, max(ROUNDS // 2, 3))
         if at_most:
             compare(title, "a sandbox without it", figures, at_most=at_most)
+            print_budget_use()
         else:
             heading(title)
             row("a sandbox without it", figures["peer"])

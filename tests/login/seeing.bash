@@ -60,6 +60,7 @@ assert_ends_known() {
 held = bytes(range(256)) * (40 << 12)
 while time.process_time() < 0.1: pass"; exit 7'
         assert_equal "$way $(last_end '[.exit_status, .cpu_milliseconds >= 80] | @sh')" "$way 7 true"
-        [[ $way == ssh ]] || assert_equal "$(last_end '.peak_memory_bytes > 40 * 1048576')" true
+        # sshd can end before the fork that knows the peak, and then there is none.
+        assert_equal "$(last_end "(.peak_memory_bytes // (select(\"$way\" == \"ssh\") | infinite)) > 40 * 1048576")" true
     done
 }

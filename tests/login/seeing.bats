@@ -67,6 +67,12 @@ call_tools() {
         run via "$way" bot 'kill -KILL $$'
         assert_equal "$(last_end .exit_status)" 137
     done
+    knows_peak() {
+        "$@" 'python3 -c "bytes(range(256)) * (40 << 12)"'
+        [[ $(last_end '.peak_memory_bytes > 40 * 1048576 and .exit_status == 0') == true ]]
+    }
+    wait_until knows_peak via ssh bot
+    wait_until knows_peak on_terminal -- sudo -u bot agentsh -c
     run on_terminal expect '\$ $' send 'exit 3' -- login -f bot
     assert_equal "$(last_end .exit_status)" 3
 
@@ -84,7 +90,7 @@ call_tools() {
 
 @test "nothing that the agent runs is traced, and a login without a command has no exit status" {
     for way in "${WAYS_IN[@]}"; do
-        run via "$way" bot 'grep TracerPid /proc/$$/status'
+        run via "$way" bot 'agentsh -c true; grep TracerPid /proc/$$/status; :'
         assert_output $'TracerPid:\t0'
     done
     ssh -W localhost:9 bot@localhost </dev/null || true
@@ -140,6 +146,7 @@ print(flush=True); time.sleep(1004)" >ready & until test -s ready; do sleep 0.05
     via su bot ': before'
     wait_until all_ended
     watch_into "$BATS_TEST_TMPDIR/seen"
+    assert_equal "$(ps -o user= -p "$watcher")" _agentsh
     via su other ': foreign'
     hold_session su bot "/usr/bin/true $HOSTILE; keyctl show; curl -s https://www.site.test; curl -s https://no.site.test || true"
     wait_until grep -q 'run     /usr/bin/cat' "$BATS_TEST_TMPDIR/seen"
@@ -188,6 +195,7 @@ print(flush=True); time.sleep(1004)" >ready & until test -s ready; do sleep 0.05
     assert_matches 'www.site.test:443: 1 connection, [0-9]+[BK] out, 3.0M in'
     assert_matches 'www.site.test:80: 1 connection, [0-9]+B out, 3.0M in'
     assert_matches 'Services  api: 2 calls, 3.0M out, [0-9]+[BK] in'
+    refute_contains api.site.test:443
     assert_contains 'network no.site.test:443'
     assert_contains 'request GET api.site.test/v2/x'
     assert_line 'Limits    memory'

@@ -109,15 +109,19 @@ static void count_request(struct activity *activity, json_object *record)
     json_put(activity->service_of_host, host, json_object_get(service));
 }
 
-/* A service's host carries nothing but that service's requests. */
-static void count_traffic(struct activity *activity, json_object *record)
+static void add_bytes(json_object *row, json_object *from)
 {
-    AUTO_FREE char *host = row_key(TABLE_HOSTS, record);
-    json_object *row =
-        json_object_object_get(activity->service_of_host, host) ?: count_in(activity, TABLE_HOSTS, record, 0);
+    add_to(row, "sent_bytes", member_number(from, "sent_bytes"));
+    add_to(row, "received_bytes", member_number(from, "received_bytes"));
+}
 
-    add_to(row, "sent_bytes", member_number(record, "sent_bytes"));
-    add_to(row, "received_bytes", member_number(record, "received_bytes"));
+/* A service's host carries nothing but that service's requests. */
+static void move_hosts_to_services(struct activity *activity)
+{
+    json_object_object_foreach (activity->service_of_host, host, service) {
+        add_bytes(service, json_object_object_get(activity->tables[TABLE_HOSTS], host));
+        json_object_object_del(activity->tables[TABLE_HOSTS], host);
+    }
 }
 
 /* Limits, drops and a shared sandbox's gateway are the account's. They count for each session that was open.
@@ -157,7 +161,7 @@ static void count_record(json_object *record, void *data)
     else if (equal(event, "request") && member_flag(record, "allowed"))
         count_request(activity, record);
     else if (equal(event, "traffic"))
-        count_traffic(activity, record);
+        add_bytes(count_in(activity, TABLE_HOSTS, record, 0), record);
 
     if (equal(event, "limit") || equal(event, "dropped"))
         count_in(activity, equal(event, "limit") ? TABLE_LIMITS : TABLE_DROPPED, record,
@@ -231,7 +235,10 @@ int activity_sum(const struct log_query *query, json_object *start, json_object 
         return r;
 
     r = log_query_read(&counting, &files, error);
-    if (r == 0)
-        *out = report_of(&activity, query, start);
-    return r;
+    if (r < 0)
+        return r;
+
+    move_hosts_to_services(&activity);
+    *out = report_of(&activity, query, start);
+    return 0;
 }

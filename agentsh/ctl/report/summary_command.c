@@ -1,10 +1,10 @@
 /* agentctl summary. */
-#include "ctl/accounts/agents.h"
 #include "ctl/common/cli.h"
 #include "ctl/common/display.h"
 #include "ctl/common/subcommands.h"
 #include "ctl/report/activity.h"
 #include "ctl/report/activity_text.h"
+#include "ctl/report/reading_rights.h"
 #include "policy/values.h"
 
 #include <inttypes.h>
@@ -23,11 +23,7 @@ static int summarize(const struct log_query *query, uint64_t pid, json_object **
 {
     AUTO_JSON json_object *start = NULL;
 
-    int r = require_root(error);
-    if (r < 0)
-        return r;
-
-    r = require_agent(query->account, error);
+    int r = begin_report(query->account, error);
     if (r < 0)
         return r;
 

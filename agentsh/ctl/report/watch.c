@@ -1,12 +1,12 @@
 /* agentctl watch. */
 #include "base/deadline.h"
-#include "ctl/accounts/agents.h"
 #include "ctl/common/cli.h"
 #include "ctl/common/display.h"
 #include "ctl/common/line_text.h"
 #include "ctl/common/subcommands.h"
 #include "ctl/report/event_lines.h"
 #include "ctl/report/log_query.h"
+#include "ctl/report/reading_rights.h"
 #include "ctl/report/remedies.h"
 
 #include <sys/param.h>
@@ -117,11 +117,7 @@ static int watch(struct watching *watching, struct error *error)
     CLEANUP(audit_files_free) struct audit_files files = {0};
     const char *name = watching->query.account;
 
-    int r = require_root(error);
-    if (r < 0)
-        return r;
-
-    r = require_agent(name, error);
+    int r = begin_report(name, error);
     if (r < 0)
         return r;
 

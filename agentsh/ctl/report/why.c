@@ -1,8 +1,9 @@
 /* agentctl why. */
-#include "ctl/accounts/agents.h"
+#include "base/paths.h"
 #include "ctl/common/cli.h"
 #include "ctl/common/display.h"
 #include "ctl/common/subcommands.h"
+#include "ctl/report/reading_rights.h"
 #include "ctl/report/refusals.h"
 
 #define DEFAULT_PERIOD "24h"
@@ -23,16 +24,6 @@ static void print_report(json_object *report, const char *period)
         refusal_print(group);
 }
 
-static int inquire(const struct log_query *query, json_object **report, struct error *error)
-{
-    int r = require_root(error);
-    if (r < 0)
-        return r;
-
-    r = require_agent(query->account, error);
-    return r < 0 ? r : refusals_report(query, report, error);
-}
-
 int command_why(int argc, char **argv)
 {
     struct log_query query = {.account = ""};
@@ -49,7 +40,9 @@ int command_why(int argc, char **argv)
     if (log_query_since(&query, period, &error) < 0)
         return usage_error("--since: %s", error.text);
 
-    const int r = inquire(&query, &report, &error);
+    int r = begin_report(query.account, &error);
+    if (r == 0)
+        r = refusals_report(&query, &report, &error);
     if (r == 0 && json)
         print_json(report);
     else if (r == 0)

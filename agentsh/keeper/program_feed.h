@@ -4,8 +4,8 @@
 #include "keeper/sessions.h"
 
 /* Has all that starts in the session's sandbox recorded. Returns WAITING while the hooks are being loaded. */
-int recording_begin(struct session *session, int pidfd, struct error *error);
+int program_feed_begin(struct session *session, int pidfd, struct error *error);
 /* For a sandbox in which no process is left. */
-void recording_end(struct sandbox *sandbox);
+void program_feed_end(struct sandbox *sandbox);
 /* Logs all that has started until now, and counts what the kernel couldn't pass on. */
-void recording_catch_up(void);
+void program_feed_catch_up(void);

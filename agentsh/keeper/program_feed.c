@@ -1,4 +1,4 @@
-#include "keeper/recording.h"
+#include "keeper/program_feed.h"
 
 #include "base/deadline.h"
 #include "keeper/audit.h"
@@ -71,7 +71,7 @@ static void count_lost(void)
     known = without_room + hook.recursion_misses;
 }
 
-void recording_catch_up(void)
+void program_feed_catch_up(void)
 {
     if (!ring.data)
         return;
@@ -131,7 +131,7 @@ static int name_namespace(enum bpf_cmd command, int namespace)
     return use_map(command, RECORDER_SANDBOXES, &inode, command == BPF_MAP_DELETE_ELEM ? NULL : &inode);
 }
 
-int recording_begin(struct session *session, int pidfd, struct error *error)
+int program_feed_begin(struct session *session, int pidfd, struct error *error)
 {
     const uint64_t mark = strtoull(session->id, NULL, 16);
     struct sandbox *sandbox = session->sandbox;
@@ -150,7 +150,7 @@ int recording_begin(struct session *session, int pidfd, struct error *error)
     return r < 0 ? fail_with(error, r, "[audit] programs can't be recorded for this login") : 0;
 }
 
-void recording_end(struct sandbox *sandbox)
+void program_feed_end(struct sandbox *sandbox)
 {
     if (sandbox->recorded >= 0)
         name_namespace(BPF_MAP_DELETE_ELEM, sandbox->recorded);
