@@ -57,15 +57,12 @@ static void on_events(int fd, short what, void *data)
 static void count_lost(void)
 {
     static uint64_t known;
-    static union bpf_attr ask;
     struct bpf_prog_info hook = {0};
     uint64_t without_room = 0;
+    union bpf_attr ask = {.info = {(uint32_t)fds[RECORDER_EXEC_HOOK], sizeof(hook), (uintptr_t)&hook}};
 
-    ask.info.bpf_fd = (uint32_t)fds[RECORDER_EXEC_HOOK];
-    ask.info.info_len = sizeof(hook);
-    ask.info.info = (uintptr_t)&hook;
     if (use_map(BPF_MAP_LOOKUP_ELEM, RECORDER_LOST, &(uint32_t){0}, &without_room) < 0 ||
-        syscall(SYS_bpf, BPF_OBJ_GET_INFO_BY_FD, &ask, sizeof(ask)) < 0)
+        syscall(SYS_bpf, BPF_OBJ_GET_INFO_BY_FD, &ask, sizeof(ask.info)) < 0)
         return; /* both only grow, so the next look makes up for it */
     audit_count_dropped(BUDGET_PROGRAMS, without_room + hook.recursion_misses - known);
     known = without_room + hook.recursion_misses;
