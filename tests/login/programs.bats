@@ -106,15 +106,13 @@ PYTHON
         for ((i = 0; i < 1100; i++)); do /usr/bin/true rush "$padding"; done; echo' <&"$go" >&"$done" 3>&- &
     read -r -u "$done"
     keeper=$(keeper_of bot)
-    # Its watchdog would wake it.
-    while kill -STOP "$keeper"; do sleep 0.01; done 3>&- &
+    # PTRACE_SEIZE and PTRACE_INTERRUPT, since its watchdog would undo a SIGSTOP.
+    python3 -c "import ctypes, time; [ctypes.CDLL(None).ptrace(how, $keeper, 0, 0) for how in (0x4206, 0x4207)]; time.sleep(250)" 3>&- &
     stopper=$!
-    wait_until grep -q 'State:.T' "/proc/$keeper/status"
+    wait_until grep -q 'tracing stop' "/proc/$keeper/status"
     echo >&"$go"
     read -r -u "$done"
     kill "$stopper"
-    wait "$stopper" || true
-    kill -CONT "$keeper"
 
     read -r kept dropped <<<"$(accounted_for rush)"
     assert_equal $((kept + dropped)) 1100
