@@ -90,8 +90,12 @@ call_tools() {
 
 @test "nothing that the agent runs is traced, and a login without a command has no exit status" {
     for way in "${WAYS_IN[@]}"; do
-        run via "$way" bot 'agentsh -c true; grep TracerPid /proc/$$/status; :'
+        hold_session "$way" bot 'agentsh -c true'
+        wait_until pgrep -u bot -x cat
+        # From the host, since a tracer outside the sandbox has no number inside.
+        run grep TracerPid "/proc/$(pgrep -u bot -x cat)/status"
         assert_output $'TracerPid:\t0'
+        release_sessions
     done
     ssh -W localhost:9 bot@localhost </dev/null || true
     assert_equal "$(last_end 'has("exit_status")')" false
