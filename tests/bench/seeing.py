@@ -1,21 +1,42 @@
 """What recording every program costs, and reading the last hour of a large log."""
 import json
 import os
+import pathlib
 import time
 from collections.abc import Iterator
 
-from harness import ROUNDS, heading, interleave, make_agent, row, run_ms, shell, verdict
+from harness import ROUNDS, heading, hold_session, interleave, make_agent, row, run_ms, shell, verdict
 from work import compare, timed_ms
 
+LABELS = {"unseen": "without [audit] programs", "seen": "with it"}
 LOG = "/var/log/agentsh/audit.jsonl"
 HOUR_OF_RECORDS = 20_000
 
 
-def print_budget_use() -> None:
-    with open(LOG) as log:
-        sizes = [(len(line), "/cc1" in line) for line in log if '"event":"program"' in line]
-    each = sum(size for size, _ in sizes) // sum(compiles for _, compiles in sizes)
-    print(f"  {each:,} bytes of records for each C file, so the budget's burst holds {(64 << 20) // each:,}")
+def keeper_ms(name: str) -> float:
+    keeper = json.loads(shell(f"agentctl status {name} --json"))["accounts"][0]["keeper_pid"]
+    return int(pathlib.Path(f"/proc/{keeper}/schedstat").read_text().split()[0]) / 1e6
+
+
+def logged(name: str, event: str) -> list[str]:
+    return shell(f"agentctl log {name} --json --event {event}").splitlines()
+
+
+def compile_in_parallel(rounds: int) -> None:
+    """The keepers' own time shows the cost even where the machine is too noisy for the clock."""
+    work = (f"ls /var/tmp/sources/base/{{text,files,words,process,walk,message,peek,account}}.c | xargs -P{2 * os.cpu_count()} "
+            "-n1 cc -O2 -D_GNU_SOURCE -DPREFIX='\"\"' -I/var/tmp/sources -c")
+    before = keeper_ms("seen") - keeper_ms("unseen")
+    figures = interleave({"peer": lambda: timed_ms("unseen", "/workspace", work),
+                          "ours": lambda: timed_ms("seen", "/workspace", work)}, rounds)
+    added_ms = keeper_ms("seen") - keeper_ms("unseen") - before
+    compare("A parallel compile, with [audit] programs", "a sandbox without it", figures, at_most=1.03)
+
+    compile_ms = sum(json.loads(line)["cpu_milliseconds"] for line in logged("seen", "session_end"))
+    programs = logged("seen", "program")
+    each = sum(map(len, programs)) // sum('/cc1"' in line for line in programs)
+    print(f"  The keeper takes {added_ms / len(programs):.2f} ms a program: {added_ms / compile_ms:.2%} of the compile's CPU time")
+    print(f"  A C file makes {each:,} bytes of records, so the budget's burst holds {(64 << 20) // each:,}")
 
 
 def recording() -> None:
@@ -24,25 +45,19 @@ def recording() -> None:
     shell("cp -r /src/agentsh /var/tmp/sources; chmod -R a+rX /var/tmp/sources")
     make_agent("unseen", *lent)
     make_agent("seen", *lent, "[audit]", "programs = yes")
-    jobs = {"A parallel compile, with [audit] programs":
-            (f"ls /var/tmp/sources/base/*.c | xargs -P{2 * os.cpu_count()} -n1 "
-             "cc -O2 -D_GNU_SOURCE -DPREFIX='\"\"' -I/var/tmp/sources -c", 1.03),
-            "1,000 starts of true, with [audit] programs": ("for i in {1..1000}; do /usr/bin/true; done", None)}
-    for title, (work, at_most) in jobs.items():
-        figures = interleave({"peer": lambda: timed_ms("unseen", "/workspace", work),
-                              "ours": lambda: timed_ms("seen", "/workspace", work)}, max(ROUNDS // 2, 3))
-        if at_most:
-            compare(title, "a sandbox without it", figures, at_most=at_most)
-            print_budget_use()
-        else:
-            heading(title)
-            row("a sandbox without it", figures["peer"])
-            row("agentsh", figures["ours"])
 
-    logins = {name: lambda name=name: run_ms(["runuser", "-u", name, "--", "true"]) for name in ("unseen", "seen")}
+    with hold_session("unseen"), hold_session("seen"):
+        compile_in_parallel(max(ROUNDS // 2, 3))
+        starts = "for i in {1..500}; do /usr/bin/true; done"
+        heading("500 starts of true")
+        for name, figure in interleave({name: lambda name=name: timed_ms(name, "/workspace", starts)
+                                        for name in LABELS}, max(ROUNDS // 5, 3)).items():
+            row(LABELS[name], figure)
+
+    logins = {name: lambda name=name: run_ms(["runuser", "-u", name, "--", "true"]) for name in LABELS}
     heading("A login that starts the account's keeper")
     for name, figure in interleave(logins, max(ROUNDS // 5, 3), settle=0.2).items():
-        row("with [audit] programs" if name == "seen" else "without", figure)
+        row(LABELS[name], figure)
 
 
 def records(count: int, when: float) -> Iterator[str]:
