@@ -8,12 +8,13 @@ import cluster
 import drafts
 import gateway
 import logins
+import seeing
 import work
 from harness import ROUNDS, make_agent, shell
 
 PARTS = {"logins": logins.added_time, "ordinary": logins.ordinary_login, "load": logins.under_load,
          "programs": work.programs, "storage": work.storage, "proxy": gateway.tunnels, "services": gateway.services,
-         "drafts": drafts.drafts, "slurm": cluster.jobs}
+         "drafts": drafts.drafts, "recording": seeing.recording, "log": seeing.last_hour, "slurm": cluster.jobs}
 
 if socket.gethostname() != "testhost":
     sys.exit("The benchmark changes accounts and PAM files; run it with make bench.")
