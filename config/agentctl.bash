@@ -8,6 +8,13 @@ _agentctl_agents() {
     echo "${members//,/ }"
 }
 
+_agentctl_snapshots() {
+    local file
+    for file in "/var/lib/agentsh/$1.snapshots"/*.luks; do
+        [[ ! -e $file ]] || basename "$file" .luks
+    done
+}
+
 _agentctl_has_actions() {
     [[ ${COMP_WORDS[1]} =~ ^(volume|secret)$ ]]
 }
@@ -46,13 +53,16 @@ _agentctl() {
             words=$("$program" presets | cut -d ' ' -f 1)
         elif [[ $command == presets && $current != -* ]]; then
             ((COMP_CWORD > 2)) || words=add
+        elif [[ $previous == --snapshot || ($usage == *'NAME SNAPSHOT'* && $position == 1 && $current != -*) ]]; then
+            words=$(_agentctl_snapshots "${COMP_WORDS[3]}")
         elif [[ $usage == *"[$previous "[A-Z]* ]]; then
             words=''
         elif [[ $current == -* ]]; then
             words="$(grep -oE -- '\[--?[a-z-]+' <<<"$usage" | tr -d '[') --help"
         elif [[ $position == 0 && $command =~ ^(add|sudoers)$ ]]; then
             words=$(compgen -u)
-        elif [[ ($position == 0 && $usage == *NAME*) || ($position == 1 && $command == sudoers) ]]; then
+        elif [[ ($position == 0 && $usage == *NAME*) ||
+            ($position == 1 && ($command == sudoers || $usage == *'NAME TO '*)) ]]; then
             words=$(_agentctl_agents)
         fi
     fi

@@ -5,6 +5,10 @@
 #include "base/walk.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#define ZFS_MAGIC 0x2fc12fc1
 
 void bytes_free(struct bytes *bytes)
 {
@@ -54,6 +58,21 @@ int write_all(int fd, const void *data, size_t size)
         done += (size_t)count;
     }
     return 0;
+}
+
+bool is_on_local_filesystem(int fd)
+{
+    static const unsigned long local[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,  BTRFS_SUPER_MAGIC,
+                                          TMPFS_MAGIC,      F2FS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC,
+                                          SQUASHFS_MAGIC,   ZFS_MAGIC,        EROFS_SUPER_MAGIC_V1};
+    struct statfs filesystem = {0};
+
+    if (fstatfs(fd, &filesystem) < 0)
+        return false;
+    FOR_EACH (magic, local)
+        if ((unsigned long)filesystem.f_type == *magic)
+            return true;
+    return false;
 }
 
 int make_directory(const char *path, mode_t mode)

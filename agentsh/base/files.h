@@ -27,6 +27,9 @@ int make_directory(const char *path, mode_t mode);
 int write_setting_in(const char *directory, const char *file, const char *text);
 int write_setting_at(int directory, const char *path, const char *text);
 
+/* On one where this kernel sees every change, and waits for no server. */
+bool is_on_local_filesystem(int fd);
+
 enum trust {
     ROOT_WRITES, /* only root can change the file, or any directory above it */
     ROOT_READS,  /* and only root can read it */

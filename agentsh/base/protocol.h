@@ -35,6 +35,13 @@ enum message_type {
     MESSAGE_VOLUME_OPEN = 50, /* keeper to volume; struct volume_spec */
     MESSAGE_VOLUME_READY =
         51, /* volume to keeper; struct volume_ready; fds: the mount, the server's pidfd if any */
+    MESSAGE_VOLUME_IMAGE = 52, /* volume to keeper, after that; struct volume_image */
+    /* agentctl to keeper, and back with struct volume_loan, or MESSAGE_DONE if the volume isn't open */
+    MESSAGE_VOLUME_LEND = 53,
+    /* Then agentctl sends these, or MESSAGE_DONE to show that it is alive. Each gets an answer. */
+    MESSAGE_VOLUME_FLUSH = 54,
+    MESSAGE_VOLUME_PAUSE = 55,
+    MESSAGE_VOLUME_RESUME = 56,
 
     MESSAGE_TERMINAL = 60, /* module to relay; fd: the private terminal's master. MESSAGE_DONE starts it */
 
@@ -150,6 +157,12 @@ enum volume_backend {
     BACKEND_FUSE
 };
 
+enum reclaim_mode {
+    RECLAIM_AUTO, /* unless the image's whole size has been reserved */
+    RECLAIM_YES,
+    RECLAIM_NO
+};
+
 struct volume_spec {
     char account[ACCOUNT_NAME_MAX + 1];
     uint32_t uid, gid;
@@ -163,4 +176,15 @@ struct volume_spec {
 struct volume_ready {
     char device[64]; /* holds the ext4; stays valid while the mount's fd is open */
     enum volume_backend backend;
+};
+
+struct volume_image {
+    uint64_t device, inode; /* 0 for an ephemeral one, which has no name */
+    uint64_t data_offset;   /* where the filesystem starts */
+    uint32_t is_local, is_reserved;
+};
+
+struct volume_loan {
+    struct volume_ready ready;
+    struct volume_image image;
 };

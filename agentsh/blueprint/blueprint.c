@@ -105,6 +105,7 @@ static void seal_limits(const struct plan *plan, struct sealed_plan *out)
     out->logins = by_volumes ? seal_limit(plan, "volumes", plan->limits.volumes, out)
                              : seal_limit(plan, "sessions", plan->limits.sessions, out);
     out->hold = plan->scratch.hold;
+    out->reclaim = plan->scratch.reclaim;
     out->linger = plan->session.linger;
     out->time = plan->limits.time;
 }

@@ -114,4 +114,5 @@ void limits_check(void)
     if (in_force && now.refused_forks > known.refused_forks)
         announce(CONTROL_PIDS, now.refused_forks - known.refused_forks, "a process or thread couldn't start");
     known = now;
+    fullness_check();
 }

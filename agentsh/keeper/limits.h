@@ -16,5 +16,5 @@ void limits_take_back(void);
 
 /* Whether a login program could start its command. */
 bool limits_let_fork(void);
-/* Reports any limit that has struck since the last call. */
+/* Reports any limit that has struck since the last call, and any workspace that has filled. */
 void limits_check(void);

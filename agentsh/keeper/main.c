@@ -9,6 +9,7 @@
 #include "keeper/cgroup.h"
 #include "keeper/exec_rules.h"
 #include "keeper/limits.h"
+#include "keeper/loans.h"
 #include "keeper/reloads.h"
 #include "keeper/status.h"
 #include "keeper/unlock.h"
@@ -88,6 +89,7 @@ static void stop(void)
     LIST_FOREACH (sandbox, &sandboxes, link)
         sandbox_end(sandbox, "stopped");
     volumes_interrupt();
+    loans_recall();
 }
 
 static void on_request(int fd, short what, void *data)
@@ -110,6 +112,8 @@ static void on_request(int fd, short what, void *data)
         status_begin(take_fd(&socket));
     } else if (request.type == MESSAGE_RELOAD) {
         reload_begin(take_fd(&socket));
+    } else if (request.type == MESSAGE_VOLUME_LEND) {
+        loan_begin(take_fd(&socket), stopping);
     } else {
         message_send_text(socket, MESSAGE_REFUSED,
                           "the running keeper is of another version; run agentctl stop");

@@ -1,6 +1,7 @@
 /* A session lasts exactly as long as its login program. */
 #pragma once
 
+#include "keeper/fullness.h"
 #include "keeper/login_program.h"
 #include "keeper/notices.h"
 #include "keeper/sandboxes.h"
@@ -20,6 +21,7 @@ struct session {
     struct event *exit; /* NULL once it has ended, while its processes linger and need their filter served */
     struct event *channel, *listener, *timer, *throttle;
     struct outlets outlets;
+    enum trouble trouble; /* what it was last told about its workspace */
 };
 
 /* Those whose login program is running. */

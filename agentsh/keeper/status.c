@@ -7,7 +7,6 @@
 #include "keeper/sessions.h"
 
 #include <sys/mman.h>
-#include <sys/statvfs.h>
 
 #define PLAN_MS 500
 
@@ -24,14 +23,11 @@ static LIST_HEAD(, inquiry) inquiries;
 static void put_volume(json_object *status, const struct volume *volume)
 {
     json_object *entry = json_put(status, "volume", json_object_new_object());
-    struct statvfs space;
+    struct usage usage;
 
     json_put_text(entry, "backend", volume->ready.backend == BACKEND_FUSE ? "fuse" : "dm-crypt");
-    if (fstatvfs(volume->mount, &space) == 0) {
-        json_put(entry, "used_bytes",
-                 json_object_new_uint64((space.f_blocks - space.f_bfree) * space.f_frsize));
-        json_put(entry, "free_bytes", json_object_new_uint64(space.f_bavail * space.f_frsize));
-    }
+    if (usage_measure(volume->mount, &usage) == 0)
+        usage_put(entry, &usage);
 }
 
 /* `present` is NULL if a login would be refused now, or if that isn't `known` yet. */

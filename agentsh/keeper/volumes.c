@@ -39,6 +39,7 @@ static void change(struct volume *volume, enum volume_event event)
     } else if (volume->state == VOLUME_CLOSING) {
         /* The last close writes everything back. The server then leaves, with the key. */
         resume_server(volume);
+        upkeep_end(volume);
         helper_close(&volume->mount, (struct job){0}, &volume->closer);
     } else if (volume->state == VOLUME_CLOSED && volume->was_opened) {
         audit_volume("lock", volume);
@@ -66,6 +67,11 @@ static void on_server_exit(int fd, short what, void *data)
 static void on_opened(void *owner, struct message *answer)
 {
     struct volume *volume = owner;
+    if (answer->type == MESSAGE_VOLUME_IMAGE && answer->size == sizeof(volume->image) &&
+        volume->state == VOLUME_OPEN) {
+        volume->image = *(const struct volume_image *)answer->body;
+        upkeep_begin(volume);
+    }
     if (answer->type != MESSAGE_VOLUME_READY || answer->size != sizeof(volume->ready) || !answer->fd_count ||
         volume->state != VOLUME_OPENING)
         return;
@@ -147,9 +153,11 @@ void volume_leave(struct volume **volume)
 void volumes_review(bool held)
 {
     LIST_FOREACH_SAFELY (volume, &volumes) {
-        if (!volume->users && (!held || volume->ephemeral || volume->state == VOLUME_BROKEN))
+        const bool unwanted =
+            !volume->users && (!held || volume->ephemeral || volume->state == VOLUME_BROKEN);
+        if (!upkeep_review(volume, unwanted) && unwanted)
             change(volume, ON_UNWANTED);
-        if (!volume->opener && !volume->closer && !volume->server)
+        if (!volume->opener && !volume->closer && !volume->server && !volume->upkeep.helper)
             change(volume, ON_QUIET);
         if (volume->state == VOLUME_CLOSED) {
             LIST_REMOVE(volume, link);

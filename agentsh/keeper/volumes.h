@@ -5,6 +5,7 @@
 #include "base/protocol.h"
 #include "keeper/helpers.h"
 #include "keeper/states.h"
+#include "keeper/upkeep.h"
 
 struct volume {
     LIST_ENTRY(volume) link;
@@ -13,10 +14,18 @@ struct volume {
     bool ephemeral, was_opened;
     int mount;
     struct volume_ready ready;
+    struct volume_image image; /* all 0 until the opener has said */
+    struct upkeep upkeep;
     struct helper *opener, *closer;
     struct event *server; /* on the user-space server's pidfd */
     struct error failure;
 };
+
+/* The kernel's, such as loop3. Only for one that has been opened. */
+static inline const char *volume_device_name(const struct volume *volume)
+{
+    return volume->ready.device + strlen("/dev/");
+}
 
 /* The account's own volume while it is opening or open, and otherwise NULL. */
 struct volume *volume_lasting(void);

@@ -5,11 +5,8 @@
 #include "base/walk.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
 
 #define INPUTS_MAX 1024
-#define ZFS_MAGIC 0x2fc12fc1
 
 struct notes {
     struct sealed_plan *plan;
@@ -18,22 +15,6 @@ struct notes {
     struct sealed_input inputs[INPUTS_MAX];
     size_t count;
 };
-
-/* Where this kernel sees every change. */
-static bool is_local(int fd)
-{
-    static const unsigned long local[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,  BTRFS_SUPER_MAGIC,
-                                          TMPFS_MAGIC,      F2FS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC,
-                                          SQUASHFS_MAGIC,   ZFS_MAGIC,        EROFS_SUPER_MAGIC_V1};
-    struct statfs filesystem = {0};
-
-    if (fstatfs(fd, &filesystem) < 0)
-        return false;
-    FOR_EACH (magic, local)
-        if ((unsigned long)filesystem.f_type == *magic)
-            return true;
-    return false;
-}
 
 static bool is_noted(const struct notes *notes, const struct stat *file, bool with_contents)
 {
@@ -60,7 +41,7 @@ static int note_step(const struct walk_step *step, void *data, struct error *err
     AUTO_FREE char *directory = path_of_fd(step->directory);
     if (!directory || notes->count == INPUTS_MAX)
         return -ESTALE;
-    notes->telling &= is_local(step->directory);
+    notes->telling &= is_on_local_filesystem(step->directory);
 
     AUTO_FREE char *path = text_format("%s/%s", directory, step->entry ? step->name : "");
     notes->inputs[notes->count++] = sealed_input_of(sealed_add_text(notes->plan, path), file, with_contents);
@@ -113,7 +94,7 @@ bool inputs_note(struct sealed_plan *plan, time_t began)
     FOR_EACH_SEALED (const text_at, path, plan, plan->consulted) {
         CLEANUP(trail_free) struct trail trail = {0};
         AUTO_CLOSE int fd = walk_path(sealed_text(plan, *path), note_step, &notes, &trail, &ignored);
-        notes.telling &= fd >= 0 ? is_local(fd) : fd == -ENOENT;
+        notes.telling &= fd >= 0 ? is_on_local_filesystem(fd) : fd == -ENOENT;
     }
     plan->inputs = sealed_add(plan, notes.inputs, notes.count, sizeof(*notes.inputs));
     return notes.telling;

@@ -57,6 +57,8 @@ const struct policy_key policy_keys[] = {
     {KEY(scratch, key, TYPE_CHOICE), CHOICES("file", "command", "client")},
     {KEY(scratch, backend, TYPE_CHOICE), CHOICES("auto", "dm-crypt", "fuse")},
     {KEY(scratch, hold, TYPE_DURATION), .derive = derive_hold},
+    {KEY(scratch, reclaim, TYPE_CHOICE), CHOICES("auto", "yes", "no"), .yes = "yes", .no = "no",
+     .default_value = "auto"},
     {KEY(scratch, command, TYPE_TEXT), .expands_account = true, .check = check_key_command, .optional = true,
      NEEDS(scratch.key, KEY_COMMAND, "key = command")},
     {KEY(scratch, path, TYPE_TEXT), .expands_account = true, .check = normalize_path, .optional = true,

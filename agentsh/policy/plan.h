@@ -79,6 +79,7 @@ struct plan {
         enum key_source key;
         enum volume_backend backend;
         uint64_t hold;
+        enum reclaim_mode reclaim;
         const char *command;
         const char *path;
     } scratch;

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 
 /* Raise it with any change to this file. A keeper runs the planner and init that it started with. */
-#define SEALED_VERSION 3
+#define SEALED_VERSION 4
 #define SEALED_SIZE_MAX (128U << 20)
 
 typedef uint32_t text_at; /* 0 for none */
@@ -57,6 +57,7 @@ struct sealed_plan {
     text_at identity; /* logins whose plans agree in this and in `rules` may share a sandbox */
     text_at settings; /* the policy's part of that, for agentctl reload to compare */
     struct volume_spec volume;
+    enum reclaim_mode reclaim;
     uint64_t hold, linger, time; /* in seconds */
     struct sealed_limit limits[CONTROLLER_COUNT], logins;
 

@@ -19,6 +19,7 @@ int device_open(const struct luks *luks, struct key *volume_key, enum volume_bac
         return fail(error, ENOTSUP, "backend = dm-crypt, but this kernel has no dm-crypt; use auto or fuse");
 
     out->image = luks->image;
+    out->offset = luks->offset;
     out->size = luks->size;
     out->backend = device_backend(wanted);
     if (out->backend == BACKEND_DM_CRYPT)

@@ -9,7 +9,7 @@
 struct device {
     struct block_device block;
     const struct image *image;
-    uint64_t size;
+    uint64_t offset, size; /* of its data in the image */
     enum volume_backend backend;
     pid_t server; /* our child, if positive */
 };

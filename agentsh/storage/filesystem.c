@@ -2,7 +2,9 @@
 
 #include "base/deadline.h"
 #include "base/process.h"
+#include "storage/inheritance.h"
 #include "storage/tool.h"
+#include "storage/usage.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -18,8 +20,7 @@
 
 #define MKFS_PATIENCE_MS 20000
 #define LOGIN_CHECK_MS 10000 /* less than a login waits */
-#define REPAIR_PATIENCE_MS (24L * 3600 * 1000)
-#define FSCK_CORRECTED 3 /* statuses up to this one leave a sound filesystem */
+#define FSCK_CORRECTED 3     /* statuses up to this one leave a sound filesystem */
 
 /* From the kernel's Documentation/filesystems/ext4/super.rst. */
 enum {
@@ -150,9 +151,11 @@ static int hand_over(int mount, const struct volume_spec *spec)
     return 0;
 }
 
-static int mount_for_account(const struct device *device, const struct volume_spec *spec, struct error *error)
+static int mount_for_account(const struct device *device, const struct volume_spec *spec, int64_t patience,
+                             struct error *error)
 {
     struct superblock superblock;
+    struct usage usage;
 
     int r = read_superblock(device, &superblock, error);
     if (r < 0)
@@ -162,6 +165,13 @@ static int mount_for_account(const struct device *device, const struct volume_sp
     if (r < 0)
         return fail(error, -r, "can't mount the filesystem in %s: %s; run agentctl volume check %s",
                     device->image->path.text, strerror(-r), spec->account);
+
+    r = inheritance_settle(mount, spec, now_ms() + patience, error);
+    if (r < 0)
+        return r;
+
+    if (usage_measure(mount, &usage) == 0)
+        usage_note(device->image->fd, &usage);
     return take_fd(&mount);
 }
 
@@ -175,6 +185,7 @@ int filesystem_create(const struct device *device, const struct volume_spec *spe
                                 "-qF",
                                 "-text4",
                                 "-b4096",
+                                "-i4096", /* an inode for each block, so that small files fit */
                                 "-m0",
                                 "-eremount-ro",
                                 "-Ometadata_csum",
@@ -195,7 +206,7 @@ int filesystem_create(const struct device *device, const struct volume_spec *spe
         return fail(error, EIO, "can't make a filesystem in %s (is the disk full?): %s",
                     device->image->path.text, spoke ? said : MKFS " failed");
     }
-    return mount_for_account(device, spec, error);
+    return mount_for_account(device, spec, LOGIN_CHECK_MS, error);
 }
 
 /* A long check is left running: killed at every login, it would never finish. */
@@ -235,7 +246,7 @@ int filesystem_mount(const struct device *device, const struct volume_spec *spec
             return r;
     }
 
-    return mount_for_account(device, spec, error);
+    return mount_for_account(device, spec, LOGIN_CHECK_MS, error);
 }
 
 int filesystem_check(const struct device *device, const struct volume_spec *spec, bool repair_anything,
@@ -264,14 +275,19 @@ int filesystem_check(const struct device *device, const struct volume_spec *spec
             "volume check %s --repair",
             spec->account);
 
-    AUTO_CLOSE int mount = mount_for_account(device, spec, error);
+    AUTO_CLOSE int mount = mount_for_account(device, spec, REPAIR_PATIENCE_MS, error);
     return mount < 0 ? mount : 0;
 }
 
-int filesystem_grow(const struct device *device, struct error *error)
+int filesystem_grow(const struct device *device, const struct volume_spec *spec, struct error *error)
 {
     /* -f: the caller has just checked it, which resize2fs can't tell once it has been mounted since. */
     const int r =
         run_for_administrator((const char *const[]){RESIZE, "-fp", TOOL_DEVICE, NULL}, device, error);
-    return r > 0 ? fail(error, EIO, RESIZE " failed with status %d", r) : r;
+    if (r != 0)
+        return r > 0 ? fail(error, EIO, RESIZE " failed with status %d", r) : r;
+
+    /* That shows that it still mounts, and notes how much room it has now. */
+    AUTO_CLOSE int mount = mount_for_account(device, spec, REPAIR_PATIENCE_MS, error);
+    return mount < 0 ? mount : 0;
 }

@@ -5,6 +5,7 @@
 
 #define SUPERBLOCK_OFFSET 1024
 #define SUPERBLOCK_SIZE 1024
+#define REPAIR_PATIENCE_MS (24L * 3600 * 1000) /* for what an administrator waits for */
 
 struct superblock {
     uint64_t size; /* in bytes */
@@ -27,4 +28,4 @@ int filesystem_mount(const struct device *device, const struct volume_spec *spec
 /* For agentctl: these show the tools' progress, and take as long as they need. */
 int filesystem_check(const struct device *device, const struct volume_spec *spec, bool repair_anything,
                      struct error *error);
-int filesystem_grow(const struct device *device, struct error *error);
+int filesystem_grow(const struct device *device, const struct volume_spec *spec, struct error *error);

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "storage/dmcrypt.h"
+#include "storage/freeze.h"
 #include "storage/loop_device.h"
 
 #include <fcntl.h>
@@ -11,6 +12,32 @@
 
 #define RETRY_US 1000
 #define SWEEP_EVERY 200 /* retries */
+
+void image_sweep(const char *account)
+{
+    dmcrypt_sweep(account);
+    freeze_sweep(account, false);
+}
+
+int image_bar_logins(const char *account, struct error *error)
+{
+    return lock_run_file(gate_path(account), LOCK_EX, error);
+}
+
+int image_await_gate(const char *account, struct error *error)
+{
+    const int64_t deadline = now_ms() + LOGIN_WAITS;
+
+    AUTO_CLOSE int gate = open(gate_path(account).text, O_RDONLY | O_CLOEXEC);
+    if (gate < 0)
+        return errno == ENOENT ? 0 : fail_errno(error, "can't open %s", gate_path(account).text);
+    while (flock(gate, LOCK_SH | LOCK_NB) < 0) {
+        if (now_ms() >= deadline)
+            return fail(error, EBUSY, "%s's volume is being rolled back; try again", account);
+        usleep(RETRY_US);
+    }
+    return 0;
+}
 
 int image_lock(int fd, const char *account, const char *name, enum patience patience, struct error *error)
 {
@@ -24,7 +51,7 @@ int image_lock(int fd, const char *account, const char *name, enum patience pati
                         "%s is in use, by a login or by agentctl volume; wait, or run agentctl stop %s", name,
                         account);
         if (tries % SWEEP_EVERY == 0)
-            dmcrypt_sweep(account);
+            image_sweep(account);
         usleep(RETRY_US);
     }
     /* cryptsetup and losetup hold no lock while they have an image attached. */

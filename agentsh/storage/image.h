@@ -24,6 +24,7 @@ struct image {
 
 /* Milliseconds to wait for a volume that is closing, or that agentctl is working on. */
 enum patience {
+    A_MOMENT = 50,
     ADMIN_WAITS = 3000,
     LOGIN_WAITS = 10000,
 };
@@ -34,6 +35,13 @@ int image_open(const char *account, enum patience patience, struct image *out, s
 int image_open_path(const char *account, struct path path, struct image *out, struct error *error);
 /* Waits for the lock of an open file, which `name` describes. */
 int image_lock(int fd, const char *account, const char *name, enum patience patience, struct error *error);
+
+/* Clears what a killed program left behind, and what would hold the account's image for good. */
+void image_sweep(const char *account);
+
+/* Returns an fd. Until that is closed, no login gets past image_await_gate(). */
+int image_bar_logins(const char *account, struct error *error);
+int image_await_gate(const char *account, struct error *error);
 
 /* The account's draft, locked and empty. */
 int image_open_draft(const char *account, struct image *out, struct error *error);

@@ -5,7 +5,6 @@
 
 #include <sys/stat.h>
 
-#define SECTOR_SIZE 4096U
 #define METADATA_SIZE 16384UL
 
 static const struct crypt_pbkdf_type unstretched = {
@@ -56,16 +55,17 @@ static int read_geometry(struct luks *luks, struct error *error)
              crypt_get_cipher_mode(luks->device));
     luks->sector_size = (uint32_t)crypt_get_sector_size(luks->device);
     luks->offset = crypt_get_data_offset(luks->device) * 512;
-    if (length < luks->offset + SECTOR_SIZE || (length - luks->offset) % luks->sector_size)
+    if (length < luks->offset + LUKS_SECTOR_SIZE || (length - luks->offset) % luks->sector_size)
         return fail(error, EUCLEAN, "%s is truncated, at %ju bytes; restore it from a snapshot or a backup",
                     luks->image->path.text, (uintmax_t)length);
     luks->size = length - luks->offset;
     return 0;
 }
 
-int luks_format(const struct image *image, struct luks *out, struct key *volume_key, struct error *error)
+int luks_format(const struct image *image, uint32_t sector_size, struct luks *out, struct key *volume_key,
+                struct error *error)
 {
-    struct crypt_params_luks2 parameters = {.pbkdf = &unstretched, .sector_size = SECTOR_SIZE};
+    struct crypt_params_luks2 parameters = {.pbkdf = &unstretched, .sector_size = sector_size};
 
     int r = key_generate(volume_key, error);
     if (r < 0)

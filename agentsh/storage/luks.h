@@ -8,6 +8,7 @@
 #include <libcryptsetup.h>
 
 #define LUKS_HEADER_SIZE (2U << 20) /* of our own images: eight keyslots */
+#define LUKS_SECTOR_SIZE 4096U      /* of our own images, and the largest */
 
 struct luks {
     struct crypt_device *device;
@@ -20,7 +21,8 @@ struct luks {
 #define AUTO_LUKS CLEANUP(luks_free)
 
 /* Writes a header without keyslots to an empty image, under a new volume key. */
-int luks_format(const struct image *image, struct luks *out, struct key *volume_key, struct error *error);
+int luks_format(const struct image *image, uint32_t sector_size, struct luks *out, struct key *volume_key,
+                struct error *error);
 /* Refuses a damaged header, and by name any feature that a back end might misread. */
 int luks_load(const struct image *image, struct luks *out, struct error *error);
 void luks_free(struct luks *luks);

@@ -53,5 +53,10 @@ int main(void)
         .fds = {volume.mount, volume.server},
         .fd_count = volume.server < 0 ? 1 : 2,
     };
-    return message_send(HELPER_CHANNEL, &answer) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    if (message_send(HELPER_CHANNEL, &answer) < 0)
+        return EXIT_FAILURE;
+    /* A keeper of 0.1.0 has heard all that it wants. */
+    message_send(HELPER_CHANNEL,
+                 &(struct message){MESSAGE_VOLUME_IMAGE, &volume.image, sizeof(volume.image)});
+    return EXIT_SUCCESS;
 }

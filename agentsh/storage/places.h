@@ -20,12 +20,20 @@ struct path snapshots_path(const char *account);
 struct path snapshot_path(const char *account, const char *name);
 struct path key_path(const char *account);
 struct path key_draft_path(const char *account);
+/* These are locks, and last one boot. See freeze.h, image_bar_logins() and agentctl volume clone. */
+struct path freeze_note_path(const char *account);
+struct path gate_path(const char *account);
+struct path clone_queue_path(const char *account);
 /* Reopens exactly the file that `fd` has. */
 struct path fd_path(int fd);
 
 /* The names of the account's snapshots, sorted. */
 int snapshot_names(const char *account, struct strings *out, struct error *error);
+/* The accounts that have an image, whether or not they still exist. */
+int image_accounts(struct strings *out, struct error *error);
 
 /* Syncs the file, renames it with renameat2's `flags`, and syncs the new name. */
 int rename_durably(int fd, const char *from, const char *to, unsigned flags);
+/* Makes the file if need be, and returns an fd that holds flock's `operation` on it. */
+int lock_run_file(struct path path, int operation, struct error *error);
 int remove_if_present(const char *path, struct error *error);

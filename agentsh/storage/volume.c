@@ -1,7 +1,9 @@
 #include "storage/volume.h"
 
 #include "base/deadline.h"
+#include "base/files.h"
 #include "storage/filesystem.h"
+#include "storage/usage.h"
 
 #include <fcntl.h>
 #include <sys/pidfd.h>
@@ -63,7 +65,7 @@ static int format(const struct volume_spec *spec, const struct image *image, con
     if (r < 0)
         return r;
 
-    r = luks_format(image, &luks, &volume_key, error);
+    r = luks_format(image, LUKS_SECTOR_SIZE, &luks, &volume_key, error);
     if (r < 0)
         return r;
 
@@ -238,9 +240,12 @@ static int mount_stored(const struct volume_spec *spec, int client_key, struct i
     AUTO_WIPE struct key volume_key = {0};
     AUTO_LUKS struct luks luks = {0};
 
-    int r = spec->key == KEY_CLIENT
-                ? unlock_with_client_key(spec, client_key, image, &luks, &volume_key, error)
-                : unlock_with_host_key(spec, image, &luks, &volume_key, error);
+    int r = image_await_gate(spec->account, error);
+    if (r < 0)
+        return r;
+
+    r = spec->key == KEY_CLIENT ? unlock_with_client_key(spec, client_key, image, &luks, &volume_key, error)
+                                : unlock_with_host_key(spec, image, &luks, &volume_key, error);
     if (r < 0)
         return r;
 
@@ -262,6 +267,20 @@ static int mount_ephemeral(const struct volume_spec *spec, struct image *image, 
     return r < 0 ? r : format(spec, image, NULL, device, error);
 }
 
+static struct volume_image describe_image(const struct volume_spec *spec, const struct device *device)
+{
+    struct volume_image image = {.data_offset = device->offset,
+                                 .is_local = is_on_local_filesystem(device->image->fd)};
+    struct stat status;
+
+    if (spec->type == SCRATCH_LUKS && fstat(device->image->fd, &status) == 0) {
+        image.device = status.st_dev;
+        image.inode = status.st_ino;
+        image.is_reserved = image_is_reserved(&status);
+    }
+    return image;
+}
+
 int volume_open(const struct volume_spec *spec, int client_key, struct open_volume *out, struct error *error)
 {
     AUTO_IMAGE struct image image = NO_IMAGE;
@@ -278,6 +297,7 @@ int volume_open(const struct volume_spec *spec, int client_key, struct open_volu
 
     *out = (struct open_volume){.ready.backend = device.backend, .mount = take_fd(&mount), .server = server};
     snprintf(out->ready.device, sizeof(out->ready.device), "%s", device.block.path);
+    out->image = describe_image(spec, &device);
     device.server = 0;
     return 0;
 }

@@ -28,6 +28,7 @@ int volume_destroy(const char *account, struct error *error);
 
 struct open_volume {
     struct volume_ready ready;
+    struct volume_image image;
     int mount;  /* detached; with it and its copies go the devices, the server and the key */
     int server; /* a pidfd, or -1 with dm-crypt */
 };
@@ -35,7 +36,7 @@ struct open_volume {
 /* Unlocks, checks and mounts the volume. With key = client, it reads the key from `client_key`. */
 int volume_open(const struct volume_spec *spec, int client_key, struct open_volume *out, struct error *error);
 
-/* The steps of making a volume, for `agentctl volume adopt`. */
+/* The steps of making a volume, for `agentctl volume adopt` and `clone`. */
 struct image;
 struct key;
 

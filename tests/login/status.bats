@@ -88,6 +88,10 @@ completions() {
     assert_equal "$(completions volume rot)" rotate-key
     assert_equal "$(completions volume grow i)" idle
     assert_equal "$(completions volume grow bot --k)" --key
+    assert_equal "$(completions volume rollback bot before --s)" --stop
+    assert_equal "$(completions volume clone bot i)" idle
+    agentctl volume snapshot bot before
+    assert_equal "$(completions volume rollback bot b) $(completions volume clone bot new --snapshot '')" 'before before'
     assert_equal "$(completions sudoers root b)" bot
     assert_equal "$(completions add new --ssh-key "$SSH_KEY.")" "$SSH_KEY.pub"
     assert_equal "$(completions stop bot '')" ''

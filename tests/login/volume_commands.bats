@@ -4,8 +4,6 @@
 load helpers
 load volume
 
-SNAPSHOTS=/var/lib/agentsh/bot.snapshots
-
 setup_file() {
     make_agent bot
 }
@@ -27,27 +25,6 @@ teardown() {
 assert_intact() {
     assert_equal "$(as_bot 'cat file')" precious
     wait_locked
-}
-
-info() {
-    agentctl volume info bot --json | jq -r "$1"
-}
-
-# killed_at CALL NTH ARGUMENT...: kills agentctl volume as it makes that system call. Fails if it ended first.
-killed_at() {
-    run strace -o /dev/null -e "trace=$1" -e "inject=$1:signal=KILL:when=$2" agentctl volume "${@:3}"
-    ((status == 137))
-}
-
-# kill_at_each CALL CHECK ARGUMENT...: kills it at the first such call, then at the second, until it finishes.
-kill_at_each() {
-    local nth=1
-    while killed_at "$1" "$nth" "${@:3}"; do
-        "$2"
-        nth=$((nth + 1))
-    done
-    assert_success
-    ((nth > 1)) || fail "agentctl never called $1"
 }
 
 @test "info shows the format, and whether the volume is open" {
@@ -99,7 +76,7 @@ kill_at_each() {
     local action jobs=()
     agentctl volume snapshot bot before
     hold_session runuser bot
-    for action in 'grow bot 64M' 'rotate-key bot' 'add-recovery bot' 'snapshot bot' 'check bot' \
+    for action in 'grow bot 64M' 'rotate-key bot' 'add-recovery bot' 'check bot' \
         'rollback bot before --yes' 'destroy bot --yes'; do
         # shellcheck disable=SC2086 # the action is several words
         agentctl volume $action <<<'a passphrase' 2>>"$BATS_TEST_TMPDIR/refusals" 3>&- &
@@ -108,7 +85,7 @@ kill_at_each() {
     for job in "${jobs[@]}"; do
         refute wait "$job"
     done
-    assert_equal "$(grep -c 'is in use.*agentctl stop bot' "$BATS_TEST_TMPDIR/refusals")" 7
+    assert_equal "$(grep -c 'is in use.*agentctl stop bot' "$BATS_TEST_TMPDIR/refusals")" 6
     release_sessions
     cmp "$KEY" old.key
     assert_intact
@@ -144,7 +121,7 @@ kill_at_each() {
 }
 
 @test "a killed grow leaves the volume as it was" {
-    killed_at sendfile 1 grow bot 64M
+    killed_at pwrite64 1 grow bot 64M
     assert_intact
     kill_at_each wait4 assert_intact grow bot 64M
     assert_equal "$(info .size)" $((64 << 20))
@@ -282,7 +259,7 @@ kill_at_each() {
 }
 
 @test "a killed snapshot, rollback or create leaves nothing half made" {
-    killed_at sendfile 2 snapshot bot before
+    killed_at pwrite64 2 snapshot bot before
     assert_equal "$(info '.snapshots | length')" 0
     agentctl volume snapshot bot before
     kill_at_each fsync assert_intact rollback bot before --yes

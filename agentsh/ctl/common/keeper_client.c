@@ -5,8 +5,7 @@
 #include "base/files.h"
 #include "base/message.h"
 #include "base/protocol.h"
-#include "storage/dmcrypt.h"
-#include "storage/places.h"
+#include "storage/image.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -74,8 +73,7 @@ static int await_release(const char *account, const char *path, bool (*taken_ane
                         "%s is still in use, so %s's volume may be unlocked; end whatever on the host has "
                         "the volume or a file in it open, and try again",
                         path, account);
-        /* A mapping that a killed login left half made would hold the image for good. */
-        dmcrypt_sweep(account);
+        image_sweep(account);
         usleep(RETRY_US);
     }
     return 0;

@@ -13,6 +13,9 @@ void examine_pam(struct doctor *doctor);
 void examine_leftovers(struct doctor *doctor);
 void examine_name(struct doctor *doctor);
 
+/* doctor_disk.c */
+void examine_disk(struct doctor *doctor);
+
 /* doctor_sudo.c */
 void examine_sudo(struct doctor *doctor);
 

@@ -5,6 +5,7 @@
 #include "ctl/common/display.h"
 #include "ctl/common/keeper_client.h"
 #include "ctl/common/subcommands.h"
+#include "ctl/common/volume_figures.h"
 #include "policy/plan.h"
 #include "storage/places.h"
 
@@ -35,7 +36,6 @@ static json_object *describe_volume(const char *name, const struct plan *plan, j
                                         [SCRATCH_EPHEMERAL] = "ephemeral",
                                         [SCRATCH_TMPFS] = "tmpfs",
                                         [SCRATCH_DIRECTORY] = "directory"};
-    static const char *const live[] = {"backend", "used_bytes", "free_bytes"};
     json_object *volume = must(json_object_new_object());
     struct stat image;
     const bool exists = stat(image_path(name).text, &image) == 0;
@@ -51,8 +51,8 @@ static json_object *describe_volume(const char *name, const struct plan *plan, j
                                                               : "missing");
     if (exists)
         json_put(volume, "size_bytes", json_object_new_int64(image.st_size));
-    FOR_EACH (key, live)
-        copy_member(volume, open, *key);
+    copy_member(volume, open, "backend");
+    volume_figures_put(volume, name, open);
     return volume;
 }
 
@@ -100,6 +100,19 @@ static void add_sizes(struct strings *cells, json_object *object, const char *pa
                  member_number(object, whole) ? size : "-");
 }
 
+static void add_volume_figures(struct strings *cells, json_object *volume)
+{
+    const uint64_t inodes = member_number(volume, "used_inodes");
+    AUTO_FREE char *on_host = rounded_size(member_number(volume, "host_bytes"));
+
+    add_sizes(cells, volume, "used_bytes", "size_bytes");
+    if (inodes)
+        strings_addf(cells, "%" PRIu64 "/%" PRIu64, inodes, inodes + member_number(volume, "free_inodes"));
+    else
+        strings_add(cells, "-/-");
+    strings_add(cells, member_number(volume, "host_bytes") ? on_host : "-");
+}
+
 static void add_agent_row(struct strings *cells, json_object *agent)
 {
     json_object *volume = json_object_object_get(agent, "volume");
@@ -112,7 +125,7 @@ static void add_agent_row(struct strings *cells, json_object *agent)
     strings_add(cells, member_text(volume, "type"));
     strings_add(cells, member_text(volume, "state"));
     strings_add(cells, member_text(volume, "backend"));
-    add_sizes(cells, volume, "used_bytes", "size_bytes");
+    add_volume_figures(cells, volume);
 }
 
 static void add_session_row(struct strings *cells, json_object *agent, json_object *session)
@@ -144,8 +157,9 @@ static void print_how_to_end_outdated(json_object *agent)
 
 static void print_tables(json_object *agents)
 {
-    static const char *const agent_titles[] = {"ACCOUNT", "STATE",  "SESSIONS", "PROCESSES", "MEMORY",
-                                               "SCRATCH", "VOLUME", "BACKEND",  "USED"};
+    static const char *const agent_titles[] = {"ACCOUNT", "STATE",   "SESSIONS", "PROCESSES",
+                                               "MEMORY",  "SCRATCH", "VOLUME",   "BACKEND",
+                                               "USED",    "INODES",  "DISK"};
     static const char *const session_titles[] = {"SESSION", "ACCOUNT", "SERVICE", "PID",
                                                  "TIME",    "FROM",    "POLICY"};
     CLEANUP(strings_free) struct strings agent_cells = {0};

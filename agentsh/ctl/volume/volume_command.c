@@ -40,6 +40,8 @@ enum needs {
     POLICY = 1,
     ACCOUNT = 2,
     TYPE_LUKS = 4,
+    ACCOUNT_IF_ANY = 8,
+    TARGET = 16, /* the operand is an account that is to get a volume */
 };
 
 /* An action takes the options that its usage mentions. */
@@ -48,7 +50,7 @@ static const struct action {
     enum needs needs;
     int (*run)(const struct volume_request *request, struct error *error);
 } actions[] = {
-    {"info", "", "[--json]", "Show the image, its keyslots and its snapshots", POLICY, volume_info},
+    {"info", "", "[--json]", "Show how full it is, its keyslots and its snapshots", POLICY, volume_info},
     {"create", "", "", "Make an empty volume for an account that has none", POLICY | ACCOUNT | TYPE_LUKS,
      create},
     {"adopt", "IMAGE", "[--key FILE] [--new-key FILE]", "Take a copy of a LUKS2 image that cryptsetup made",
@@ -60,9 +62,12 @@ static const struct action {
      POLICY, volume_rotate_key},
     {"add-recovery", "", "[--key FILE]", "Add a passphrase, from the terminal or standard input", POLICY,
      volume_add_recovery},
-    {"snapshot", "[SNAPSHOT]", "[--delete]", "Keep an encrypted copy, or delete one", 0, volume_snapshot},
-    {"rollback", "SNAPSHOT", "[--yes] [--key FILE]", "Replace the volume with a snapshot", POLICY,
-     volume_rollback},
+    {"snapshot", "[SNAPSHOT]", "[--delete]", "Keep an encrypted copy, even while it is in use, or delete one",
+     0, volume_snapshot},
+    {"rollback", "SNAPSHOT", "[--stop] [--yes] [--key FILE]",
+     "Replace the volume with a snapshot; --stop ends the sessions first", POLICY, volume_rollback},
+    {"clone", "TO", "[--snapshot SNAPSHOT] [--key FILE] [--new-key FILE]",
+     "Give the account TO a volume of its own, with NAME's files", POLICY | TARGET, volume_clone},
     {"destroy", "", "[--yes]", "Wipe the keyslots, and delete the image, its snapshots and its key", 0,
      destroy},
 };
@@ -91,6 +96,7 @@ static bool parse_request(const struct action *action, int argc, char **argv, co
         {"--json", &request->json},          {"--yes", &request->yes},
         {"--repair", &request->repair},      {"--delete", &request->delete},
         {"--key", NULL, &request->key_file}, {"--new-key", NULL, &request->new_key_file},
+        {"--stop", &request->stop},          {"--snapshot", NULL, &request->snapshot},
     };
     const struct cli_operand operands[] = {
         {"NAME", name},
@@ -118,9 +124,9 @@ static int load_spec(enum needs needs, const char *name, struct volume_spec *spe
         return fail(error, EINVAL, "\"%s\" is not an account's name", name);
     snprintf(spec->account, sizeof(spec->account), "%s", name);
 
-    if (needs & ACCOUNT) {
+    if (needs & (ACCOUNT | ACCOUNT_IF_ANY)) {
         r = account_load(name, &account, error);
-        if (r < 0)
+        if (r < 0 && (r != -ESRCH || (needs & ACCOUNT)))
             return r;
     }
     if (needs & POLICY) {
@@ -145,7 +151,9 @@ static int run_action(const struct action *action, int argc, char **argv)
         print_action(stderr, action);
         return EXIT_USAGE;
     }
-    const int r = load_spec(action->needs, name, &request.spec, &error);
+    int r = load_spec(action->needs, name, &request.spec, &error);
+    if (r == 0 && (action->needs & TARGET))
+        r = load_spec(POLICY | ACCOUNT_IF_ANY | TYPE_LUKS, request.operand, &request.target, &error);
     return exit_status(r < 0 ? r : action->run(&request, &error), &error);
 }
 

@@ -1,5 +1,8 @@
 /* agentctl volume info. It needs no key and takes no lock, so it works during a login. */
+#include "ctl/common/cli.h"
 #include "ctl/common/display.h"
+#include "ctl/common/keeper_client.h"
+#include "ctl/common/volume_figures.h"
 #include "ctl/volume/volume_actions.h"
 #include "policy/values.h"
 #include "storage/device.h"
@@ -31,6 +34,16 @@ static void describe_file(json_object *object, const struct stat *status)
     json_put_text(object, "modified", modified);
 }
 
+static void describe_usage(json_object *info, const char *account)
+{
+    AUTO_JSON json_object *keeper = NULL;
+    struct error error;
+
+    if (sessions_status(account, &keeper, &error) < 0)
+        complain("these figures may be old: %s", error.text);
+    volume_figures_put(info, account, json_object_object_get(keeper, "volume"));
+}
+
 static int describe_image(json_object *info, const char *account, struct error *error)
 {
     AUTO_IMAGE struct image image = {.account = account, .path = image_path(account)};
@@ -52,6 +65,7 @@ static int describe_image(json_object *info, const char *account, struct error *
                       loop_refuse_attached(image.fd, image.path.text, error) != -EBUSY;
     json_put_text(info, "state", idle ? "locked" : "open");
     describe_file(info, &status);
+    describe_usage(info, account);
 
     const int r = luks_load(&image, &luks, error);
     if (r < 0)
@@ -94,7 +108,7 @@ static int describe_snapshots(json_object *info, const char *account, struct err
 
 static void print_value(const char *key, json_object *value)
 {
-    const bool bytes = equal(key, "size") || equal(key, "allocated");
+    const bool bytes = equal(key, "size") || equal(key, "allocated") || strstr(key, "_bytes");
     const uint64_t mebibyte = 1U << 20;
     AUTO_FREE char *size =
         bytes ? format_size((json_object_get_uint64(value) + mebibyte - 1) & -mebibyte) : NULL;

@@ -63,7 +63,19 @@ int volume_unlock(const struct volume_spec *spec, struct key *key, struct image 
     return r;
 }
 
-static bool same_key(const struct key *a, const struct key *b)
+int volume_choose_login_key(const struct volume_spec *spec, const char *new_key_file, struct key *out,
+                            struct error *error)
+{
+    if ((spec->key == KEY_CLIENT) != (new_key_file != NULL))
+        return fail(error, EINVAL,
+                    "--new-key FILE, the key for logins, goes with key = client and only with it");
+    if (spec->key != KEY_CLIENT)
+        return volume_first_key(spec, out, error);
+    const int r = volume_read_key(new_key_file, "New key: ", out, error);
+    return r < 0 ? r : key_check_length(out, "the new key", error);
+}
+
+bool same_key(const struct key *a, const struct key *b)
 {
     return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
 }
