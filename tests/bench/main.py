@@ -7,12 +7,13 @@ import sys
 import drafts
 import gateway
 import logins
+import volumes
 import work
 from harness import ROUNDS, make_agent, shell
 
 PARTS = {"logins": logins.added_time, "ordinary": logins.ordinary_login, "load": logins.under_load,
          "programs": work.programs, "storage": work.storage, "proxy": gateway.tunnels, "services": gateway.services,
-         "drafts": drafts.drafts}
+         "drafts": drafts.drafts, "volumes": volumes.volumes}
 
 if socket.gethostname() != "testhost":
     sys.exit("The benchmark changes accounts and PAM files; run it with make bench.")

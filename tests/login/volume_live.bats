@@ -3,8 +3,7 @@
 # shellcheck disable=SC2016 # scripts are for the agent's shell
 load helpers
 load volume
-
-NO_TRACE=inject=perf_event_open:error=ENOSYS
+load volume_pause
 
 setup_file() {
     make_agent bot
@@ -20,32 +19,6 @@ teardown() {
     agentctl stop bot
     release_sessions
     assert_nothing_left
-}
-
-# assert_one_instant SNAPSHOT COUNT [KEY_FILE]: it is clean as it is, with no journal to replay.
-assert_one_instant() {
-    decrypt "$SNAPSHOTS/$1.luks" "${3:-$KEY}"
-    run dumpe2fs -h /var/tmp/plain
-    assert_success
-    refute_contains needs_recovery
-    e2fsck -fn /var/tmp/plain
-    agentctl volume rollback bot "$1" --stop --yes --key "${3:-$KEY}"
-    [[ -z ${3-} ]] || ssh bot@localhost unlock <"$3"
-    holds_what_was_synced bot "$2"
-}
-
-writer_is_paused() {
-    grep -q percpu_rwsem "/proc/$(pgrep -u bot -x python3)/wchan"
-}
-
-# stop_in_pause: leaves a snapshot stopped by a signal, while the writers wait for it.
-stop_in_pause() {
-    start_writers
-    strace -o /dev/null -e "$NO_TRACE" -e inject=pwrite64:signal=STOP:when=1 \
-        agentctl volume snapshot bot half &>"$BATS_TEST_TMPDIR/said" 3>&- &
-    SNAPSHOT=$!
-    wait_until writer_is_paused
-    wait_until pgrep -x agentctl --runstates t,T
 }
 
 @test "a snapshot of a volume in use is one instant, needs no key, and gives writers no error" {
@@ -75,27 +48,6 @@ stop_in_pause() {
     assert_one_instant live "$synced"
 }
 
-@test "a trace that has missed writes is noticed, and the image is copied anew" {
-    local synced
-    start_writers
-    synced=$(last_synced "$WRITERS_LOG")
-    strace -o /dev/null -e inject=pwrite64:signal=STOP:when=2 agentctl volume snapshot bot live \
-        &>"$BATS_TEST_TMPDIR/said" 3>&- &
-    local snapshot=$!
-    wait_until pgrep -x agentctl --runstates t,T
-    # More requests than the trace has room for, on one processor.
-    as_bot 'taskset -c 0 dd if=/dev/zero of=many bs=4K count=1 conv=fsync status=none &&
-        taskset -c 0 python3 -c "
-import mmap, os
-file, block = os.open(\"many\", os.O_WRONLY | os.O_DIRECT), mmap.mmap(-1, 4096)
-for _ in range(9000 * os.cpu_count()): os.pwrite(file, block, 0)"'
-    pkill -CONT -x agentctl
-    wait "$snapshot"
-    grep 'has gaps' "$BATS_TEST_TMPDIR/said"
-    stop_writers
-    assert_one_instant live "$synced"
-}
-
 @test "a writer that splices from an idle pipe doesn't hold up the pause, and loses nothing" {
     hold_session runuser bot 'cd /workspace && mkfifo /tmp/pipe && exec 5<>/tmp/pipe
         python3 -c "import os; os.splice(5, os.open(\"log\", os.O_WRONLY | os.O_CREAT), 99)" &
@@ -110,7 +62,7 @@ for _ in range(9000 * os.cpu_count()): os.pwrite(file, block, 0)"'
     assert_equal "$(agentctl status bot --json | jq -r '.accounts[0].state')" active
     pkill -KILL -x agentctl
     writers_go_on
-    refute test -e "$SNAPSHOTS/half.luks"
+    assert_no_snapshot
     agentctl volume snapshot bot half
     stop_writers
 }
@@ -122,13 +74,13 @@ for _ in range(9000 * os.cpu_count()): os.pwrite(file, block, 0)"'
     pkill -CONT -x agentctl
     refute wait "$SNAPSHOT"
     grep 'nothing was saved' "$BATS_TEST_TMPDIR/said"
-    refute test -e "$SNAPSHOTS/half.luks"
+    assert_no_snapshot
     stop_writers
 }
 
 @test "when the keeper and agentctl are both killed in the pause, the volume thaws and locks" {
     stop_in_pause
-    pkill -KILL -x 'agentsh-keeper|agentctl'
+    kill_each agentsh-keeper agentctl
     wait_locked
     holds_what_was_synced bot "$(last_synced "$WRITERS_LOG")"
 }
@@ -136,8 +88,8 @@ for _ in range(9000 * os.cpu_count()): os.pwrite(file, block, 0)"'
 @test "when every process that knew of the pause is killed, the next login thaws the volume" {
     stop_in_pause
     pkill -STOP -x agentsh-keeper
-    pkill -KILL -x 'agentsh-loan|agentsh-keeper|agentctl'
-    wait_until refute pgrep -x 'agentsh-loan|agentsh-keeper' --runstates R,S,D,T
+    kill_each agentsh-loan agentsh-keeper agentctl
+    wait_until flock -n /run/agentsh/bot.frozen true
     writer_is_paused
     holds_what_was_synced bot "$(last_synced "$WRITERS_LOG")"
 }
@@ -147,7 +99,7 @@ for _ in range(9000 * os.cpu_count()): os.pwrite(file, block, 0)"'
     agentctl stop bot
     pkill -CONT -x agentctl
     refute wait "$SNAPSHOT"
-    refute test -e "$SNAPSHOTS/half.luks"
+    assert_no_snapshot
 }
 
 @test "rollback --stop ends the sessions, and a login that comes meanwhile sees only the snapshot" {

@@ -11,8 +11,8 @@ setup_file() {
 teardown() {
     thaw_by_hand
     agentctl stop bot
-    assert_nothing_left
     own_disk
+    assert_nothing_left
 }
 
 # snapshots_share_extents MKFS...

@@ -20,8 +20,8 @@ teardown() {
     thaw_by_hand
     agentctl stop bot
     release_sessions
-    assert_nothing_left
     own_disk
+    assert_nothing_left
 }
 
 causes_logged() {
@@ -129,11 +129,11 @@ assert_told_once() {
 }
 
 @test "a session whose workspace turns read-only after an error is told so" {
-    hold_session ssh bot
-    unshare --mount sh -ec 'mount -t sysfs sysfs /mnt; echo test >"/mnt/fs/ext4/${1##*/}/trigger_fs_error"' - \
-        "$(as_bot 'findmnt -no SOURCE .')"
-    wait_until grep 'agentsh: /workspace is read-only after' "$BATS_FILE_TMPDIR"/session.*/output
-    assert_equal "$(causes_logged)" error
+    as_bot 'touch damaged'
+    with_plaintext debugfs -w -R 'clri damaged'
+    run ssh bot@localhost 'cat damaged; touch more'
+    assert_contains 'Read-only file system'
+    assert_told_once '/workspace is read-only after' error
 }
 
 @test "doctor sees the host's disk filling, and a session is told when it has" {
