@@ -231,6 +231,10 @@ comes with its cure. In JSON, *findings* holds *level*, *check*, *account*,
 	No deleted agent's home still holds an ssh key. Such an agent is known by its
 	files under FILES, so one that has none can't be seen.
 
+*disk*
+	Warns if the images, once full, wouldn't fit on the host's disk. Ephemeral
+	volumes aren't counted.
+
 *account*
 	It has a uid of its own, the shell agentsh, a usable home, no sudo rights and
 	a masked *user@*_UID_*.service*. Warns of a crontab, whose output can't be
@@ -277,6 +281,9 @@ session. An agent is *active*, *lingering*, *idle* or *removed*; a member of the
 group may also have *no account*. A volume is *unlocked*, *locked*, *missing*, or
 *new* until a client's first key makes it. The exit status is 1 if a policy is
 broken or a keeper doesn't answer.
+
+USED and INODES say how full the volume is, or was when it was last locked. DISK
+is what its image and snapshots take on the host.
 
 A session's POLICY is *older*, or in JSON *outdated* is true, if a login now would
 get another sandbox. It keeps the old one until it ends, and so does each command
@@ -385,11 +392,13 @@ again at once, and *stop* doesn't wait for such a new login.
 
 ## volume ACTION NAME [ARGUMENT...]
 
-Looks after the agent's encrypted volume. Every action but *info* needs it
-locked, and can be run again if it was killed. _docs/volumes.md_ has the details.
+Looks after the agent's encrypted volume. *info*, *snapshot*, *clone* and
+*rollback --stop* work while it is in use, and the other actions need it locked.
+Each can be run again if it was killed. _docs/volumes.md_ has the details.
 
 *info* [*--json*]
-	Shows the state, size, cipher, keyslots and snapshots.
+	Shows the state, the size, the bytes and inodes used, what the image and its
+	snapshots take on the host, the cipher, keyslots and snapshots.
 
 *create*
 	Makes an empty volume, if the account has none.
@@ -411,11 +420,21 @@ locked, and can be run again if it was killed. _docs/volumes.md_ has the details
 	Adds a passphrase, from the terminal or one line of standard input.
 
 *snapshot* [SNAPSHOT] [*--delete*]
-	Keeps an encrypted, sparse copy, or deletes one.
+	Keeps an encrypted, sparse copy, or deletes one. It needs no key. If the
+	volume is in use, its writers pause for a moment, and it prints how long.
 
-*rollback* SNAPSHOT [*--yes*] [*--key* FILE]
+*rollback* SNAPSHOT [*--stop*] [*--yes*] [*--key* FILE]
 	Replaces the volume with a snapshot. It asks first. Unless the snapshot is
 	proven sound, the replaced volume is kept as snapshot *replaced-*_TIME_.
+	With *--stop* it ends the sessions once the snapshot has been checked, and no
+	login comes in between.
+
+*clone* TO [*--snapshot* SNAPSHOT] [*--key* FILE] [*--new-key* FILE]
+	Gives _TO_ a volume with the files of _NAME_'s, or of that snapshot, as its
+	own. It has the same size, a key of its own by _TO_'s policy, and a new volume
+	key. _TO_ must have no volume, and need not be an account yet: *add* keeps
+	the clone. *--key* opens _NAME_'s volume, and *--new-key* is for a _TO_ with
+	*key = client*.
 
 *destroy* [*--yes*]
 	Wipes the keyslots, and deletes image, snapshots and key. It asks first.

@@ -144,6 +144,11 @@ check* warns of those, and of a grant that is a setgid directory.
 	How long the volume stays unlocked after the last sandbox ends. 0 by default,
 	and 10m with *key = client*. Meanwhile, logins are much faster.
 
+*reclaim* = *auto* | *yes* | *no*
+	Whether a *luks* volume gives the space of deleted files back to the host, by
+	holes in its image. Those show which blocks are free. *auto*, the default, does
+	so unless the image's whole size is allocated, as *fallocate*(1) leaves it.
+
 # [network]
 
 *mode* = *none* | *allow* | *host*

@@ -122,6 +122,14 @@ lost() {
     done
 }
 
+@test "a snapshot of a volume that the release's keeper has open is refused, with the cure" {
+    run agentctl volume snapshot vault live
+    assert_status 1
+    assert_contains 'another version; run agentctl stop'
+    assert_equal "$(agentctl volume info vault --json | jq '.used_bytes > 0')" true
+    assert_old_keepers
+}
+
 @test "status shows the sessions and volumes of the release's keepers" {
     local lasting='.accounts[] | .account as $name | "\($name) \(.state) \(.volume.state)", "\($name) \(.sessions[].session)"'
     jq -r "$lasting" "$OLD/status" | sort >expected
