@@ -79,7 +79,8 @@ own_disk() {
 leave_free() {
     local free
     free=$(df --output=avail -B 1 /var/lib/agentsh | tail -n 1)
-    fallocate -l $((free - ($1 << 20))) /var/lib/agentsh/ballast
+    # The file's own bookkeeping takes the last blocks.
+    fallocate -l $((free - ($1 << 20))) /var/lib/agentsh/ballast || (($1 == 0))
 }
 
 # start_writers: bot writes synced files and a SQLite database, until stop_writers. Both log to $WRITERS_LOG.

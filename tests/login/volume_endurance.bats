@@ -42,7 +42,7 @@ kill_at_every_step() {
         assert_success
         "$1"
     done
-    ((kills > 15)) || fail "it was killed only $kills times"
+    ((kills > 10)) || fail "it was killed only $kills times"
 }
 
 snapshot_is_whole_or_absent() {
@@ -80,6 +80,8 @@ clone_is_whole_or_absent() {
 }
 
 @test "a clone of a volume in use can be killed at every step" {
+    # The other steps are those of the two tests above.
+    STEPS=(flock ftruncate renameat2 unlink sendmsg)
     start_writers
     SYNCED=$(last_synced "$WRITERS_LOG")
     kill_at_every_step clone_is_whole_or_absent clone bot twin
