@@ -171,7 +171,7 @@ for _ in range(9000 * os.cpu_count()): os.pwrite(file, block, 0)"'
     stop_in_pause
     PATIENCE=60 writers_go_on
     pkill -CONT -x agentctl
-    refute wait "$SNAPSHOT"
+    refute wait "$STOPPED_JOB"
     assert_no_snapshot
     stop_writers
 }

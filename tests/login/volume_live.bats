@@ -72,7 +72,7 @@ teardown() {
     pkill -KILL -x agentsh-loan
     writers_go_on
     pkill -CONT -x agentctl
-    refute wait "$SNAPSHOT"
+    refute wait "$STOPPED_JOB"
     grep 'nothing was saved' "$BATS_TEST_TMPDIR/said"
     assert_no_snapshot
     stop_writers
@@ -98,7 +98,7 @@ teardown() {
     stop_in_pause
     agentctl stop bot
     pkill -CONT -x agentctl
-    refute wait "$SNAPSHOT"
+    refute wait "$STOPPED_JOB"
     assert_no_snapshot
 }
 
@@ -110,6 +110,7 @@ teardown() {
     assert_contains 'end its sessions'
 
     # It stops as it says that the sessions have ended, which is before it locks the image.
+    # shellcheck disable=SC2094 # -P only names the file
     strace -o /dev/null -P "$BATS_TEST_TMPDIR/said" -e inject=write:signal=STOP:when=1 stdbuf -oL \
         agentctl volume rollback bot before --stop --yes >"$BATS_TEST_TMPDIR/said" 2>/dev/null 3>&- &
     local rollback=$!

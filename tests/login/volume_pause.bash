@@ -25,7 +25,7 @@ stop_in_pause() {
     start_writers
     strace -o /dev/null -e "$NO_TRACE" -e inject=pwrite64:signal=STOP:when=1 \
         agentctl volume snapshot bot half &>"$BATS_TEST_TMPDIR/said" 3>&- &
-    SNAPSHOT=$!
+    STOPPED_JOB=$!
     wait_until writer_is_paused
     wait_until pgrep -x agentctl --runstates t,T
 }

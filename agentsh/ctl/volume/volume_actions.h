@@ -30,5 +30,8 @@ int volume_snapshot(const struct volume_request *request, struct error *error);
 int volume_rollback(const struct volume_request *request, struct error *error);
 /* Fails, with a list of the account's snapshots, unless `name` is one. */
 int snapshot_find(const char *account, const char *name, struct error *error);
+/* Locks it, and reads its header. */
+int snapshot_open(const char *account, const char *name, struct image *image, struct luks *luks,
+                  struct error *error);
 
 int volume_clone(const struct volume_request *request, struct error *error);

@@ -99,14 +99,8 @@ static int apply_to_snapshot(const char *account, const char *name, header_step 
     AUTO_IMAGE struct image snapshot = NO_IMAGE;
     AUTO_LUKS struct luks luks = {0};
 
-    int r = image_open_path(account, snapshot_path(account, name), &snapshot, error);
-    if (r < 0)
-        return r;
-
-    r = luks_load(&snapshot, &luks, error);
-    if (r < 0)
-        return r;
-    return step(&luks, change, error);
+    const int r = snapshot_open(account, name, &snapshot, &luks, error);
+    return r < 0 ? r : step(&luks, change, error);
 }
 
 /* A snapshot that is damaged, or that has other keys, can be no worse off for being left out. */

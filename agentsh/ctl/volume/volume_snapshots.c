@@ -24,6 +24,13 @@ int snapshot_find(const char *account, const char *name, struct error *error)
     return fail(error, ENOENT, "name one of %s's snapshots: %s", account, list);
 }
 
+int snapshot_open(const char *account, const char *name, struct image *image, struct luks *luks,
+                  struct error *error)
+{
+    const int r = image_open_path(account, snapshot_path(account, name), image, error);
+    return r < 0 ? r : luks_load(image, luks, error);
+}
+
 static int delete_snapshot(const char *account, const char *name, struct error *error)
 {
     int r = snapshot_find(account, name, error);
@@ -103,15 +110,8 @@ static int draft_from_snapshot(const char *account, const char *name, struct ima
     AUTO_IMAGE struct image snapshot = NO_IMAGE;
     AUTO_LUKS struct luks luks = {0};
 
-    int r = image_open_path(account, snapshot_path(account, name), &snapshot, error);
-    if (r < 0)
-        return r;
-
-    r = luks_load(&snapshot, &luks, error);
-    if (r < 0)
-        return r;
-
-    return copy_to_draft(&snapshot, draft, error);
+    const int r = snapshot_open(account, name, &snapshot, &luks, error);
+    return r < 0 ? r : copy_to_draft(&snapshot, draft, error);
 }
 
 /* Returns 1 if the draft is sound, and 0 if it may only be: with its key, or after a repair. */
