@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# agentctl volume clone. tests/vm/volume_dm_crypt.bats runs these on dm-crypt.
+# agentctl volume clone.
 # shellcheck disable=SC2016 # scripts are for the agent's shell
 load helpers
 load volume

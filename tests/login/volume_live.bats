@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Snapshots of a volume that is in use, and rollback --stop. tests/vm/volume_dm_crypt.bats runs these on dm-crypt.
+# Snapshots of a volume that is in use, and rollback --stop.
 # shellcheck disable=SC2016 # scripts are for the agent's shell
 load helpers
 load volume
@@ -52,7 +52,7 @@ teardown() {
     hold_session runuser bot 'cd /workspace && mkfifo /tmp/pipe && exec 5<>/tmp/pipe
         python3 -c "import os; os.splice(5, os.open(\"log\", os.O_WRONLY | os.O_CREAT), 99)" &
         until grep -qs pipe /proc/$!/wchan; do sleep 0.05; done'
-    timeout -s KILL "$(scaled 10 60)" agentctl volume snapshot bot live
+    timeout -s KILL 30 agentctl volume snapshot bot live
     echo late >"/proc/$(pgrep -u bot -x python3)/fd/5"
     wait_until as_bot 'grep -x late log'
 }

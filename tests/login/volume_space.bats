@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Space that comes back, small files, and disks that fill. tests/vm/volume_dm_crypt.bats runs these on dm-crypt.
+# Space that comes back, small files, and disks that fill.
 # shellcheck disable=SC2016 # scripts are for the agent's shell
 load helpers
 load volume
@@ -79,7 +79,7 @@ assert_told_once() {
     cp --sparse=always /var/lib/agentsh/moved "$IMAGE"
     agentctl stop bot
     refute takes_less_than 40
-    grep 'no longer the image that is open' /var/log/syslog || journalctl | grep 'no longer the image that is open'
+    grep 'no longer the image that is open' /var/log/syslog
     rm /var/lib/agentsh/moved
 }
 

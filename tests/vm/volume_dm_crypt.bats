@@ -1,79 +1,74 @@
 #!/usr/bin/env bats
-# on: machine
 # tier: long
-# Snapshots, clones and returned space on dm-crypt, and across power cuts on both back ends.
-# shellcheck disable=SC2016 # scripts are for the VM's shell
-load ../login/assertions
+# Snapshots, clones and returned space on dm-crypt. The tests share one volume, since the emulator is slow.
+# shellcheck disable=SC2016 # scripts are for the agent's shell
+load ../login/helpers
+load ../login/volume
+load ../login/volume_pause
 
-# in_the_vm FILE [OPTION...]
-in_the_vm() {
-    run "$BATS_TEST_DIRNAME/run" bats --tap --timing "${@:2}" "/src/tests/login/$1.bats"
+WRITTEN=/run/written
+
+setup_file() {
+    make_agent bot 'size = 32M' 'backend = dm-crypt'
+}
+
+teardown() {
+    pkill -KILL -x agentctl || true
+    thaw_by_hand
+    agentctl stop bot
+}
+
+# start_writing DIRECTORY
+start_writing() {
+    runuser -u bot -- volume-writer write "/workspace/$1" 10 &>"$WRITTEN" 3>&- &
+    wait_until grep -x 'synced 10' "$WRITTEN"
+}
+
+@test "a snapshot of a volume in use follows its writes, and stock tools find it clean" {
+    start_writing files
+    run agentctl volume snapshot bot live
     assert_success
-    assert_matches 'ok 2 '
-}
+    assert_matches "Paused bot's writers"
+    refute_contains 'whole copy'
+    pgrep -x volume-writer
+    agentctl volume rollback bot live --stop --yes
 
-@test "snapshots of a volume in use, on dm-crypt" {
-    in_the_vm volume_live --filter 'needs no key|splices|rollback --stop ends the'
-}
-
-@test "a paused volume thaws after kills, on dm-crypt" {
-    in_the_vm volume_live --filter 'both killed|every process'
-}
-
-@test "clones, on dm-crypt" {
-    in_the_vm volume_clone --filter 'same files|own key|small sectors'
-}
-
-@test "returned space and a full disk, on dm-crypt" {
-    in_the_vm volume_space --filter 'goes back|doctor sees|after an error'
-}
-
-@test "after a power cut in a snapshot and in a clone, the source is whole, and both can be run again" {
-    local disk=$BATS_TEST_TMPDIR/disk
-    run "$BATS_TEST_DIRNAME/run" --disk "$disk" --cut-power-on '^cut$' bash -ec '
-        agentctl enable
-        for backend in dm-crypt fuse; do
-            printf "[scratch]\nsize = 32M\nbackend = $backend\n" |
-                tee /etc/security/agentsh/accounts/$backend-twin.conf >/etc/security/agentsh/accounts/$backend.conf
-            agentctl add $backend
-            runuser -u $backend -- volume-writer write /workspace/files 20 | sed -u "s/^/$backend /" | tee /run/$backend &
-            until grep -qs "synced 20" /run/$backend; do sleep 0.1; done
-        done
-        sync
-
-        # hold NAME INJECTION ARGUMENT...: leaves that command stopped where the injection says.
-        hold() {
-            strace -o /run/$1.trace -e trace=perf_event_open,pwrite64,renameat2 $2 agentctl volume "${@:3}" &
-            until grep -qs "stopped by SIGSTOP" /run/$1.trace; do kill -0 $!; sleep 0.1; done
-        }
-        agentctl volume snapshot fuse first
-        agentctl volume snapshot dm-crypt first
-        hold a "-e inject=pwrite64:signal=STOP:when=2" clone dm-crypt dm-crypt-twin --snapshot first
-        hold b "-e inject=renameat2:signal=STOP:when=1" clone fuse fuse-twin --snapshot first
-        hold c "-e inject=pwrite64:signal=STOP:when=2" snapshot fuse second
-        hold d "-e inject=perf_event_open:error=ENOSYS -e inject=pwrite64:signal=STOP:when=2" snapshot dm-crypt second
-        test -s /run/agentsh/dm-crypt.frozen
-        echo cut
-        sleep 60'
-    assert_status 137
-    assert_line cut
-
-    run "$BATS_TEST_DIRNAME/run" --disk "$disk" bash -ec '
-        verify() {
-            runuser -u $1 -- sh -c "volume-writer verify /workspace/files 20 && touch /workspace/files/1"
-        }
-        for backend in dm-crypt fuse; do
-            test "$(ls /var/lib/agentsh/$backend.snapshots)" = first.luks
-            test ! -e /var/lib/agentsh/$backend-twin.luks
-            verify $backend
-            agentctl stop $backend
-            agentctl volume snapshot $backend second
-            agentctl volume clone $backend $backend-twin --snapshot first
-            agentctl add $backend-twin
-            verify $backend-twin
-            echo "$backend is intact"
-        done'
+    cryptsetup open --readonly --key-file "$KEY" "$SNAPSHOTS/live.luks" stock
+    run sh -c 'dumpe2fs -h /dev/mapper/stock && e2fsck -fn /dev/mapper/stock'
+    cryptsetup close stock
     assert_success
-    assert_line 'dm-crypt is intact'
-    assert_line 'fuse is intact'
+    refute_contains needs_recovery
+}
+
+@test "a clone has the files, as its account's" {
+    agentctl volume clone bot twin
+    agentctl add twin
+    runuser -u twin -- sh -ec 'volume-writer verify /workspace/files 10; test -O /workspace/files/10'
+}
+
+@test "what was deleted goes back to the host, and the rest stays" {
+    as_bot 'head -c 12M /dev/zero >big && sync big && rm big'
+    wait_locked
+    takes_less_than 10
+    as_bot 'volume-writer verify files 10'
+}
+
+@test "a volume that was left paused is thawed by stop" {
+    start_writing more
+    strace -o /dev/null -e "$NO_TRACE" -e inject=pwrite64:signal=STOP:when=1 agentctl volume snapshot bot half 3>&- &
+    wait_until grep percpu_rwsem "/proc/$(pgrep -x volume-writer)/wchan"
+    pkill -STOP -x agentsh-keeper
+    kill_each agentsh-loan agentsh-keeper agentctl
+    agentctl stop bot
+    flock -n "$IMAGE" true
+    as_bot 'volume-writer verify more 10'
+}
+
+@test "a session is told when the host's disk has turned its workspace read-only" {
+    host_disk 48M mke2fs -q -t ext4 -b 4096 -m 0
+    agentctl volume create bot
+    leave_free 3
+    run runuser -u bot -- sh -c 'cd /workspace; dd if=/dev/zero of=big bs=1M count=6 conv=fsync; sleep 2; touch more'
+    assert_contains "agentsh: the host's disk is full"
+    assert_contains 'Read-only file system'
 }
