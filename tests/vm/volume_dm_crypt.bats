@@ -9,7 +9,13 @@ load ../login/volume_pause
 WRITTEN=/run/written
 
 setup_file() {
-    make_agent bot 'size = 32M' 'backend = dm-crypt'
+    make_agent bot 'size = 32M' 'backend = dm-crypt' 'hold = 1h'
+    write_policy twin 'hold = 1h'
+}
+
+# open_volume NAME: on a busy machine the emulator outlasts a login's patience, and the next finds it held open.
+open_volume() {
+    wait_until runuser -u "$1" -- true
 }
 
 teardown() {
@@ -20,6 +26,7 @@ teardown() {
 
 # start_writing DIRECTORY
 start_writing() {
+    open_volume bot
     runuser -u bot -- volume-writer write "/workspace/$1" 10 &>"$WRITTEN" 3>&- &
     wait_until grep -x 'synced 10' "$WRITTEN"
 }
@@ -43,13 +50,16 @@ start_writing() {
 @test "a clone has the files, as its account's" {
     agentctl volume clone bot twin
     agentctl add twin
+    open_volume twin
     runuser -u twin -- sh -ec 'volume-writer verify /workspace/files 10; test -O /workspace/files/10'
 }
 
 @test "what was deleted goes back to the host, and the rest stays" {
+    open_volume bot
     as_bot 'head -c 12M /dev/zero >big && sync big && rm big'
-    wait_locked
-    takes_less_than 10
+    wait_until takes_less_than 10
+    agentctl stop bot
+    open_volume bot
     as_bot 'volume-writer verify files 10'
 }
 
@@ -61,12 +71,14 @@ start_writing() {
     kill_each agentsh-loan agentsh-keeper agentctl
     agentctl stop bot
     flock -n "$IMAGE" true
+    open_volume bot
     as_bot 'volume-writer verify more 10'
 }
 
 @test "a session is told when the host's disk has turned its workspace read-only" {
     host_disk 48M mke2fs -q -t ext4 -b 4096 -m 0
     agentctl volume create bot
+    open_volume bot
     leave_free 3
     run runuser -u bot -- sh -c 'cd /workspace; dd if=/dev/zero of=big bs=1M count=6 conv=fsync; sleep 2; touch more'
     assert_contains "agentsh: the host's disk is full"

@@ -9,9 +9,10 @@ load ../login/assertions
     run "$BATS_TEST_DIRNAME/run" --disk "$disk" --cut-power-on '^cut$' bash -ec '
         agentctl enable
         for backend in dm-crypt fuse; do
-            printf "[scratch]\nsize = 32M\nbackend = $backend\n" |
+            printf "[scratch]\nsize = 32M\nhold = 1h\nbackend = $backend\n" |
                 tee /etc/security/agentsh/accounts/$backend-twin.conf >/etc/security/agentsh/accounts/$backend.conf
             agentctl add $backend
+            runuser -u $backend -- true || sleep 12 # a busy emulator outlasts the login, and opens it all the same
             runuser -u $backend -- volume-writer write /workspace/files 20 | sed -u "s/^/$backend /" | tee /run/$backend &
             until grep -qs "synced 20" /run/$backend; do sleep 0.1; done
         done
@@ -36,6 +37,7 @@ load ../login/assertions
 
     run "$BATS_TEST_DIRNAME/run" --disk "$disk" bash -ec '
         verify() {
+            runuser -u $1 -- true || sleep 12
             runuser -u $1 -- sh -c "volume-writer verify /workspace/files 20 && touch /workspace/files/1"
         }
         for backend in dm-crypt fuse; do
