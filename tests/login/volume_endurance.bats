@@ -146,6 +146,14 @@ is_before_or_after() {
     [[ $outcomes == 111*000 ]] || fail "the statuses were $outcomes"
 }
 
+@test "a trace misses none of many thousands of writes" {
+    start_writers
+    run strace -o /dev/null -e trace=fsync -e inject=fsync:delay_exit=20000000:when=2 agentctl volume snapshot bot live
+    assert_success
+    refute_contains 'whole copy'
+    stop_writers
+}
+
 @test "a trace that has missed writes is noticed, and the image is copied anew" {
     local synced
     start_writers

@@ -1,5 +1,6 @@
 #include "ctl/volume/write_trace.h"
 
+#include "base/deadline.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "storage/usage.h"
@@ -15,12 +16,15 @@
 #include <sys/sysinfo.h>
 #include <sys/sysmacros.h>
 
-#define EVENT "events/block/block_rq_complete/format"
+/* Not block_rq_complete, which fires in interrupts, where some kernels drop a record now and then. */
+#define EVENT "events/block/block_rq_issue/format"
 #define SECTOR 512
 #define BLOCK (64L << 10)
 #define RING_SIZE (512UL << 10) /* for each processor: some 8,000 requests */
 #define DRAIN_EVERY_US 10000
-#define BASELINE_TRIES 1000
+#define BASELINE_MS 3000
+#define LULL_MS 200
+#define LULL_RETRY_US 200
 #define KERNEL_MINOR_BITS 20
 
 struct ring {
@@ -41,7 +45,7 @@ struct write_trace {
     pthread_mutex_t lock;  /* for reading the rings, and for these: */
     unsigned char *blocks; /* a bit for each */
     uint64_t block_count;
-    uint64_t sectors; /* what the device's count must be, if no record is missing */
+    uint64_t sectors; /* the device's own count, once all these writes have ended */
 };
 
 static size_t mapping_size(void)
@@ -149,14 +153,22 @@ static int open_rings(struct write_trace *trace, size_t event, const char *filte
     return 0;
 }
 
-/* The two counts start from a moment in which no write ends. */
+static bool is_writing(const char *device)
+{
+    AUTO_FREE char *path = text_format("/sys/block/%s/inflight", device); /* reads, then writes */
+    CLEANUP(bytes_free) struct bytes counts = {0};
+
+    return read_file_at(AT_FDCWD, path, 64, &counts) < 0 || !strstr(counts.data, " 0\n");
+}
+
+/* The two counts start from a moment in which no write is under way. */
 static int take_baseline(struct write_trace *trace)
 {
-    for (int tries = 0; tries < BASELINE_TRIES; tries++) {
+    for (const int64_t deadline = now_ms() + BASELINE_MS; now_ms() < deadline; usleep(LULL_RETRY_US)) {
         const uint64_t counted = usage_sectors_written(trace->device);
         drain(trace);
         trace->sectors = counted;
-        if (counted == usage_sectors_written(trace->device))
+        if (!is_writing(trace->device) && counted == usage_sectors_written(trace->device))
             return 0;
     }
     return -EBUSY;
@@ -236,13 +248,29 @@ static void add_block(struct written *written, uint64_t block)
     written->ranges[written->count - 1].end = at + BLOCK;
 }
 
+/* Whether every write that has begun has also ended. The caller has the lock. */
+static bool is_level(struct write_trace *trace)
+{
+    const uint64_t counted = usage_sectors_written(trace->device);
+    drain(trace);
+    return trace->sectors == counted;
+}
+
+static bool await_lull(struct write_trace *trace)
+{
+    for (const int64_t deadline = now_ms() + LULL_MS; !is_level(trace); usleep(LULL_RETRY_US))
+        if (now_ms() >= deadline)
+            return false;
+    return true;
+}
+
 struct written write_trace_take(struct write_trace *trace)
 {
     struct written written = {0};
 
     pthread_mutex_lock(&trace->lock);
-    drain(trace);
-    for (uint64_t byte = 0; byte <= trace->block_count / 8; byte++)
+    const bool has_landed = await_lull(trace);
+    for (uint64_t byte = 0; has_landed && byte <= trace->block_count / 8; byte++)
         for (; trace->blocks[byte]; trace->blocks[byte] &= (unsigned char)(trace->blocks[byte] - 1))
             add_block(&written, byte * 8 + (uint64_t)__builtin_ctz(trace->blocks[byte]));
     pthread_mutex_unlock(&trace->lock);
@@ -252,8 +280,7 @@ struct written write_trace_take(struct write_trace *trace)
 bool write_trace_is_whole(struct write_trace *trace)
 {
     pthread_mutex_lock(&trace->lock);
-    drain(trace);
-    const bool whole = trace->sectors == usage_sectors_written(trace->device);
+    const bool whole = is_level(trace);
     pthread_mutex_unlock(&trace->lock);
     return whole;
 }

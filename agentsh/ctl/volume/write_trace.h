@@ -1,5 +1,5 @@
 /*
- * Learns which parts of a block device are written to, from the kernel's tracepoint block_rq_complete. It
+ * Learns which parts of a block device are written to, from the kernel's tracepoint block_rq_issue. It
  * needs no key, is the same for both back ends, and leaves nothing behind when its process dies.
  */
 #pragma once
@@ -25,7 +25,10 @@ struct written {
     size_t count;
 };
 
-/* All that was written since the last call, in whole blocks of 64 KiB. The caller frees `ranges`. */
+/*
+ * All that was written since the last call, in whole blocks of 64 KiB. The caller frees `ranges`. It waits
+ * briefly for a moment in which no write is under way. If none comes, it keeps everything for the next call.
+ */
 struct written write_trace_take(struct write_trace *trace);
 
 /* Whether it has missed nothing, by the device's own count. Ask while nothing is being written. */
