@@ -63,7 +63,8 @@ static void tell(const struct session *session, enum trouble trouble)
         [TROUBLE_INODES] = {"inodes",
                             WORKSPACE " is full: it has no inodes left for more files; delete some, "
                                       "or have it enlarged"},
-        [TROUBLE_HOST] = {"host disk", "the host's disk is full, which turns " WORKSPACE " read-only; an "
+        [TROUBLE_HOST] = {"host disk", "the host's disk is full, so writes to " WORKSPACE
+                                       " fail and it may turn read-only; an "
                                        "administrator must make room, and then run agentctl stop"},
         [TROUBLE_READ_ONLY] = {"error", WORKSPACE " is read-only after a failed write or a filesystem error; "
                                                   "the next unlock checks it, after agentctl stop"},

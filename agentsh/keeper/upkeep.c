@@ -15,12 +15,13 @@
  * comes a thorough pass, but only if enough may have been freed: most logouts lock the volume at once.
  */
 #define LOOK_EVERY_MS 10000
-#define WORTH_A_PAUSE (32U << 20)
 #define IDLE_MS 2000
 #define WORTH_A_PASS (4U << 20)
-#define WORTH_PUNCHING (1U << 20)
 
-#define PASS_MS 8000
+static const struct reclaim_pace while_in_use = {.least = 32U << 20, .pause_ms = 50, .total_ms = 8000};
+static const struct reclaim_pace when_idle = {.least = 1U << 20, .pause_ms = 500, .total_ms = 30000};
+
+#define NOTE_MS 8000
 #define STUCK_MS 600000
 
 static struct wear wear_of(const struct volume *volume)
@@ -92,8 +93,7 @@ static int give_back(const struct volume *volume, struct error *error)
         return fail_errno(error, "can't write the volume out");
 
     const struct reclaim reclaim = {freeze.root, image, volume->image.data_offset};
-    return reclaim_in_pauses(&reclaim, &freeze, thorough ? WORTH_PUNCHING : WORTH_A_PAUSE, now_ms() + PASS_MS,
-                             error);
+    return reclaim_in_pauses(&reclaim, &freeze, thorough ? &when_idle : &while_in_use, error);
 }
 
 static int run_pass(void *volume)
@@ -190,6 +190,6 @@ void upkeep_end(struct volume *volume)
         memcmp(&usage, &upkeep->noted, sizeof(usage)) == 0)
         return;
     upkeep->noted = usage;
-    helper_start(&(struct job){.run = note_usage, .patience_ms = PASS_MS, .owner = volume}, &upkeep->helper,
+    helper_start(&(struct job){.run = note_usage, .patience_ms = NOTE_MS, .owner = volume}, &upkeep->helper,
                  &ignored);
 }

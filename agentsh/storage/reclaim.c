@@ -9,7 +9,6 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-#define PAUSE_MS 50
 #define REST_US 50000
 #define WINDOW (512L << 20) /* asked about at once, so that a large volume's empty parts cost nothing */
 #define PUNCH_MAX (32L << 20)
@@ -25,6 +24,7 @@ struct walk {
 
     uint64_t found;
     off_t first;
+    off_t hole; /* the next one, which may be far away and slow to find */
 };
 
 static bool is_done(const struct walk *walk)
@@ -51,10 +51,10 @@ static int walk_free_range(struct walk *walk, off_t end)
         if (walk->at == end)
             break;
 
-        const off_t hole = seek(walk, SEEK_HOLE);
-        if (hole < 0)
-            return (int)hole;
-        const off_t size = MIN(MIN(hole, end) - walk->at, PUNCH_MAX);
+        walk->hole = walk->hole > walk->at ? walk->hole : seek(walk, SEEK_HOLE);
+        if (walk->hole < 0)
+            return (int)walk->hole;
+        const off_t size = MIN(MIN(walk->hole, end) - walk->at, PUNCH_MAX);
         if (walk->punches && fallocate(walk->volume->image, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                                        (off_t)walk->volume->data_offset + walk->at, size) < 0)
             return negative_errno();
@@ -114,8 +114,8 @@ static int flush(const struct reclaim *volume, struct error *error)
 }
 
 /* Moves *at on. */
-static int punch_for_one_pause(const struct reclaim *volume, struct freeze *freeze, off_t *at,
-                               struct error *error)
+static int punch_for_one_pause(const struct reclaim *volume, struct freeze *freeze, int64_t pause_ms,
+                               off_t *at, struct error *error)
 {
     /* Whatever is written out now doesn't lengthen the pause. */
     int r = flush(volume, error);
@@ -126,7 +126,7 @@ static int punch_for_one_pause(const struct reclaim *volume, struct freeze *free
     if (r < 0)
         return r;
 
-    struct walk walk = {volume, *at, .punches = true, .deadline = now_ms() + PAUSE_MS, .enough = UINT64_MAX};
+    struct walk walk = {volume, *at, .punches = true, .deadline = now_ms() + pause_ms, .enough = UINT64_MAX};
     /* After an error, what the kernel takes to be free may not be free on the disk. */
     r = usage_is_read_only(freeze->device) ? fail(error, EROFS, "the volume is read-only, after an error")
                                            : walk_on(&walk, error);
@@ -135,9 +135,12 @@ static int punch_for_one_pause(const struct reclaim *volume, struct freeze *free
     return r < 0 ? r : thawed;
 }
 
-int reclaim_in_pauses(const struct reclaim *volume, struct freeze *freeze, uint64_t least, int64_t deadline,
+int reclaim_in_pauses(const struct reclaim *volume, struct freeze *freeze, const struct reclaim_pace *pace,
                       struct error *error)
 {
+    const int64_t deadline = now_ms() + pace->total_ms;
+    uint64_t least = pace->least;
+
     for (off_t at = 0;; least = 1) {
         struct walk survey = {volume, at, .deadline = INT64_MAX, .enough = least};
 
@@ -150,7 +153,7 @@ int reclaim_in_pauses(const struct reclaim *volume, struct freeze *freeze, uint6
             usleep(REST_US);
 
         at = survey.first;
-        r = punch_for_one_pause(volume, freeze, &at, error);
+        r = punch_for_one_pause(volume, freeze, pace->pause_ms, &at, error);
         if (r < 0)
             return r;
     }

@@ -16,11 +16,13 @@ struct reclaim {
     uint64_t data_offset;
 };
 
-/*
- * For a volume in use. It does nothing for less than `least` bytes, and otherwise works in short pauses.
- * -EAGAIN means that there was more to do at the deadline.
- */
-int reclaim_in_pauses(const struct reclaim *volume, struct freeze *freeze, uint64_t least, int64_t deadline,
+struct reclaim_pace {
+    uint64_t least; /* for fewer bytes it does nothing */
+    int64_t pause_ms, total_ms;
+};
+
+/* For a volume in use. -EAGAIN means that there was more to do when the time was up. */
+int reclaim_in_pauses(const struct reclaim *volume, struct freeze *freeze, const struct reclaim_pace *pace,
                       struct error *error);
 
 /* For a mount that no other process has. */

@@ -22,6 +22,8 @@ def snapshot() -> tuple[float, float]:
     said = shell("agentctl volume snapshot forked timed 2>&1")
     elapsed = (time.perf_counter() - start) * 1000
     shell("agentctl volume snapshot forked timed --delete")
+    if "whole copy" in said:
+        print("  " + next(line for line in said.splitlines() if "whole copy" in line))
     return float(re.search(r"for (\d+) ms", said)[1]), elapsed
 
 

@@ -146,7 +146,7 @@ assert_told_once() {
 
     run ssh bot@localhost 'dd if=/dev/zero of=big bs=1M count=20 conv=fsync; sleep 1.2; touch more'
     assert_failure
-    assert_told_once "the host's disk is full, which turns /workspace read-only" 'host disk'
+    assert_told_once "the host's disk is full, so writes to /workspace fail" 'host disk'
 }
 
 @test "a snapshot or a clone that wouldn't fit leaves the host's disk room, and the writers no error" {

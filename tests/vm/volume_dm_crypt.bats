@@ -75,12 +75,12 @@ start_writing() {
     as_bot 'volume-writer verify more 10'
 }
 
-@test "a session is told when the host's disk has turned its workspace read-only" {
+@test "a session is told when the host's disk is full, and its writes fail" {
     host_disk 48M mke2fs -q -t ext4 -b 4096 -m 0
     agentctl volume create bot
     open_volume bot
     leave_free 3
-    run runuser -u bot -- sh -c 'cd /workspace; dd if=/dev/zero of=big bs=1M count=6 conv=fsync; sleep 2; touch more'
+    run runuser -u bot -- sh -c 'cd /workspace; dd if=/dev/zero of=big bs=1M count=6 conv=fsync; sleep 2'
     assert_contains "agentsh: the host's disk is full"
-    assert_contains 'Read-only file system'
+    assert_contains 'Input/output error'
 }

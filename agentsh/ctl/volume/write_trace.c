@@ -23,6 +23,7 @@
 #define RING_SIZE (512UL << 10) /* for each processor: some 8,000 requests */
 #define DRAIN_EVERY_US 10000
 #define BASELINE_MS 3000
+#define BASELINE_LULLS 100
 #define LULL_MS 200
 #define LULL_RETRY_US 200
 #define KERNEL_MINOR_BITS 20
@@ -161,17 +162,23 @@ static bool is_writing(const char *device)
     return read_file_at(AT_FDCWD, path, 64, &counts) < 0 || !strstr(counts.data, " 0\n");
 }
 
-/* The two counts start from a moment in which no write is under way. */
+/*
+ * The two counts start from a moment in which no write is under way. One that is just ending doesn't show as
+ * such, so this takes many moments: the device's count is furthest ahead in a true one.
+ */
 static int take_baseline(struct write_trace *trace)
 {
-    for (const int64_t deadline = now_ms() + BASELINE_MS; now_ms() < deadline; usleep(LULL_RETRY_US)) {
+    const int64_t deadline = now_ms() + BASELINE_MS;
+
+    for (int lulls = 0; lulls < BASELINE_LULLS; usleep(LULL_RETRY_US)) {
+        if (now_ms() >= deadline)
+            return lulls ? 0 : -EBUSY;
+        lulls += !is_writing(trace->device);
         const uint64_t counted = usage_sectors_written(trace->device);
         drain(trace);
-        trace->sectors = counted;
-        if (!is_writing(trace->device) && counted == usage_sectors_written(trace->device))
-            return 0;
+        trace->sectors = MAX(trace->sectors, counted);
     }
-    return -EBUSY;
+    return 0;
 }
 
 static int start(struct write_trace *trace)
