@@ -1,6 +1,7 @@
 #include "keeper/judge.h"
 
 #include "keeper/audit.h"
+#include "keeper/exec_rules.h"
 #include "keeper/inside_requests.h"
 #include "keeper/sessions.h"
 #include "keeper/unlock.h"
@@ -202,8 +203,10 @@ static void note_successor(const struct call *call)
     uint64_t parent = 0;
 
     if (session->told_to_fork && session->successor <= 0 && session->exit &&
-        peek_status(call->pid, "PPid", 0, 10, &parent) == 0 && (pid_t)parent == session->pid)
+        peek_status(call->pid, "PPid", 0, 10, &parent) == 0 && (pid_t)parent == session->pid) {
         session->successor = open_caller(call);
+        exec_follow(session, session->pid); /* for its exit status */
+    }
 }
 
 /* What agentsh reports is the agent's word, and is logged as such. */

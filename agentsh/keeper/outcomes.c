@@ -27,7 +27,7 @@ static enum telling telling_of(const struct session *session)
     FOR_EACH (way, ways)
         if (equal(way->service, session->request.service))
             return way->telling;
-    return TELLS_NOTHING;
+    return session->told_to_fork ? TELLS_BY_OWN_EXIT : TELLS_NOTHING;
 }
 
 void outcome_note_admission(struct session *session)
@@ -105,7 +105,8 @@ void outcome_on_exit(struct session *session, pid_t pid, int status, const struc
 
     if (pid == outcome->fork)
         outcome->peak_kib = (uint64_t)used->ru_maxrss;
-    if (pid == session->pid && outcome->is_closed && telling_of(session) == TELLS_BY_OWN_EXIT)
+    if (pid == session->pid && (outcome->is_closed || session->told_to_fork) &&
+        telling_of(session) == TELLS_BY_OWN_EXIT)
         note_end(outcome, WIFEXITED(status), WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
 }
 

@@ -1,6 +1,7 @@
 /* A session lasts exactly as long as its login program. */
 #pragma once
 
+#include "keeper/fullness.h"
 #include "keeper/login_program.h"
 #include "keeper/notices.h"
 #include "keeper/outcomes.h"
@@ -23,6 +24,7 @@ struct session {
     struct event *channel, *listener, *timer, *throttle;
     struct outlets outlets;
     struct outcome outcome;
+    enum trouble trouble; /* what it was last told about its workspace */
 };
 
 /* Those whose login program is running. */

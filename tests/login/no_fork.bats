@@ -21,6 +21,10 @@ setup() {
     write_policy bot 'type = tmpfs'
 }
 
+last_status_is() {
+    [[ $(tail -n 1 /var/log/agentsh/audit.jsonl | jq .exit_status) == "$1" ]]
+}
+
 @test "a login program that doesn't fork is confined in full, its PID namespace too" {
     for launcher in "${LAUNCHERS[@]}"; do
         run $launcher alice whereami
@@ -35,6 +39,7 @@ setup() {
     for launcher in "${LAUNCHERS[@]}"; do
         run --separate-stderr $launcher bot sh -c 'cat; echo aside >&2; sleep 1.2; exit 42' <<<said
         assert_status 42
+        wait_until last_status_is 42
         assert_output said
         assert_equal "${stderr-}" aside
         # shellcheck disable=SC2086 # the program and its option

@@ -16,7 +16,7 @@ static const struct check {
     {"group", examine_group},         {"pam", examine_pam},
     {"sshd", examine_sshd},           {"sudo", examine_sudo},
     {"leftovers", examine_leftovers}, {"units", examine_units},
-    {"slurm", examine_slurm},
+    {"slurm", examine_slurm},         {"disk", examine_disk},
 };
 
 static const struct check agent_checks[] = {

@@ -63,7 +63,19 @@ int volume_unlock(const struct volume_spec *spec, struct key *key, struct image 
     return r;
 }
 
-static bool same_key(const struct key *a, const struct key *b)
+int volume_choose_login_key(const struct volume_spec *spec, const char *new_key_file, struct key *out,
+                            struct error *error)
+{
+    if ((spec->key == KEY_CLIENT) != (new_key_file != NULL))
+        return fail(error, EINVAL,
+                    "--new-key FILE, the key for logins, goes with key = client and only with it");
+    if (spec->key != KEY_CLIENT)
+        return volume_first_key(spec, out, error);
+    const int r = volume_read_key(new_key_file, "New key: ", out, error);
+    return r < 0 ? r : key_check_length(out, "the new key", error);
+}
+
+bool same_key(const struct key *a, const struct key *b)
 {
     return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
 }
@@ -87,14 +99,8 @@ static int apply_to_snapshot(const char *account, const char *name, header_step 
     AUTO_IMAGE struct image snapshot = NO_IMAGE;
     AUTO_LUKS struct luks luks = {0};
 
-    int r = image_open_path(account, snapshot_path(account, name), &snapshot, error);
-    if (r < 0)
-        return r;
-
-    r = luks_load(&snapshot, &luks, error);
-    if (r < 0)
-        return r;
-    return step(&luks, change, error);
+    const int r = snapshot_open(account, name, &snapshot, &luks, error);
+    return r < 0 ? r : step(&luks, change, error);
 }
 
 /* A snapshot that is damaged, or that has other keys, can be no worse off for being left out. */
