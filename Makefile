@@ -1,16 +1,21 @@
 VERSION := 0.2.0
 PREFIX ?= /usr
 BUILD ?= build
-PAMDIR ?= $(shell pkg-config --variable=libdir pam | sed 's|^/usr/lib64|/lib64|')/security
-# Debian 12 has llhttp only as source.
+PKG_CONFIG ?= pkg-config
+PAMDIR ?= $(shell $(PKG_CONFIG) --variable=libdir pam | sed 's|^/usr/lib64|/lib64|')/security
+# Debian 12 has llhttp only as source. Where there is none, the library is linked.
 LLHTTP_SOURCE ?= /usr/share/llhttp
 LLHTTP_INCLUDE ?= /usr/share/include/llhttp
+LLHTTP_FROM_SOURCE := $(wildcard $(LLHTTP_SOURCE)/llhttp.c)
+LLHTTP_PACKAGE := $$(apt-cache pkgnames libllhttp-dev | grep . || echo node-llhttp)
+# Static, so that one package serves Debian 12 and 13, which name the shared library differently.
+FUSE_LIBS ?= -l:libfuse3.a
 ifeq ($(origin CC),default)
 CC := gcc
 endif
 
 BUILD_PACKAGES := gcc make pkg-config scdoc libpam0g-dev libseccomp-dev libcryptsetup-dev libcap-dev \
-	libjson-c-dev libfuse3-dev libssl-dev libevent-dev libsystemd-dev libnghttp2-dev node-llhttp zlib1g-dev e2fsprogs
+	libjson-c-dev libfuse3-dev libssl-dev libevent-dev libsystemd-dev libnghttp2-dev $(LLHTTP_PACKAGE) zlib1g-dev e2fsprogs
 DEB_PACKAGES := build-essential debhelper lintian
 TEST_PACKAGES := libcmocka-dev clang libclang-rt-dev
 LINT_PACKAGES := clang clang-format clang-tidy python3 shellcheck
@@ -20,7 +25,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -
 CFLAGS ?= -O2 -g
 OUR_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPREFIX='"$(PREFIX)"' -DVERSION='"$(VERSION)"' \
 	-DPAMDIR='"$(PAMDIR)"' -Iagentsh -isystem $(LLHTTP_INCLUDE) \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags fuse3))
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags fuse3))
 OUR_CFLAGS := $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \
 	-fstack-protector-strong -fstack-clash-protection -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 $(if $(CI),-Werror)
 OUR_LDFLAGS := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections
@@ -29,10 +34,11 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(or $(wildcard $(1)/*.c $(1)/*/*.c),$
 archives = $(patsubst %,$(BUILD)/lib/%.a,$(1))
 LINK = $(CC) $(CFLAGS) $(OUR_LDFLAGS) $(LDFLAGS) -o $@ $^
 # Each program keeps only the libraries that it calls.
-LIBS := -lseccomp -lcryptsetup -lcap -ljson-c -lfuse3 -lnghttp2 -lssl -lcrypto -levent_extra -levent_core -lsystemd -lz -lpthread
+LIBS := -lseccomp -lcryptsetup -lcap -ljson-c $(FUSE_LIBS) -lnghttp2 -lssl -lcrypto -levent_extra -levent_core -lsystemd -lz -lpthread
+LIBS += $(if $(LLHTTP_FROM_SOURCE),,-lllhttp)
 
 # The folders of agentsh/. They are listed, so that a missing one stops the build.
-LIBRARIES := planner blueprint storage filter policy sealed base llhttp
+LIBRARIES := planner blueprint storage filter policy sealed base $(if $(LLHTTP_FROM_SOURCE),llhttp)
 FOLDERS := draft ctl inside/shell inside/mcp gateway porter relay keeper init referee scope starter $(LIBRARIES)
 HELPERS := init keeper mcp planner porter proxy referee relay scope starter volume
 PROGRAMS := ctl draft shell $(HELPERS)
@@ -135,7 +141,16 @@ uninstall:
 	find $(BUILD)/installed -depth -type d -path '*/installed/*/agentsh*' -printf '$(DESTDIR)/%P\0' | \
 		xargs -0 rmdir --ignore-fail-on-non-empty
 
-apt_install = dpkg -s $(1) >/dev/null 2>&1 || { apt-get update -qq; \
+define UNSUPPORTED
+Only Debian and Ubuntu are supported, and this is neither, so nothing was installed.
+To build here anyway, install gcc, make, pkg-config, scdoc, e2fsprogs, and the development files of
+  pam libseccomp libcryptsetup libcap json-c fuse3 openssl libevent libsystemd libnghttp2 llhttp zlib
+with static copies of libc, json-c, libcrypto and fuse3.
+"agentctl enable" refuses the PAM files of Fedora, RHEL and Arch, and an enforcing SELinux: see docs/systems.md
+endef
+
+apt_install = $(if $(wildcard /etc/debian_version),,$(error $(UNSUPPORTED))) \
+	dpkg -s $(1) >/dev/null 2>&1 || { apt-get update -qq; \
 	DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $(1); }
 
 deps:
@@ -186,6 +201,25 @@ test-long: dev-deps
 	tests/deps
 	$(MAKE) -j$$(nproc) stage
 	tests/run --long
+
+# Other systems: see docs/testing.md.
+.PHONY: arm64 test-arm64 test-debian-13 test-debian-13-long
+login_tests = $(patsubst %,tests/login/%.bats,$(1))
+
+test-debian-13: stage
+	TEST_SYSTEM=debian-13 tests/run $(call login_tests,ways_in fail_closed volume_commands workspace)
+	TEST_SYSTEM=debian-13-sudo-rs tests/run $(call login_tests,ways_in fail_closed workspace)
+
+test-debian-13-long: stage
+	TEST_SYSTEM=debian-13 tests/run $(call login_tests,readme readme_package terminals volume_keys volume_loss)
+
+arm64:
+	@$(call apt_install,$(BUILD_PACKAGES) gcc-aarch64-linux-gnu mmdebstrap)
+	tests/host/cross-build $(BUILD_PACKAGES)
+
+test-arm64: arm64
+	@$(call apt_install,qemu-system-arm)
+	TEST_SYSTEM=arm64 tests/run $(call login_tests,ways_in default_filter policy_syscalls) tests/arm64/*.bats
 
 SANITIZED_SAMPLE := $(patsubst %,tests/login/%.bats,ways_in network shell policy_exec)
 with_sanitizer = -s -j$$(nproc) -f tests/sanitize/Makefile SANITIZER=$(1) BUILD=build/sanitize/$(1)

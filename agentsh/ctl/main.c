@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 static const struct subcommand commands[] = {
-    {"enable", "[--refresh [FILE]]", "Guard every PAM service, and prepare this machine for agents",
+    {"enable", "[--force] [--refresh [FILE]]", "Guard every PAM service, and prepare this machine for agents",
      command_enable},
     {"disable", "[--force]", "Take the guard out of every PAM service", command_disable},
     {"add", "NAME [--ssh-key FILE] [--use PRESETS] [--for USER]",

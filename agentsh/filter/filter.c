@@ -28,8 +28,8 @@ bool login_program_may(const char *syscall, bool still_root)
         "setuid setreuid setresuid setgid setregid setresgid setgroups keyctl prctl prlimit64 "
         "clone fork vfork wait4 kill setsid setpgid chdir umask pipe2 dup2 dup3 socket socketpair "
         "bind listen accept connect sendto sendmsg recvfrom recvmsg";
-    return listed(always, syscall) ||
-           (still_root && listed("chown fchown chmod fchmod ioctl setpriority", syscall));
+    static const char as_root[] = "chown fchown fchownat chmod fchmod fchmodat ioctl setpriority";
+    return listed(always, syscall) || (still_root && listed(as_root, syscall));
 }
 
 bool syscall_needs_nested(const char *syscall)
@@ -41,9 +41,20 @@ bool syscall_needs_nested(const char *syscall)
 static void refuse(struct layer *layer, uint32_t action, const char *name)
 {
     static const char *const twins[] = {
-        "mmap mmap2",       "umount2 umount",       "lseek _llseek",        "select _newselect",
-        "wait4 waitpid",    "getrlimit ugetrlimit", "newfstatat fstatat64", "fadvise64 fadvise64_64",
-        "setpriority nice", "settimeofday stime",
+        "mmap mmap2",
+        "umount2 umount",
+        "lseek _llseek",
+        "select _newselect",
+        "wait4 waitpid",
+        "getrlimit ugetrlimit",
+        "newfstatat fstatat64",
+        "fadvise64 fadvise64_64",
+        "setpriority nice",
+        "settimeofday stime",
+        "sendto send",
+        "recvfrom recv",
+        "fadvise64 arm_fadvise64_64",
+        "sync_file_range arm_sync_file_range sync_file_range2",
     };
     AUTO_FREE char *names = text_format("%s %s32 %s64 %s_time64", name, name, name, name);
 

@@ -37,3 +37,11 @@ plan_install() {
     rm tests/login/one.bats
     refute --saying 'has no test called "it holds"' make -s lint-mutations
 }
+
+@test "make deps says that another distribution is unsupported, and lists the libraries" {
+    env -u MAKEFLAGS make --dry-run deps
+    run unshare --mount sh -c 'mount -t tmpfs tmpfs /etc && exec env -u MAKEFLAGS make deps'
+    assert_status 2
+    assert_contains 'Only Debian and Ubuntu are supported'
+    assert_contains 'libseccomp libcryptsetup'
+}

@@ -3,14 +3,10 @@
 # layer: source
 # product: none
 load helpers
+load readme
 
-# /src may be a work tree whose repository is out of sight, so its files are committed afresh.
 setup_file() {
-    git init --quiet --bare /tmp/origin
-    git -C /src --git-dir /tmp/origin --work-tree /src add --all
-    git -C /src --git-dir /tmp/origin --work-tree /src -c user.name=test -c user.email=test@example.org \
-        commit --quiet --message 'The tree under test'
-    git clone --quiet /tmp/origin /root/clone
+    clone_source /root/clone
     make_account alice
     sha256sum /etc/pam.d/* >/root/stock-pam
 }

@@ -3,22 +3,13 @@
 # layer: source
 # product: none
 load helpers
-
-# blocks LANGUAGE [PAGE]: prints the lines of the page's code blocks in that language.
-blocks() {
-    sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "/src/${2:-README.md}"
-}
+load readme
 
 @test "the README's commands install agentsh and give a verified agent" {
-    mkdir /root/agentsh
+    clone_source /root/agentsh
     cd /root/agentsh
-    cp -r /src/{Makefile,agentsh,config,docs,pam_module} .
-    cp "$SSH_KEY.pub" bot.pub
     make --silent --jobs 2
-    run bash -ex <(blocks sh)
-    assert_success
-    assert_contains 'Initialized empty Git repository in /workspace/x'
-    assert_line workspace
+    assert_example_works "$(blocks sh)"
 }
 
 @test "the README's policy grants what it says" {

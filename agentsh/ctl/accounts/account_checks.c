@@ -56,6 +56,31 @@ int check_not_invoker(const struct account *account, struct error *error)
     return 0;
 }
 
+static int ask_sudo(const char *program, const struct account *account, struct findings *findings,
+                    struct error *error)
+{
+    if (!tool_installed(program))
+        return 0;
+
+    CLEANUP(bytes_free) struct bytes answer = {0};
+    const int r =
+        capture_tool((const char *[]){program, "-n", "-l", "-U", account->name, NULL}, &answer, error);
+    if (r < 0)
+        return r;
+    /* The exit status is the same either way. */
+    if (strstr(answer.data, " may run the following commands")) {
+        AUTO_FREE char *cure =
+            text_format("take out of sudoers what %s -l -U %s lists", program, account->name);
+        AUTO_FREE char *fault = text_format("%s has sudo rights", account->name);
+        findings_add_once(findings, CONCERN_DANGER, cure, fault);
+        return 0;
+    }
+    if (!strstr(answer.data, " is not allowed to run sudo"))
+        return fail(error, EIO, "can't tell whether %s has sudo rights: %s -l -U %s says \"%.*s\"",
+                    account->name, program, account->name, (int)strcspn(answer.data, "\n"), answer.data);
+    return 0;
+}
+
 int check_no_sudo_rights(const struct account *account, struct findings *findings, struct error *error)
 {
     /* These would give rights as soon as sudo was installed. */
@@ -69,24 +94,10 @@ int check_no_sudo_rights(const struct account *account, struct findings *finding
             return 0;
         }
     }
-    if (!tool_installed("sudo"))
-        return 0;
 
-    CLEANUP(bytes_free) struct bytes answer = {0};
-    const int r =
-        capture_tool((const char *[]){"sudo", "-n", "-l", "-U", account->name, NULL}, &answer, error);
-    if (r < 0)
-        return r;
-    /* The exit status is the same either way. */
-    if (strstr(answer.data, " may run the following commands")) {
-        AUTO_FREE char *cure = text_format("take out of sudoers what sudo -l -U %s lists", account->name);
-        findings_add(findings, CONCERN_DANGER, cure, "%s has sudo rights", account->name);
-        return 0;
-    }
-    if (!strstr(answer.data, " is not allowed to run sudo"))
-        return fail(error, EIO, "can't tell whether %s has sudo rights: sudo -l -U %s says \"%.*s\"",
-                    account->name, account->name, (int)strcspn(answer.data, "\n"), answer.data);
-    return 0;
+    /* Where sudo is sudo-rs, the original obeys rules that sudo-rs skips. */
+    const int r = ask_sudo("sudo", account, findings, error);
+    return r == 0 ? ask_sudo("sudo.ws", account, findings, error) : r;
 }
 
 void check_home(const struct account *account, struct findings *findings)

@@ -10,8 +10,10 @@
 #include "ctl/check/check_groups.h"
 #include "ctl/check/check_key_paths.h"
 #include "ctl/check/check_login_calls.h"
+#include "ctl/check/check_nesting.h"
 #include "ctl/check/check_services.h"
 #include "ctl/check/check_targets.h"
+#include "ctl/check/older_calls.h"
 #include "ctl/check/policy_names.h"
 #include "ctl/common/cli.h"
 #include "planner/verify.h"
@@ -206,6 +208,8 @@ int policy_check(const char *name, const char *file, struct checked_policy *out,
     if (!file)
         find_misnamed_policies(name, &out->findings);
     check_groups(out);
+    check_nesting(out);
+    warn_of_absent_calls(out);
     warn_of_idle_keys(out);
     warn_of_devices(out);
     warn_of_mcp(out);

@@ -4,7 +4,9 @@
 
 #include "base/cleanup.h"
 #include "ctl/check/filter_query.h"
+#include "ctl/check/older_calls.h"
 
+#include <gnu/libc-version.h>
 #include <seccomp.h>
 
 enum way {
@@ -18,13 +20,6 @@ enum way {
 
 static const char *const way_names[] = {"ssh", "su", "sudo", "runuser"};
 
-/* How the loader learns a library's size. */
-#if __GLIBC_PREREQ(2, 39)
-#define LOADER_STAT "fstat"
-#else
-#define LOADER_STAT "newfstatat"
-#endif
-
 /*
  * The ways in that don't finish if a call fails, and those that don't if it kills. These were found by real
  * logins on Debian 12. What login_program_may() lets through is no one's need here.
@@ -34,7 +29,7 @@ static const struct need {
     unsigned if_refused, if_killed;
     const char *unless; /* a call that serves instead, or NULL */
 } needs[] = {
-    {"execve arch_prctl close fcntl futex mmap mprotect openat pread64 read rt_sigaction write " LOADER_STAT,
+    {"execve arch_prctl close fcntl futex mmap mprotect openat pread64 read rt_sigaction write fstat",
      EVERY_WAY, EVERY_WAY},
     {"access brk exit_group munmap prlimit64 rseq set_robust_list set_tid_address lseek", 0, EVERY_WAY},
     {"getrandom getuid poll", SSH, EVERY_WAY},
@@ -51,6 +46,14 @@ static const struct need {
     {"getsockname getsockopt setsockopt", 0, SSH},
     {"getcwd getpeername getppid ioctl sysinfo uname", 0, BASH},
 };
+
+/* The call by which this machine's C library does that. */
+static const char *call_made_for(const char *call)
+{
+    if (equal(call, "fstat") && strverscmp(gnu_get_libc_version(), "2.39") < 0)
+        return "newfstatat";
+    return call_in_place_of(call) ?: call;
+}
 
 static unsigned ways_broken(const struct checked_policy *checked, const struct need *need, const char *call)
 {
@@ -90,9 +93,10 @@ int check_login_calls(struct checked_policy *checked, struct error *error)
 
     FOR_EACH (need, needs) {
         AUTO_FREE char *calls = text_copy(need->calls);
-        for (char *rest = calls, *call; (call = strsep(&rest, " "));) {
+        for (char *rest = calls; rest;) {
+            const char *call = call_made_for(strsep(&rest, " "));
             const unsigned ways = ways_broken(checked, need, call);
-            if (ways)
+            if (ways && !strings_contain(&missing, call))
                 strings_add(&missing, call);
             broken |= ways;
         }

@@ -71,3 +71,12 @@ int run_tool(const char *const argv[], struct error *error)
         *newline = ' ';
     return fail(error, EIO, "%s failed with status %d: %s", argv[0], status, output.data);
 }
+
+bool sudo_is_rs(void)
+{
+    CLEANUP(bytes_free) struct bytes version = {0};
+    struct error ignored;
+
+    return capture_tool((const char *[]){"sudo", "--version", NULL}, &version, &ignored) == 0 &&
+           starts_with(version.data, "sudo-rs ");
+}

@@ -16,3 +16,6 @@ int capture_tool(const char *const argv[], struct bytes *output, struct error *e
 /* Fails, in the program's own words, unless it exits with 0. */
 int run_tool(const char *const argv[], struct error *error);
 #define RUN_TOOL(error, ...) run_tool((const char *const[]){__VA_ARGS__, NULL}, (error))
+
+/* Whether the command sudo is sudo-rs. Ubuntu then keeps the original's programs as NAME.ws. */
+bool sudo_is_rs(void);

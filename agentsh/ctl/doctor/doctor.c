@@ -15,7 +15,7 @@ static const struct check {
     {"kernel", examine_kernel},       {"files", examine_files},
     {"group", examine_group},         {"pam", examine_pam},
     {"sshd", examine_sshd},           {"sudo", examine_sudo},
-    {"leftovers", examine_leftovers},
+    {"leftovers", examine_leftovers}, {"system", examine_system},
 };
 
 static const struct check agent_checks[] = {

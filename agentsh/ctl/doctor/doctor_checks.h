@@ -13,6 +13,9 @@ void examine_pam(struct doctor *doctor);
 void examine_leftovers(struct doctor *doctor);
 void examine_name(struct doctor *doctor);
 
+/* doctor_system.c */
+void examine_system(struct doctor *doctor);
+
 /* doctor_sudo.c */
 void examine_sudo(struct doctor *doctor);
 

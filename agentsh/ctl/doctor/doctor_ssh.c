@@ -14,19 +14,31 @@
 #define ACCESS_MS 30000
 #define MEND_SSHD "mend that, or start sshd, and ask again"
 
-/* `options` are more of sshd's, between spaces. */
-static int ask_sshd(const char *options, struct bytes *settings, struct error *error)
+static int run_sshd(const char *mode, const char *options, struct bytes *settings, struct error *error)
 {
     CLEANUP(strings_free) struct strings argv = {0};
-    AUTO_FREE char *words = text_format("sshd -T %s", options);
+    AUTO_FREE char *words = text_format("sshd %s %s", mode, options);
 
     for (char *rest = words, *word; (word = strsep(&rest, " "));)
         if (*word)
             strings_add(&argv, word);
     const int r = capture_tool((const char *const *)argv.items, settings, error);
-    return r > 0 ? fail(error, EINVAL, "sshd -T%s%s says \"%.*s\"", *options ? " " : "", options,
+    return r > 0 ? fail(error, EINVAL, "sshd %s%s%s says \"%.*s\"", mode, *options ? " " : "", options,
                         (int)strcspn(settings->data, "\r\n"), settings->data)
                  : r;
+}
+
+/* `options` are more of sshd's, between spaces. */
+static int ask_sshd(const char *options, struct bytes *settings, struct error *error)
+{
+    struct error too_old;
+
+    /* Under ssh.socket, as on Ubuntu, -T lacks this until the first connection. OpenSSH 9.3's -G needs none.
+     */
+    if (access("/run/sshd", F_OK) < 0 && run_sshd("-G", options, settings, &too_old) == 0)
+        return 0;
+    bytes_free(settings);
+    return run_sshd("-T", options, settings, error);
 }
 
 static char *setting(const struct bytes *settings, const char *keyword)

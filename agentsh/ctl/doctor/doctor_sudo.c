@@ -32,25 +32,26 @@ static void check_entry(struct doctor *doctor, json_object *entry, const char *l
     }
 }
 
+static const char *converter(void)
+{
+    return tool_installed("cvtsudoers.ws") ? "cvtsudoers.ws" : "cvtsudoers";
+}
+
 static int convert(const char *format, struct bytes *out, struct error *error)
 {
-    const int r = capture_tool((const char *[]){"cvtsudoers", "-c", "/dev/null", "-e", "-f", format, "-s",
+    const int r = capture_tool((const char *[]){converter(), "-c", "/dev/null", "-e", "-f", format, "-s",
                                                 "aliases,privileges", SUDOERS, NULL},
                                out, error);
     return r > 0 ? fail(error, EINVAL, "cvtsudoers says \"%.*s\"", (int)strcspn(out->data, "\n"), out->data)
                  : r;
 }
 
-void examine_sudo(struct doctor *doctor)
+static void check_original_sudo(struct doctor *doctor)
 {
     CLEANUP(bytes_free) struct bytes text = {0};
     CLEANUP(bytes_free) struct bytes json = {0};
     struct error error;
 
-    if (!tool_installed("sudo")) {
-        report_sound(doctor, "not installed");
-        return;
-    }
     if (convert("json", &json, &error) < 0 || convert("sudoers", &text, &error) < 0) {
         report(doctor, LEVEL_FAULT, "run visudo -c", "can't tell whether sudoers has !pam_session: %s",
                error.text);
@@ -72,5 +73,30 @@ void examine_sudo(struct doctor *doctor)
             line = strsep(&rest, "\n");
         check_entry(doctor, entry, line ?: "");
     }
+}
+
+/* No setting stops it from opening a session. But a rule that was written for the original has pam_session.
+ */
+static void check_sudo_rs(struct doctor *doctor)
+{
+    struct error error;
+
+    if (RUN_TOOL(&error, "visudo", "--check") < 0)
+        report(doctor, LEVEL_WARNING, "take that line out; sudo-rs needs no pam_session",
+               "sudo-rs skips a line of sudoers, and complains at every use: %s", error.text);
+}
+
+void examine_sudo(struct doctor *doctor)
+{
+    if (!tool_installed("sudo")) {
+        report_sound(doctor, "not installed");
+        return;
+    }
+    const bool is_rs = sudo_is_rs();
+    if (is_rs)
+        check_sudo_rs(doctor);
+    /* The original, installed beside it, still obeys the same file. */
+    if (!is_rs || tool_installed(converter()))
+        check_original_sudo(doctor);
     report_sound(doctor, "opens a PAM session for every command run as an agent");
 }

@@ -2,9 +2,9 @@
 
 #include "ctl/check/filter_query.h"
 #include "ctl/common/display.h"
+#include "ctl/common/host_security.h"
 #include "ctl/report/remedy_parts.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -87,13 +87,6 @@ static bool is_raw_socket(const struct refusal *refusal)
     return family == AF_PACKET || family == AF_KEY || family == AF_XDP;
 }
 
-static long kernel_setting(const char *name)
-{
-    AUTO_FREE char *path = text_format("/proc/sys/kernel/%s", name);
-    CLEANUP(bytes_free) struct bytes value = {0};
-    return read_file_at(AT_FDCWD, path, 64, &value) < 0 ? 0 : strtol(value.data, NULL, 10);
-}
-
 /* Why the kernel itself would refuse the call to an account without capabilities, or NULL. */
 static const char *kernel_objection(const struct refusal *refusal, const struct plan *plan)
 {
@@ -103,7 +96,7 @@ static const char *kernel_objection(const struct refusal *refusal, const struct 
         const char *note;
     } settings[] = {
 #define FORBIDDEN_BY(call, setting, from)                                                                    \
-    {call, setting, from, NO_LINE "this host's kernel." setting " forbids it"}
+    {call, "kernel/" setting, from, NO_LINE "this host's kernel." setting " forbids it"}
         FORBIDDEN_BY("bpf", "unprivileged_bpf_disabled", 1),
         FORBIDDEN_BY("syslog", "dmesg_restrict", 1),
         FORBIDDEN_BY("perf_event_open", "perf_event_paranoid", 3),

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "ctl/common/cli.h"
 #include "ctl/common/host_files.h"
+#include "ctl/common/host_security.h"
 #include "ctl/common/host_tools.h"
 #include "ctl/common/installed.h"
 #include "ctl/common/subcommands.h"
@@ -147,11 +148,24 @@ static int write_services(const struct pam_services *services, const char *done,
     return r;
 }
 
-static int enable(struct error *error)
+/* Once it is enabled, a refusal would only leave new services unguarded. */
+static int check_host_is_known(struct error *error)
+{
+    const char *unknown = access(ENABLED_MARK, F_OK) < 0 ? host_unknown_part() : NULL;
+
+    return unknown ? fail(error, ENOTSUP,
+                          "%s; nothing was changed. To try it anyway, keep a root shell open and use --force",
+                          unknown)
+                   : 0;
+}
+
+static int enable(bool force, struct error *error)
 {
     CLEANUP(pam_services_free) struct pam_services services = {0};
 
-    int r = check_installed(error);
+    int r = force ? 0 : check_host_is_known(error);
+    if (r == 0)
+        r = check_installed(error);
     if (r == 0)
         r = check_root_is_free(error);
     if (r == 0)
@@ -201,10 +215,11 @@ static int refresh(const char *only, struct error *error)
 int command_enable(int argc, char **argv)
 {
     struct error error;
-    bool refreshing = false;
+    bool refreshing = false, force = false;
     const char *only = NULL;
 
-    if (!parse_arguments(argc, argv, (struct cli_option[]){{"--refresh", &refreshing}, {0}},
+    if (!parse_arguments(argc, argv,
+                         (struct cli_option[]){{"--refresh", &refreshing}, {"--force", &force}, {0}},
                          (struct cli_operand[]){{"FILE", &only, .optional = true}, {0}}))
         return EXIT_USAGE;
     if (only && !refreshing)
@@ -213,7 +228,7 @@ int command_enable(int argc, char **argv)
     if (only && (strchr(only, '/') || access(path, F_OK) < 0))
         return usage_error("\"%s\" is not the name of a file in " PAM_DIR, only);
     AUTO_CLOSE int lock = lock_setup(&error);
-    return exit_status(lock < 0 ? lock : refreshing ? refresh(only, &error) : enable(&error), &error);
+    return exit_status(lock < 0 ? lock : refreshing ? refresh(only, &error) : enable(force, &error), &error);
 }
 
 /*

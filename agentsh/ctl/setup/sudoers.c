@@ -45,11 +45,12 @@ static char *rule_text(const char *user, const char *agent)
 {
     AUTO_FREE char *invoker = sudoers_name(user);
     AUTO_FREE char *target = sudoers_name(agent);
+    /* sudo-rs always opens a session, and takes this setting for an error. */
+    AUTO_FREE char *session = sudo_is_rs() ? text_copy("") : text_format("Defaults>%s pam_session\n", target);
 
     return text_format("# Lets %s run commands in %s's sandbox: sudo -u %s agentsh -c COMMAND\n"
-                       "Defaults>%s pam_session\n"
-                       "%s ALL = (%s) NOPASSWD: NOSETENV: " SHELL_PROGRAM "\n",
-                       user, agent, agent, target, invoker, target);
+                       "%s%s ALL = (%s) NOPASSWD: NOSETENV: " SHELL_PROGRAM "\n",
+                       user, agent, agent, session, invoker, target);
 }
 
 /* No account's name has a plus or a comma, so two rules never share a file. */
