@@ -35,7 +35,7 @@ unpack_packages() {
     mapfile -t sources < <(debian_sources)
     mkdir -p "$target"/usr/{bin,lib,sbin}
     ln -s usr/{bin,lib,sbin} "$target"
-    unshare --mount mmdebstrap --mode=root --variant=extract --format=tar "${included[@]/#/--include=}" --aptopt="$(apt_options)" \
+    unshare --mount mmdebstrap --quiet --mode=root --variant=extract --format=tar "${included[@]/#/--include=}" --aptopt="$(apt_options)" \
         --architectures="${foreign_architecture:-$(dpkg --print-architecture)}" "$suite" - "${sources[@]}" |
         tar -C "$target" --keep-directory-symlink --exclude=./{dev,var,usr/share/{doc,info,locale,man}} -x
 }

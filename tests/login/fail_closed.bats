@@ -106,6 +106,11 @@ assert_fails_closed() {
 
 @test "sudo goes on after an earlier module's failure, and the agent is still confined" {
     fail_an_earlier_module
+    if [[ $(sudo --version) == sudo-rs* ]]; then
+        refute --saying 'PAM error' via sudo alice whereami
+        assert_agent_runs_nothing sudo
+        return
+    fi
     run via sudo alice whereami
     assert_unconfined alice
     run via sudo bot whereami

@@ -53,7 +53,9 @@ teardown() {
     assert_nothing_left
 }
 
-@test "a host with only sudo-rs is healthy" {
+@test "a host with only sudo-rs is healthy, and an agent's rights are still found" {
     rm /usr/bin/{sudo,cvtsudoers}.ws /usr/sbin/visudo.ws
     assert_healthy
+    echo 'bot ALL = (alice) /bin/ls' >/etc/sudoers.d/planted
+    doctor_finds fault account 'bot has sudo rights'
 }

@@ -75,6 +75,9 @@ static int ask_sudo(const char *program, const struct account *account, struct f
         findings_add_once(findings, CONCERN_DANGER, cure, fault);
         return 0;
     }
+    /* This was its way to say "none". In later versions it means that root may not ask. */
+    if (strstr(answer.data, " is not allowed to execute 'list' as ") && sudo_is_rs_before("0.2.6"))
+        return 0;
     if (!strstr(answer.data, " is not allowed to run sudo"))
         return fail(error, EIO, "can't tell whether %s has sudo rights: %s -l -U %s says \"%.*s\"",
                     account->name, program, account->name, (int)strcspn(answer.data, "\n"), answer.data);

@@ -72,11 +72,27 @@ int run_tool(const char *const argv[], struct error *error)
     return fail(error, EIO, "%s failed with status %d: %s", argv[0], status, output.data);
 }
 
-bool sudo_is_rs(void)
+/* For the caller to free, or NULL. */
+static char *sudo_rs_version(void)
 {
-    CLEANUP(bytes_free) struct bytes version = {0};
+    static const char name[] = "sudo-rs ";
+    CLEANUP(bytes_free) struct bytes said = {0};
     struct error ignored;
 
-    return capture_tool((const char *[]){"sudo", "--version", NULL}, &version, &ignored) == 0 &&
-           starts_with(version.data, "sudo-rs ");
+    if (capture_tool((const char *[]){"sudo", "--version", NULL}, &said, &ignored) != 0 ||
+        !starts_with(said.data, name))
+        return NULL;
+    return text_copy(said.data + strlen(name));
+}
+
+bool sudo_is_rs(void)
+{
+    AUTO_FREE char *installed = sudo_rs_version();
+    return installed != NULL;
+}
+
+bool sudo_is_rs_before(const char *version)
+{
+    AUTO_FREE char *installed = sudo_rs_version();
+    return installed && strverscmp(installed, version) < 0;
 }

@@ -19,3 +19,4 @@ int run_tool(const char *const argv[], struct error *error);
 
 /* Whether the command sudo is sudo-rs. Ubuntu then keeps the original's programs as NAME.ws. */
 bool sudo_is_rs(void);
+bool sudo_is_rs_before(const char *version);
