@@ -35,7 +35,7 @@ archives = $(patsubst %,$(BUILD)/lib/%.a,$(1))
 LINK = $(CC) $(CFLAGS) $(OUR_LDFLAGS) $(LDFLAGS) -o $@ $^
 # Each program keeps only the libraries that it calls.
 LIBS := -lseccomp -lcryptsetup -lcap -ljson-c $(FUSE_LIBS) -lnghttp2 -lssl -lcrypto -levent_extra -levent_core -lsystemd -lz -lpthread
-LIBS += $(if $(LLHTTP_FROM_SOURCE),,-lllhttp)
+LIBS += -lresolv $(if $(LLHTTP_FROM_SOURCE),,-lllhttp)
 
 # The folders of agentsh/. They are listed, so that a missing one stops the build.
 LIBRARIES := planner blueprint storage filter policy sealed base $(if $(LLHTTP_FROM_SOURCE),llhttp)
@@ -94,7 +94,7 @@ $(BUILD)/bin/%: $$(call objects,agentsh/$$(or $$(FOLDER_$$*),$$*)) $$(call archi
 # For [filesystem] root, whose C library may be any, or none.
 $(BUILD)/portable/%: $$(call objects,agentsh/$$(FOLDER_$$*)) $(call archives,$(LIBRARIES))
 	@mkdir -p $(@D)
-	$(LINK) -static-pie -ljson-c -lcrypto
+	$(LINK) -static-pie -ljson-c -lresolv
 
 $(MODULE): $(call objects,pam_module) $(call archives,base)
 	$(LINK) -shared -Wl,-z,defs -lpam -lcap
@@ -145,7 +145,7 @@ define UNSUPPORTED
 Only Debian and Ubuntu are supported, and this is neither, so nothing was installed.
 To build here anyway, install gcc, make, pkg-config, scdoc, e2fsprogs, and the development files of
   pam libseccomp libcryptsetup libcap json-c fuse3 openssl libevent libsystemd libnghttp2 llhttp zlib
-with static copies of libc, json-c, libcrypto and fuse3.
+with static copies of libc, json-c and fuse3.
 "agentctl enable" refuses the PAM files of Fedora, RHEL and Arch, and an enforcing SELinux: see docs/systems.md
 endef
 

@@ -166,6 +166,8 @@ static int send_admission(const struct waiter *waiter, int ruleset, struct error
     const int first =
         directory ? snprintf(admission.environment, ENVIRONMENT_MAX, DIRECTORY_VARIABLE "=%s", directory) + 1
                   : 0;
+    if (first < 0 || first > ENVIRONMENT_MAX)
+        return fail(error, E2BIG, "the name of the starting directory is too long");
     const ssize_t rest =
         pread(session->plan->environment, admission.environment + first, ENVIRONMENT_MAX - (size_t)first, 0);
     const ssize_t size = first + rest;

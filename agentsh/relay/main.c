@@ -66,8 +66,8 @@ static void copy_modes(const struct relay *relay)
 /* Lines typed ahead keep their bytes across the switch, but an end-of-file mark would turn into a NUL. */
 static void take_typed_lines(struct relay *relay)
 {
-    while ((relay->saved.c_lflag & ICANON) && relay->typed_size < sizeof(relay->typed) &&
-           wait_readable(relay->input, 0) == 0) {
+    while ((relay->saved.c_lflag & ICANON) && wait_readable(relay->input, 0) == 0 &&
+           relay->typed_size < sizeof(relay->typed)) {
         const ssize_t size =
             read(relay->input, relay->typed + relay->typed_size, sizeof(relay->typed) - relay->typed_size);
         if (size < 0)

@@ -6,6 +6,11 @@ blocks() {
     sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "/src/${2:-README.md}"
 }
 
+# The commands that install agentsh and add an agent.
+first_commands() {
+    blocks sh | sed '/ doctor$/q'
+}
+
 # assert_example_works SCRIPT: those commands of the README, run where bot.pub is, give a verified agent.
 assert_example_works() {
     cp "$SSH_KEY.pub" bot.pub

@@ -9,7 +9,7 @@ load readme
     clone_source /root/agentsh
     cd /root/agentsh
     make --silent --jobs 2
-    assert_example_works "$(blocks sh)"
+    assert_example_works "$(first_commands)"
 }
 
 @test "the README's policy grants what it says" {
@@ -19,7 +19,8 @@ load readme
     run ssh bot@localhost 'cat /input/file; curl -s http://other.example/'
     assert_line granted
     assert_contains 'allow = other.example:80'
-    run bash -e <(blocks sh | grep ' why ')
+    run bash -e <(blocks sh | sed '1,/ doctor$/d') <<<'a-made-up-key'
+    assert_success
     assert_contains 'allow = other.example:80'
 }
 

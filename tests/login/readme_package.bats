@@ -8,6 +8,6 @@ load readme
     refute command -v agentctl
     cp "$PACKAGE" /tmp/agentsh.deb
     apt_get install --no-install-recommends /tmp/agentsh.deb
-    assert_example_works "$(blocks sh | grep -v '^sudo make ')"
+    assert_example_works "$(first_commands | grep -v '^sudo make ')"
     assert_nothing_left
 }

@@ -1,11 +1,13 @@
 #include "inside/mcp/encoding.h"
 
-#include <openssl/evp.h>
+/* Not OpenSSL's base64: each distribution's static libcrypto needs other libraries beside it. */
+#include <resolv.h>
 
 json_object *json_base64(const char *data, size_t size)
 {
-    AUTO_FREE char *text = must(calloc(size / 3 + 2, 4));
-    EVP_EncodeBlock((unsigned char *)text, (const unsigned char *)data, (int)size);
+    const size_t room = (size / 3 + 2) * 4;
+    AUTO_FREE char *text = must(calloc(room, 1));
+    b64_ntop((const unsigned char *)data, size, text, room);
     return must(json_object_new_string(text));
 }
 
@@ -22,8 +24,10 @@ int base64_decode(const char *text, size_t size, struct bytes *out)
     if (length % 4 || padding > 2 || strspn(digits + length - padding, "=") != padding)
         return -EINVAL;
 
+    /* As zeros, or b64_pton would refuse spare bits in the last digit. */
+    memset(digits + length - padding, 'A', padding);
     AUTO_FREE char *data = must(calloc(length + 1, 1));
-    if (EVP_DecodeBlock((unsigned char *)data, (const unsigned char *)digits, (int)length) < 0)
+    if (b64_pton(digits, (unsigned char *)data, length + 1) < 0)
         return -EINVAL;
     out->size = length / 4 * 3 - padding;
     data[out->size] = '\0';
