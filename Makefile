@@ -207,11 +207,11 @@ test-long: dev-deps
 login_tests = $(patsubst %,tests/login/%.bats,$(1))
 
 test-debian-13: stage
-	TEST_SYSTEM=debian-13 tests/run $(call login_tests,ways_in fail_closed volume_commands workspace)
+	TEST_SYSTEM=debian-13 tests/run $(call login_tests,ways_in fail_closed workspace other_systems readme_package)
 	TEST_SYSTEM=debian-13-sudo-rs tests/run $(call login_tests,ways_in fail_closed workspace)
 
 test-debian-13-long: stage
-	TEST_SYSTEM=debian-13 tests/run $(call login_tests,readme readme_package terminals volume_keys volume_loss)
+	TEST_SYSTEM=debian-13 tests/run $(call login_tests,readme terminals volume_commands volume_keys)
 
 arm64:
 	@$(call apt_install,$(BUILD_PACKAGES) gcc-aarch64-linux-gnu mmdebstrap)

@@ -32,7 +32,7 @@ change the set-up run one at a time, and each can be repeated after a failure.
 
 # COMMANDS
 
-## enable [--refresh [FILE]]
+## enable [--force] [--refresh [FILE]]
 
 Makes the group, the system account *\_agentsh*, the directories under FILES and
 a starter policy. Then ends the session stack of every PAM service with:
@@ -55,6 +55,10 @@ includes the vendor's. So does one in _/usr/share/pam/pam.d_, if this machine's
 libpam is built to read that. A service with no session rules uses those of
 _other_, which gets the block. Left aside are the fragments _common-\*_, backup
 files and _systemd-user_.
+
+Unless it has *--force* or has run before, it changes nothing on a host where
+SELinux is enforcing, or whose PAM services share a _system-auth_ that authselect
+writes or that stands in place of Debian's _common-session_.
 
 It checks every stack first, with its includes, and changes nothing if it finds
 one of these:
@@ -199,7 +203,8 @@ searched. These are known cases: *ok* doesn't prove that a grant is safe.
 It also warns of sockets in a grant, a grant that the account has no right to
 use, a service's missing key, calls that some ways in need, keys that have no effect, files in
 _accounts/_ that no login reads, and a *[scratch] path* that *add* has yet to
-make. A policy for an account that is not yet an agent is called *unused*.
+make. So it does of *nested = yes* on a host that withholds user namespaces, and
+of refusing a call that this processor lacks. A policy for an account that is not yet an agent is called *unused*.
 
 ## explain NAME [--json]
 
@@ -242,11 +247,16 @@ comes with its cure. In JSON, *findings* holds *level*, *check*, *account*,
 *sudo*
 	No *!pam_session* in _/etc/sudoers_ or its includes, unless it is bound to
 	target accounts that aren't agents. Warns of *log_exit_status*. Defaults
-	from LDAP or SSSD aren't read.
+	from LDAP or SSSD aren't read. Where sudo is sudo-rs, this applies to the
+	original if that is installed too, and a line that sudo-rs skips is a warning.
 
 *leftovers*
 	No deleted agent's home still holds an ssh key. Such an agent is known by its
 	files under FILES, so one that has none can't be seen.
+
+*system*
+	Warns of what *enable* needs *--force* for, and of an AppArmor profile that
+	keeps curl, gs or qpdf from _/workspace_.
 
 *account*
 	It has a uid of its own, the shell agentsh, a usable home, no sudo rights and
