@@ -106,7 +106,7 @@ assert_fails_closed() {
 
 @test "sudo goes on after an earlier module's failure, and the agent is still confined" {
     fail_an_earlier_module
-    if [[ $(sudo --version) == sudo-rs* ]]; then
+    if [[ $(sudo --version 2>&1) == sudo-rs* ]]; then
         refute --saying 'PAM error' via sudo alice whereami
         assert_agent_runs_nothing sudo
         return

@@ -66,7 +66,8 @@ for pid in sys.argv[2:]:
     run sh -c "grep -hE '^(Uid|CapPrm|NoNewPrivs|Seccomp):' /proc/$server/task/*/status | sort -u | xargs"
     uid=$(id -u _agentsh)
     assert_output "CapPrm: 0000000000000000 NoNewPrivs: 1 Seccomp: 2 Uid: $uid $uid $uid $uid"
-    assert_equal "$(awk '/^VmFlags:.* wr / && !/ lo /' "/proc/$server/smaps")" ''
+    # A droppable page, such as getrandom's state, is never swapped, and can't be locked.
+    assert_equal "$(awk '/^VmFlags:.* wr / && !/ lo / && !/ dp /' "/proc/$server/smaps")" ''
     assert_equal "$(stat -c %U "/proc/$server/mem")" root
     assert_equal "$(readlink "/proc/$server/fd"/* | sort -u | xargs)" "/dev/fuse /dev/null $IMAGE"
 }
