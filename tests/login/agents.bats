@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long
 # The real coding agents, each from its preset, against mock_models.py and with a made-up key.
 # needs: tests/agents/install
 # bats file_tags=unsanitized

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long
 # layer: tools
 # Real tools do for a default agent what they do for an ordinary account, but for what docs/tools.md lists.
 load helpers

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long in vm
 # What programs learn of the machine: the account's limits, and nothing that names or controls the host.
 # on: host vm
 # shellcheck disable=SC2016 # scripts are expanded inside the login

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long in vm
 # Mapped grants, devices, and the directory in which a login starts.
 # on: host vm
 # shellcheck disable=SC2016 # scripts expand inside the sandbox

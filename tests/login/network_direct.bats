@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long in vm
 # on: host vm
 # shellcheck disable=SC2016 # scripts expand inside the sandbox
 load helpers

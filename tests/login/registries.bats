@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long
 # Each registry's preset, with its real client and a mock of the registry.
 # layer: tools
 # shellcheck disable=SC2016 # scripts expand inside the sandbox

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long in vm
 # An agent that has used up its limits can still log in to clean up.
 # on: host vm
 load helpers

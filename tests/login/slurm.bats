@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long
 # layer: launchers
 # bats file_tags=unsanitized
 # shellcheck disable=SC2016 # the scripts are for the far side

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long
 # layer: filesystems
 # Volumes on a host whose filesystem shares extents.
 load helpers

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long
 # Agents as systemd's services.
 # shellcheck disable=SC2016 # the scripts are for the far side
 load ../login/helpers

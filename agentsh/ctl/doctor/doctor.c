@@ -17,6 +17,7 @@ static const struct check {
     {"sshd", examine_sshd},           {"sudo", examine_sudo},
     {"leftovers", examine_leftovers}, {"units", examine_units},
     {"slurm", examine_slurm},         {"disk", examine_disk},
+    {"system", examine_system},
 };
 
 static const struct check agent_checks[] = {

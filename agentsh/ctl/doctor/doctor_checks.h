@@ -16,6 +16,9 @@ void examine_name(struct doctor *doctor);
 /* doctor_disk.c */
 void examine_disk(struct doctor *doctor);
 
+/* doctor_system.c */
+void examine_system(struct doctor *doctor);
+
 /* doctor_sudo.c */
 void examine_sudo(struct doctor *doctor);
 
