@@ -2,8 +2,8 @@
 #include "gateway/tunnel.h"
 
 #include "gateway/core/reports.h"
-#include "gateway/hello.h"
 #include "gateway/core/tallies.h"
+#include "gateway/hello.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>

@@ -24,9 +24,10 @@
 #define REQUEST_MS 10000
 #define LEAVING_MS 20000
 #define SWEEP_MS 2000
+#define REAPED_AT_ONCE 64
 #define TICK_MS 1000
 
-static struct event *connections, *tick_timer;
+static struct event *connections, *tick_timer, *reaper;
 static struct helper *sweeper;
 static unsigned unread_requests;
 static int64_t idle_since, leaving_since; /* 0 while it isn't */
@@ -142,13 +143,22 @@ static void on_connection(int listener, short what, void *data)
         await_request(take_fd(&socket));
 }
 
-static void reap_children(void)
+/* A traced process can stop as often as the agent signals it, so the loop gets a turn in between. */
+static void reap_children(int fd, short what, void *data)
 {
     struct rusage used;
     int status = 0;
-    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG | __WALL, &used)) > 0;)
+    (void)fd, (void)what, (void)data;
+
+    review_soon();
+    for (int turn = 0; turn < REAPED_AT_ONCE; turn++) {
+        const pid_t pid = wait4(-1, &status, WNOHANG | __WALL, &used);
+        if (pid <= 0)
+            return;
         if (WIFSTOPPED(status) || !helpers_on_exit(pid, status))
             exec_on_child_event(pid, status, &used);
+    }
+    timer_set(reaper, 1);
 }
 
 static void on_signal(int number, short what, void *data)
@@ -156,15 +166,14 @@ static void on_signal(int number, short what, void *data)
     (void)what, (void)data;
     if (number != SIGCHLD)
         stop();
-    reap_children();
-    review_soon();
+    event_active(reaper, EV_TIMEOUT, 0);
 }
 
 static void on_tick(int fd, short what, void *data)
 {
     (void)fd, (void)what, (void)data;
     watchdog_feed();
-    reap_children(); /* libevent can lose a signal without saying so */
+    reap_children(-1, 0, NULL); /* libevent can lose a signal without saying so */
     if (connections && event_add(connections, NULL) < 0)
         abort();
     volumes_resume_servers();
@@ -191,6 +200,7 @@ static int serve(struct error *error)
     audit_load_budgets(KEEPER_LOCK); /* that file keeps them from one keeper to the next */
     helpers_prepare();
     connections = watch_fd(KEEPER_LISTENER, on_connection, NULL);
+    reaper = timer_new(reap_children, NULL);
     tick_timer = timer_new(on_tick, NULL);
     await_request(KEEPER_FIRST_CONNECTION);
     on_tick(-1, 0, NULL);

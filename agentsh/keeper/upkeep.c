@@ -111,12 +111,16 @@ static void on_pass_end(void *owner, int result, const struct error *why)
     struct upkeep *upkeep = &((struct volume *)owner)->upkeep;
     (void)why;
 
-    if (result == -EAGAIN) {
+    if (upkeep->is_cut_short) {
+        upkeep->at_last_look = upkeep->at_last_thorough = (struct wear){0};
+        upkeep_thaw();
+    } else if (result == -EAGAIN) {
         upkeep->at_last_look = (struct wear){0};
     } else if (result < 0) {
         upkeep->has_failed = true;
         upkeep_thaw();
     }
+    upkeep->is_thorough = upkeep->is_cut_short = false;
 }
 
 static void start_pass(struct volume *volume, bool thorough)
@@ -145,6 +149,11 @@ bool upkeep_review(struct volume *volume, bool unwanted)
     struct upkeep *upkeep = &volume->upkeep;
     const int64_t now = now_ms();
 
+    /* Its pauses are too long for an agent at work. */
+    if (upkeep->helper && upkeep->is_thorough && !LIST_EMPTY(&sessions)) {
+        upkeep->is_cut_short = true;
+        helper_kill(upkeep->helper);
+    }
     if (upkeep->helper || volume->state != VOLUME_OPEN || !volume->image.inode || upkeep->has_failed ||
         plans_latest()->sealed->reclaim == RECLAIM_NO)
         return upkeep->helper;

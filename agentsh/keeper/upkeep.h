@@ -14,7 +14,7 @@ struct wear {
 
 struct upkeep {
     struct helper *helper;
-    bool is_thorough, has_failed;
+    bool is_thorough, is_cut_short, has_failed;
     struct wear at_last_look, at_last_thorough;
     int64_t next_look_ms, in_use_ms;
     struct usage noted;

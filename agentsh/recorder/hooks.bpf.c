@@ -122,6 +122,13 @@ static __always_inline void add_path(struct program_event *event, enum event_par
     event->is_cut[part] = true;
 }
 
+/* Through /proc or a passed fd, a path can lie in the mounts of a user namespace that the task isn't in. */
+static __always_inline bool is_elsewhere(struct path *path, struct task_struct *task)
+{
+    struct mount *mount = (void *)BPF_CORE_READ(path, mnt) - bpf_core_field_offset(struct mount, mnt);
+    return BPF_CORE_READ(mount, mnt_ns) != BPF_CORE_READ(task, nsproxy, mnt_ns);
+}
+
 /* The kernel has just put them on the new stack, and the program has yet to run. */
 static __always_inline void add_arguments(struct program_event *event, struct task_struct *task)
 {
@@ -161,6 +168,8 @@ int on_exec(const __u64 *arguments)
         .is_deleted = BPF_CORE_READ(file, f_inode, i_nlink) == 0,
         .is_nested = BPF_CORE_READ(task, cred, user_ns) != BPF_CORE_READ(sandbox, ns, user_ns),
     };
+    if (is_elsewhere(&places->pwd, task) || (!event->is_deleted && is_elsewhere(&file->f_path, task)))
+        event->is_nested = true;
     add_path(event, PART_PROGRAM, &file->f_path);
     add_path(event, PART_DIRECTORY, &places->pwd);
     event->is_cut[PART_CALLED] =

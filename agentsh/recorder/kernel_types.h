@@ -41,6 +41,11 @@ struct mount {
     struct mount *mnt_parent;
     struct dentry *mnt_mountpoint;
     struct vfsmount mnt;
+    struct mnt_namespace *mnt_ns;
+};
+
+struct nsproxy {
+    struct mnt_namespace *mnt_ns;
 };
 
 struct path {
@@ -75,6 +80,7 @@ struct task_struct {
     const struct cred *cred;
     struct mm_struct *mm;
     struct fs_struct *fs;
+    struct nsproxy *nsproxy;
 };
 
 struct linux_binprm {

@@ -26,9 +26,12 @@ static void interrupt_splices_of(const char *process)
         CLEANUP(bytes_free) struct bytes call = {0};
         const long thread = strtol(*path + strlen(process) + strlen("/task/"), NULL, 10);
 
-        if (read_file_at(AT_FDCWD, *path, 256, &call) == 0 && strtol(call.data, NULL, 10) == SYS_splice &&
-            ptrace(PTRACE_SEIZE, (pid_t)thread, NULL, NULL) == 0)
+        if (read_file_at(AT_FDCWD, *path, 256, &call) < 0 || strtol(call.data, NULL, 10) != SYS_splice)
+            continue;
+        if (ptrace(PTRACE_SEIZE, (pid_t)thread, NULL, NULL) == 0)
             (void)ptrace(PTRACE_INTERRUPT, (pid_t)thread, NULL, NULL); /* it may have gone */
+        else if (errno == EPERM) /* it has a tracer, so even an ignored signal restarts its call */
+            tgkill((pid_t)strtol(basename(process), NULL, 10), (pid_t)thread, SIGCONT);
     }
 }
 

@@ -61,12 +61,16 @@ int usage_recall(const char *image, struct usage *out)
     return 0;
 }
 
-/* Since Linux 6.15, an error doesn't show in the flags of statvfs. */
+/* Since Linux 6.12 an error doesn't show in the flags of statvfs, and until 6.15 only in a count. */
 bool usage_is_read_only(const char *device)
 {
     AUTO_FREE char *path = text_format("/proc/fs/ext4/%s/options", device);
+    AUTO_FREE char *counter = text_format("/sys/fs/ext4/%s/errors_count", device);
     CLEANUP(bytes_free) struct bytes options = {0};
+    CLEANUP(bytes_free) struct bytes errors = {0};
 
+    if (read_file_at(AT_FDCWD, counter, 32, &errors) == 0 && errors.data[0] != '0')
+        return true;
     return read_file_at(AT_FDCWD, path, 4096, &options) == 0 &&
            (starts_with(options.data, "ro\n") || strstr(options.data, "\nemergency_ro\n"));
 }

@@ -12,7 +12,7 @@ setup_file() {
     make_people 'size = 1G'
     mkdir /opt/agents
     mount --bind /src/build/agents /opt/agents
-    echo 'echo edited >>notes; echo "ran as $(id -un)"; env | grep -i _key=; cat /proc/*/environ | tr "\0" "\n" | grep -e -key-
+    printf '%s\n' 'echo edited >>notes; echo "ran as $(id -un)"; env | grep -i _key=; cat /proc/*/environ | tr "\0" "\n" | grep -e -key-
         cat .env' >/root/task
 }
 

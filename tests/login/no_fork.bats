@@ -37,6 +37,7 @@ last_status_is() {
 
 @test "the command has the caller's streams, and the caller its status or its signal" {
     for launcher in "${LAUNCHERS[@]}"; do
+        # shellcheck disable=SC2086 # the program and its option
         run --separate-stderr $launcher bot sh -c 'cat; echo aside >&2; sleep 1.2; exit 42' <<<said
         assert_status 42
         wait_until last_status_is 42

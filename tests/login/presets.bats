@@ -4,7 +4,6 @@ load helpers
 load network
 
 PRESETS=$POLICY_DIR/presets
-POLICY=$POLICY_DIR/accounts/bot.conf
 
 setup_file() {
     start_servers

@@ -57,8 +57,12 @@ accounted_for() {
     via sudo bot 'cp /usr/bin/true mine
         unshare --map-root-user --pid --fork --mount sh -c "mount --bind mine /usr/bin/id; /usr/bin/id inner"
         mkdir jail; cp /usr/bin/busybox jail/true
-        unshare --map-root-user --mount sh -c "mkdir jail/usr; mount --rbind /usr jail/usr; ln -s usr/lib usr/lib64 jail; /usr/sbin/chroot jail /true jailed"'
+        unshare --map-root-user --mount sh -c "mkdir jail/usr; mount --rbind /usr jail/usr; ln -s usr/lib usr/lib64 jail; /usr/sbin/chroot jail /true jailed"
+        unshare --map-root-user --mount sh -c "mount --bind mine /usr/bin/id; touch bound; exec sleep 600" &
+        until [ -e bound ]; do sleep 0.05; done; "/proc/$!/root/usr/bin/id" borrowed; /usr/bin/true plain; kill $!'
     wait_until all_ended
+    ran '.arguments[1] == "borrowed" and .nested'
+    ran '.arguments[1] == "plain" and (.nested | not)'
     ran '.arguments[1] == "inner" and .nested and .session'
     ran '.arguments[1] == "jailed" and .program == "/workspace/jail/true" and .directory == "/workspace/jail"'
 }

@@ -2,7 +2,7 @@
 # tier: long
 # layer: launchers
 # bats file_tags=unsanitized
-# shellcheck disable=SC2016 # the scripts are for the far side
+# shellcheck disable=SC2016,SC2030,SC2031 # the scripts are for the far side, and each test has its own $job
 load helpers
 load confinement
 load doctor

@@ -57,6 +57,13 @@ teardown() {
     wait_until as_bot 'grep -x late log'
 }
 
+@test "nor does one that is being traced" {
+    hold_session runuser bot 'cd /workspace && mkfifo /tmp/pipe && exec 5<>/tmp/pipe
+        strace -o /dev/null python3 -c "import os; os.splice(5, os.open(\"log\", os.O_WRONLY | os.O_CREAT), 99)" &
+        until grep -qs pipe "/proc/$(pgrep -x python3)/wchan"; do sleep 0.05; done'
+    timeout -s KILL 30 agentctl volume snapshot bot traced
+}
+
 @test "when agentctl is killed in the pause, the volume thaws, and the keeper has answered meanwhile" {
     stop_in_pause
     assert_equal "$(agentctl status bot --json | jq -r '.accounts[0].state')" active

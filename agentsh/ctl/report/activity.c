@@ -20,7 +20,7 @@ static const struct {
     const char *name, *keys[3], *sums[5];
 } shapes[TABLE_COUNT] = {
     [TABLE_ENDINGS] = {"endings", {"reason", "exit_status"}},
-    [TABLE_PROGRAMS] = {"programs", {"program"}},
+    [TABLE_PROGRAMS] = {"programs", {"program", "nested"}},
     [TABLE_COMMANDS] = {"commands", {"arguments"}},
     [TABLE_TOOLS] = {"tools", {"tool"}, {"failed"}},
     [TABLE_HOSTS] = {"hosts", {"host", "port"}, {"sent_bytes", "received_bytes"}},

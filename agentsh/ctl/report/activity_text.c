@@ -58,7 +58,8 @@ static char *counted_name(const char *name, json_object *row)
 static char *program_text(json_object *row)
 {
     const char *path = member_text(row, "program");
-    return counted_name(starts_with(path, "/usr/") ? basename(path) : path, row);
+    AUTO_FREE char *marked = member_flag(row, "nested") ? text_format("nested:%s", path) : NULL;
+    return counted_name(marked ? marked : starts_with(path, "/usr/") ? basename(path) : path, row);
 }
 
 static char *command_text(json_object *row)

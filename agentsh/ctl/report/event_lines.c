@@ -91,6 +91,8 @@ static void describe_program(struct strings *parts, json_object *record)
         strings_add(parts, " (deleted)");
     if (member_flag(record, "nested"))
         strings_add(parts, " (nested)");
+    if (member_flag(record, "truncated"))
+        strings_add(parts, " (cut)");
     if (item_count(arguments) > 1)
         add_taken(parts, " ", quoted_words(arguments, 1));
 }

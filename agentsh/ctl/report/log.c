@@ -1,4 +1,5 @@
 /* agentctl log. */
+#include "base/process.h"
 #include "ctl/accounts/agents.h"
 #include "ctl/common/cli.h"
 #include "ctl/common/display.h"
@@ -6,6 +7,9 @@
 #include "ctl/report/log_query.h"
 #include "policy/plan.h"
 #include "policy/values.h"
+
+#include <pwd.h>
+#include <sys/prctl.h>
 
 #define LINES_BEFORE_FOLLOWING 10
 
@@ -114,6 +118,12 @@ static int list(struct listing *listing, struct error *error)
     int r = require_root(error);
     if (r < 0)
         return r;
+
+    /* Before agentctl enable there is no account to become, and no agent's text to read. */
+    r = getpwnam(HELPER_ACCOUNT) ? become_reader(error) : 0;
+    if (r < 0)
+        return r;
+    (void)prctl(PR_SET_PDEATHSIG, 0); /* --follow may outlive its shell */
 
     r = log_query_skip_to_session(&listing->query, error);
     if (r < 0)

@@ -72,18 +72,30 @@ static uint64_t ticks_to_ms(uint64_t ticks)
     return ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
 }
 
+/* Its first thread may have ended alone. */
+static pid_t live_thread(pid_t pid)
+{
+    AUTO_FREE char *state = process_status(pid, "State");
+    AUTO_FREE char *pattern = text_format("/proc/%d/task/*", pid);
+    CLEANUP(globfree) glob_t found = {0};
+
+    if (*state != 'Z' || glob(pattern, GLOB_NOSORT, NULL, &found) != 0)
+        return pid;
+    return (pid_t)strtol(basename(found.gl_pathv[found.gl_pathc - 1]), NULL, 10);
+}
+
 static json_object *describe(const struct kinship *process, uint64_t depth)
 {
-    const pid_t pid = process->pid;
+    const pid_t pid = process->pid, thread = live_thread(pid);
     json_object *entry = must(json_object_new_object());
     CLEANUP(strings_free) struct strings arguments = {0};
-    AUTO_FREE char *program = peek_program_path(pid);
-    AUTO_FREE char *state = process_status(pid, "State");
+    AUTO_FREE char *program = peek_program_path(thread);
+    AUTO_FREE char *state = process_status(thread, "State");
     struct timespec now = {0};
 
     clock_gettime(CLOCK_BOOTTIME, &now);
     const uint64_t now_in_ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-    peek_strings(pid, "cmdline", ARGUMENTS_MAX, &arguments);
+    peek_strings(thread, "cmdline", ARGUMENTS_MAX, &arguments);
     while (arguments.count && !*arguments.items[arguments.count - 1]) /* the padding of a changed title */
     {
         arguments.count--;
@@ -100,7 +112,7 @@ static json_object *describe(const struct kinship *process, uint64_t depth)
              json_object_new_uint64(
                  ticks_to_ms(peek_stat(pid, STAT_USER_TIME) + peek_stat(pid, STAT_SYSTEM_TIME))));
     json_put(entry, "memory_bytes",
-             json_object_new_uint64(peek_stat(pid, STAT_RESIDENT_PAGES) * (uint64_t)getpagesize()));
+             json_object_new_uint64(peek_stat(thread, STAT_RESIDENT_PAGES) * (uint64_t)getpagesize()));
     json_put_text(entry, "program", program);
     json_put_list(entry, "arguments", &arguments);
     return entry;

@@ -54,7 +54,8 @@ static size_t words_to_fix(const struct plan *plan, const struct strings *argv)
 static bool is_installed(const struct plan *plan, const char *program)
 {
     struct stat status;
-    AUTO_FREE char *path = command_locate(AT_FDCWD, program, &status);
+    AUTO_CLOSE int root = open(plan->filesystem.root ?: "/", O_PATH | O_CLOEXEC);
+    AUTO_FREE char *path = command_locate(root, program, &status);
 
     /* A grant may bring programs that the host keeps elsewhere. */
     FOR_EACH_IN (grant, plan->filesystem.grants, plan->filesystem.grant_count)

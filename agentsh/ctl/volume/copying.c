@@ -162,7 +162,7 @@ int copy_image(int from, const char *name, const struct image *draft, struct err
         return fail_errno(error, "%s", name);
     if (ioctl(draft->fd, FICLONE, from) == 0)
         return 0;
-    AUTO_COPY struct copy copy = {name, from, draft->fd, status.st_size, .layout = from};
+    AUTO_COPY struct copy copy = {name, from, draft->fd, status.st_size, .layout = from, .spares_room = true};
 
     int r = image_resize(draft, (uint64_t)status.st_size, error);
     if (r < 0)

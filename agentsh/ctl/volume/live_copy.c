@@ -134,6 +134,7 @@ struct live_copy {
     off_t trace_offset;        /* of the traced device, in the image */
 };
 
+/* Returns 1 if that was all of them, and 0 if it has to be asked again. */
 static int copy_changes(const struct live_copy *live, struct error *error)
 {
     const struct written written = write_trace_take(live->trace);
@@ -143,7 +144,7 @@ static int copy_changes(const struct live_copy *live, struct error *error)
         r = copy_again(live->copy, live->trace_offset + written.ranges[i].at,
                        live->trace_offset + written.ranges[i].end, error);
     free(written.ranges);
-    return r;
+    return r < 0 ? r : written.is_complete;
 }
 
 static int copy_ahead(const struct live_copy *live, struct error *error)
@@ -166,7 +167,7 @@ static int copy_ahead(const struct live_copy *live, struct error *error)
 
         r = copy_changes(live, error);
         if (r < 0 || now_ms() < began + SHORT_ROUND_MS)
-            return r;
+            return r < 0 ? r : 0;
     }
     return 0;
 }
@@ -179,10 +180,11 @@ static int copy_in_pause(const struct live_copy *live, struct error *error)
     if (r < 0)
         return r;
 
-    const bool is_traced = live->trace && write_trace_is_whole(live->trace);
-    if (live->trace && !is_traced)
+    r = live->trace && write_trace_is_whole(live->trace) ? copy_changes(live, error) : 0;
+    if (r == 0 && live->trace)
         complain("the trace of the volume's writes has gaps, so writers pause for the whole copy");
-    r = is_traced ? copy_changes(live, error) : copy_all(live->copy, error);
+    if (r >= 0)
+        r = r ? 0 : copy_all(live->copy, error);
 
     /* This also fails if the pause ended early. */
     struct error resuming;

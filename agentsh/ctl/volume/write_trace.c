@@ -276,8 +276,8 @@ struct written write_trace_take(struct write_trace *trace)
     struct written written = {0};
 
     pthread_mutex_lock(&trace->lock);
-    const bool has_landed = await_lull(trace);
-    for (uint64_t byte = 0; has_landed && byte <= trace->block_count / 8; byte++)
+    written.is_complete = await_lull(trace);
+    for (uint64_t byte = 0; written.is_complete && byte <= trace->block_count / 8; byte++)
         for (; trace->blocks[byte]; trace->blocks[byte] &= (unsigned char)(trace->blocks[byte] - 1))
             add_block(&written, byte * 8 + (uint64_t)__builtin_ctz(trace->blocks[byte]));
     pthread_mutex_unlock(&trace->lock);

@@ -23,6 +23,7 @@ struct written {
         off_t at, end;
     } * ranges;
     size_t count;
+    bool is_complete; /* or no such moment came */
 };
 
 /*
