@@ -15,6 +15,7 @@
 #include <sys/wait.h>
 
 static pid_t successor;
+static bool has_left_threads;
 
 static void pass_on(int number, siginfo_t *info, void *context)
 {
@@ -91,6 +92,9 @@ static void on_told_to_fork(int number, siginfo_t *info, void *context)
         _exit(EXIT_FAILURE);
     }
     if (successor > 0) {
+        /* Not earlier, as the program's setgid() would undo it. */
+        if (has_left_threads)
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
         close_pipes();
         end_as_successor_does();
     }
@@ -122,5 +126,6 @@ int leave_threads_behind(struct error *error)
         return fail_errno(error, "can't leave the login program's threads behind");
     if (successor > 0)
         end_as_successor_does();
-    return prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ? fail_errno(error, "can't follow the login program") : 0;
+    has_left_threads = true;
+    return 0;
 }

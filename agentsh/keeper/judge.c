@@ -164,19 +164,26 @@ static void judge_exec(const struct call *call)
     answer(call, 0, EPERM, 0);
 }
 
-/* The gid comes first, and systemd needs its /proc/self before it goes on to the uid. */
+/*
+ * Its uid is the sure sign: login(1) takes the gid and then forks. But systemd needs its /proc/self between
+ * the two. It is known by a helper that it has forked, and that has taken the gid first.
+ */
 static bool is_becoming_account(const struct call *call)
 {
     const struct volume_spec *account = &call->session->plan->sealed->volume;
     const uint32_t wanted = (uint32_t)call->request.data.args[0];
+    const bool takes_gid = (call->known->traits & CALL_SETS_GID) && wanted == account->gid;
+    struct session *session = call->session;
     uint64_t present = 0;
 
-    if (call->pid != call->session->pid || !call->session->exit)
+    if (call->pid != session->pid || !session->exit) {
+        session->fork_has_gid |= takes_gid;
         return false;
-    if (call->known->traits & CALL_SETS_UID)
-        return wanted == account->uid;
-    return (call->known->traits & CALL_SETS_GID) && wanted == account->gid &&
-           peek_status(call->pid, "Gid", 0, 10, &present) == 0 && present != wanted;
+    }
+    if (takes_gid)
+        return session->fork_has_gid && peek_status(call->pid, "Gid", 0, 10, &present) == 0 &&
+               present != wanted;
+    return (call->known->traits & CALL_SETS_UID) && wanted == account->uid;
 }
 
 /* The login program itself is outside the PID namespace. Its call gets no answer: the signal ends that. */

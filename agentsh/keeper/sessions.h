@@ -18,7 +18,7 @@ struct session {
     struct sandbox *sandbox;
 
     const char *end_reason; /* set once we have begun to end it */
-    bool refused, processes_killed, told_to_fork;
+    bool refused, processes_killed, fork_has_gid, told_to_fork;
     int successor;      /* the pidfd of the fork that it was told to make, or 0 */
     struct event *exit; /* NULL once it has ended, while its processes linger and need their filter served */
     struct event *channel, *listener, *timer, *throttle;
