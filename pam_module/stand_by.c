@@ -94,12 +94,12 @@ static void on_told_to_fork(int number, siginfo_t *info, void *context)
     if (successor > 0) {
         /* Not earlier, as the program's setgid() would undo it. */
         if (has_left_threads)
-            prctl(PR_SET_PDEATHSIG, SIGKILL);
+            (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
         close_pipes();
         end_as_successor_does();
     }
     /* Or a signal to the parent's group would come twice. */
-    setsid();
+    (void)setsid(); /* a terminal has done that already */
     terminal_insist();
     errno = saved;
 }

@@ -158,7 +158,7 @@ void terminal_finish(void)
 
 bool terminal_is_waiting(void)
 {
-    return !has_forked && getpid() == login_program;
+    return private_terminal >= 0 && !has_forked && getpid() == login_program;
 }
 
 static bool is_private(int fd)

@@ -120,7 +120,7 @@ bool strip_url_credentials(char *line)
         const char *at = end_of_credentials(line, rest);
         /* With a slash before it, there is no telling where the host begins. */
         if (at && !memchr(rest, '/', (size_t)(at - rest))) {
-            memmove(rest, at + 1, strlen(at));
+            memmove(rest, at + 1, strlen(at + 1) + 1);
             stripped = true;
         }
     }

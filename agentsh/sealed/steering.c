@@ -73,8 +73,9 @@ static int load_program(int map)
 static int attach_program(int listener)
 {
     static union bpf_attr create, update, link;
-    const uint32_t key = 0;
+    static uint32_t key, value;
 
+    value = (uint32_t)listener;
     create.map_type = BPF_MAP_TYPE_SOCKMAP;
     create.key_size = create.value_size = sizeof(key);
     create.max_entries = 1;
@@ -82,7 +83,7 @@ static int attach_program(int listener)
 
     update.map_fd = (uint32_t)map;
     update.key = (uintptr_t)&key;
-    update.value = (uintptr_t)&listener;
+    update.value = (uintptr_t)&value;
     if (map < 0 || bpf(BPF_MAP_UPDATE_ELEM, &update, sizeof(update)) < 0)
         return -1;
 

@@ -290,7 +290,8 @@ these calls whatever the policy says:
 	prlimit64 clone fork vfork wait4 kill setsid setpgid chdir umask pipe2 dup2 dup3
 	socket socketpair bind listen accept connect sendto sendmsg recvfrom recvmsg
 
-and, while it is still root, chown, fchown, chmod, fchmod, ioctl and setpriority.
+and, while it is still root, chown, fchown, chmod, fchmod, ioctl, setpriority and
+getrusage.
 Refusing another call that it needs makes the login fail.
 
 # [shell]

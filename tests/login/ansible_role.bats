@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long
 # The role in config/ansible, run over ssh against a host that starts without agentsh.
 # layer: work
 # product: deb

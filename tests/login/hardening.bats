@@ -23,7 +23,7 @@ weaknesses() {
         assert_equal "$file lacks: $output" "$file lacks: "
         checked=$((checked + 1))
     done < <(find "$root/build/stage" -type f -not -path '*/build/stage/usr/local/*' -not -path '*/portable/*')
-    mapfile -t sources < <(find "$root/agentsh" -name main.c && echo pam_module)
+    mapfile -t sources < <(find "$root/agentsh" -name main.c && printf '%s\n' pam_module slurm)
     assert_equal "$checked" "${#sources[@]}"
 }
 

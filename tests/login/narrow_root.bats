@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long in vm
 # What runs as root has no more than it needs, and nothing of the login that started it.
 # on: host vm
 load helpers

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long
 # A fresh clone, built and installed on a host that has only the compiler and the libraries.
 # layer: source
 # product: none

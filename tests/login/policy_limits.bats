@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long in vm
 # The [limits] that cgroups enforce. The test host has the machine's version; the VM has version 2.
 # on: host vm
 load helpers

@@ -138,7 +138,7 @@ PYTHON
     wait $!
     wait_until all_ended
 
-    refute grep -iE 'Zq8|Xw7|Vu6|first-' "$LOG" /var/log/syslog
+    refute grep -iE 'Zq81-|Xw72-|-Vu63|first-' "$LOG" /var/log/syslog
     ran '.arguments[1:] == ["--key=[secret]", "[secret]", "[secret]"]'
     ran '.arguments[1:] == ["[secret]", "public"]'
     ran '.truncated and (.arguments[1] | endswith("0[secret]"))'

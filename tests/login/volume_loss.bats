@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long in vm
 # on: host vm
 # Nothing is lost: on the user-space back end on the test host, and on dm-crypt in the VM.
 # shellcheck disable=SC2016 # scripts are for the agent's shell

@@ -43,7 +43,7 @@ struct call {
 static const struct call calls[] = {
     {CALL(getpid)},
     {CALL(ptrace)},
-    {CALL(setuid)},
+    {CALL(setuid), {-1}}, /* a real uid would go to the keeper, past the probe's own filter */
     {CALL(execve)},
     {CALL(execveat)},
     {CALL(memfd_create)},

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long
 load ../login/helpers
 load ../login/doctor
 

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long
 # on: machine
 load ../login/assertions
 

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long
 # on: machine
 # shellcheck disable=SC2016 # scripts are for the VM's shell
 load ../login/assertions

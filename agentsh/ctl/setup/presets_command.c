@@ -111,7 +111,7 @@ static int add_preset(const char *name, const struct strings *urls, struct error
     int r = lock < 0 ? lock : 0;
     for (size_t i = 0; i < urls->count && r == 0; i++)
         r = add_service(name, i, urls->items[i], &lines, error);
-    if (r < 0)
+    if (r < 0 || !urls->count)
         return r;
     point_client_at(name, urls->items[0], &lines);
 
