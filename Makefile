@@ -84,7 +84,7 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 # This runs in the kernel. The recorder has it built in.
 $(BUILD)/hooks.bpf.o: agentsh/recorder/hooks.bpf.c $(wildcard agentsh/recorder/*.h)
 	$(BPF_CC) -target bpf -O2 -g -fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra $(if $(CI),-Werror) -Iagentsh \
-		-idirafter /usr/include/$(subst -pc-,-,$(subst -unknown-,-,$(shell $(CC) -dumpmachine))) -c -o $@ $<
+		-idirafter /usr/include/$(shell $(BPF_CC) -print-multiarch) -c -o $@ $<
 $(BUILD)/obj/agentsh/recorder/main.o: $(BUILD)/hooks.bpf.o
 $(BUILD)/obj/agentsh/recorder/main.o: OUR_CFLAGS += -Wa,-I$(BUILD)
 
