@@ -13,12 +13,11 @@ load ../login/assertions
         agentctl unit bot -- sh -c "trap \"sleep 5; echo stopped >>log; exit 0\" TERM; echo started >>log; cat log; sleep 600 & wait" \
             >/etc/systemd/system/job.service
         systemctl enable --now job
-        until journalctl -qbt bot -o cat | grep -x started; do sleep 0.2; done'
+        until journalctl -q -b -t bot -o cat | grep -x started; do sleep 0.2; done'
     assert_success
 
     run "$BATS_TEST_DIRNAME/run" --disk "$disk" bash -ec '
-        systemctl start --no-block multi-user.target
-        until journalctl -qbt bot -o cat | grep -qx started; do sleep 0.2; done
+        until journalctl -q -b -t bot -o cat | grep -qx started; do sleep 0.2; done
         runuser -u bot -- xargs -a log'
     assert_line 'started stopped started'
 }
