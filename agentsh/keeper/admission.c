@@ -254,6 +254,8 @@ void admission_begin(int socket, int pidfd, const struct login_request *request)
     const int r = identify(socket, session, &error);
     if (r < 0)
         refuse(waiter, r, &error);
+    else if (!plans_latest() && volumes_are_gone())
+        volumes_anticipate();
 }
 
 void admissions_review(bool stopping)

@@ -163,6 +163,11 @@ struct kept_plan *plans_latest(void)
     return latest;
 }
 
+bool plans_are_being_made(void)
+{
+    return runs.begun > runs.ended;
+}
+
 bool plans_are_sound(void)
 {
     return sound;

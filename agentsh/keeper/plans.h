@@ -21,6 +21,7 @@ void plan_drop(struct kept_plan **plan);
 
 /* The last that was made, if any. It may be stale. */
 struct kept_plan *plans_latest(void);
+bool plans_are_being_made(void);
 /* Whether the last attempt made a plan, and nothing has gone wrong with it since. */
 bool plans_are_sound(void);
 /* Has the next login make a new one. */

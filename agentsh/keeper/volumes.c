@@ -1,7 +1,10 @@
 #include "keeper/volumes.h"
 
 #include "base/deadline.h"
+#include "base/resolve.h"
 #include "keeper/audit.h"
+#include "keeper/plans.h"
+#include "storage/places.h"
 
 #include <signal.h>
 #include <sys/pidfd.h>
@@ -9,6 +12,7 @@
 #define OPEN_MS 25000
 
 static LIST_HEAD(, volume) volumes;
+static struct volume *unasked; /* its opener has started, and waits to hear what to open */
 
 static void audit_volume(const char *event, const struct volume *volume)
 {
@@ -99,7 +103,7 @@ static void on_opener_end(void *owner, int result, const struct error *why)
         break_volume(volume, why->text);
 }
 
-struct volume *volume_open_for(const struct volume_spec *spec, int key)
+static struct volume *start_opener(int key)
 {
     struct volume *volume = must(malloc(sizeof(*volume)));
     const struct job job = {.program = PROGRAM_VOLUME,
@@ -111,12 +115,29 @@ struct volume *volume_open_for(const struct volume_spec *spec, int key)
                             .on_end = on_opener_end};
     struct error error;
 
-    *volume = (struct volume){.users = 1, .ephemeral = spec->type == SCRATCH_EPHEMERAL, .mount = -1};
+    *volume = (struct volume){.users = 1, .mount = -1};
     LIST_INSERT_HEAD(&volumes, volume, link);
     if (helper_start(&job, &volume->opener, &error) < 0)
         break_volume(volume, error.text);
-    else if (helper_send(volume->opener,
-                         &(struct message){MESSAGE_VOLUME_OPEN, (void *)spec, sizeof(*spec)}) < 0)
+    return volume;
+}
+
+void volumes_anticipate(void)
+{
+    AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int image = open_in_root(root, image_path(account_name).text, O_PATH, RESOLVE_CACHED);
+
+    if (image >= 0)
+        unasked = start_opener(-1);
+}
+
+struct volume *volume_open_for(const struct volume_spec *spec, int key)
+{
+    struct volume *volume =
+        key < 0 && unasked && volume_is_sound(unasked) ? TAKE_POINTER(unasked) : start_opener(key);
+
+    volume->ephemeral = spec->type == SCRATCH_EPHEMERAL;
+    if (helper_send(volume->opener, &(struct message){MESSAGE_VOLUME_OPEN, (void *)spec, sizeof(*spec)}) < 0)
         helper_kill(volume->opener);
     return volume;
 }
@@ -132,7 +153,7 @@ struct volume *volume_lasting(void)
 {
     struct volume *volume;
     LIST_FOREACH (volume, &volumes, link)
-        if (!volume->ephemeral && volume_is_sound(volume))
+        if (!volume->ephemeral && volume != unasked && volume_is_sound(volume))
             break;
     return volume;
 }
@@ -152,6 +173,11 @@ void volume_leave(struct volume **volume)
 
 void volumes_review(bool held)
 {
+    if (unasked && !plans_are_being_made()) {
+        helper_kill(unasked->opener);
+        break_volume(unasked, "no login needs it");
+        volume_leave(&unasked);
+    }
     LIST_FOREACH_SAFELY (volume, &volumes) {
         const bool unwanted =
             !volume->users && (!held || volume->ephemeral || volume->state == VOLUME_BROKEN);

@@ -31,6 +31,15 @@ int luks_failure(const struct luks *luks, int result, const char *action, struct
     return result < 0 ? result : -EIO;
 }
 
+void luks_warm_up(void)
+{
+    AUTO_LUKS struct luks luks = {0};
+
+    crypt_set_log_callback(NULL, note_complaint, NULL);
+    if (crypt_init(&luks.device, NULL) == 0)
+        crypt_set_pbkdf_type(luks.device, &unstretched);
+}
+
 static int luks_init(const struct image *image, struct luks *out, struct error *error)
 {
     last_complaint[0] = '\0';

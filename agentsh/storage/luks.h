@@ -20,6 +20,9 @@ struct luks {
 
 #define AUTO_LUKS CLEANUP(luks_free)
 
+/* Has the library start its cryptography now. Should that fail, the first real call says so. */
+void luks_warm_up(void);
+
 /* Writes a header without keyslots to an empty image, under a new volume key. */
 int luks_format(const struct image *image, uint32_t sector_size, struct luks *out, struct key *volume_key,
                 struct error *error);

@@ -7,12 +7,14 @@
 #include "base/deadline.h"
 #include "base/helper.h"
 #include "base/message.h"
+#include "storage/luks.h"
+#include "storage/sectors.h"
 #include "storage/volume.h"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#define REQUEST_PATIENCE_MS 5000
+#define REQUEST_PATIENCE_MS 15000 /* longer than the planner may take */
 
 static int receive_spec(struct volume_spec *spec, struct error *error)
 {
@@ -35,6 +37,10 @@ int main(void)
     struct error error;
 
     (void)prctl(PR_SET_NAME, "volume"); /* the keeper runs us by an fd, whose number would be our name */
+    /* The keeper may still be waiting for its plan. */
+    luks_warm_up();
+    sectors_warm_up();
+
     int r = receive_spec(&spec, &error);
     if (r == 0)
         r = volume_open(&spec, STDIN_FILENO, &volume, &error);
@@ -58,5 +64,5 @@ int main(void)
     /* A keeper of 0.1.0 has heard all that it wants. */
     message_send(HELPER_CHANNEL,
                  &(struct message){MESSAGE_VOLUME_IMAGE, &volume.image, sizeof(volume.image)});
-    return EXIT_SUCCESS;
+    _exit(EXIT_SUCCESS); /* the libraries' tidying up would take the processor from the login */
 }

@@ -13,9 +13,14 @@
 
 #define ALIGNMENT 4096UL /* the largest sector, and what O_DIRECT wants */
 #define HUGE_PAGE (2UL << 20)
-_Static_assert(SECTORS_TRANSFER_MAX + 2 * ALIGNMENT <= HUGE_PAGE / 2,
-               "a transfer may straddle two more sectors");
+_Static_assert(SECTORS_TRANSFER_MAX + 2 * ALIGNMENT <= HUGE_PAGE, "a transfer may straddle two more sectors");
+#define SMALL_MAX (128UL << 10)
 #define IV_UNIT 512 /* whatever the sector size */
+
+void sectors_warm_up(void)
+{
+    EVP_CIPHER_free(EVP_CIPHER_fetch(NULL, "AES-256-XTS", NULL));
+}
 
 int sectors_init(struct sectors *sectors, const void *key, size_t key_size)
 {
@@ -23,14 +28,14 @@ int sectors_init(struct sectors *sectors, const void *key, size_t key_size)
         return -ENOTSUP;
     const EVP_CIPHER *cipher = key_size == 64 ? EVP_aes_256_xts() : EVP_aes_128_xts();
 
-    sectors->buffer = aligned_alloc(HUGE_PAGE, HUGE_PAGE);
+    sectors->small = aligned_alloc(ALIGNMENT, SMALL_MAX);
+    sectors->large = aligned_alloc(HUGE_PAGE, HUGE_PAGE);
     sectors->encrypt = EVP_CIPHER_CTX_new();
     sectors->decrypt = EVP_CIPHER_CTX_new();
-    if (!sectors->buffer || !sectors->encrypt || !sectors->decrypt)
+    if (!sectors->small || !sectors->large || !sectors->encrypt || !sectors->decrypt)
         return -ENOMEM;
     /* In one huge page, a transfer is one segment for the disk and one page to pin, not hundreds. */
-    madvise(sectors->buffer, HUGE_PAGE, MADV_HUGEPAGE);
-    sectors->request = sectors->buffer + HUGE_PAGE / 2;
+    madvise(sectors->large, HUGE_PAGE, MADV_HUGEPAGE);
     if (!EVP_EncryptInit_ex2(sectors->encrypt, cipher, key, NULL, NULL) ||
         !EVP_DecryptInit_ex2(sectors->decrypt, cipher, key, NULL, NULL))
         return -EINVAL;
@@ -41,20 +46,28 @@ void sectors_free(struct sectors *sectors)
 {
     EVP_CIPHER_CTX_free(sectors->encrypt);
     EVP_CIPHER_CTX_free(sectors->decrypt);
-    free(sectors->buffer);
+    free(sectors->small);
+    free(sectors->large);
+}
+
+/* The huge page costs memory, and time to clear, only once a large transfer has touched it. */
+static unsigned char *buffer_for(const struct sectors *sectors, size_t size)
+{
+    return size <= SMALL_MAX ? sectors->small : sectors->large;
 }
 
 /* Encrypts or decrypts whole sectors into the buffer. */
 static int transform(const struct sectors *sectors, EVP_CIPHER_CTX *context, uint64_t at, size_t size,
                      const unsigned char *input)
 {
+    unsigned char *buffer = buffer_for(sectors, size);
+
     for (size_t done = 0; done < size; done += sectors->sector_size) {
         const uint64_t iv[2] = {htole64((at + done) / IV_UNIT), 0};
         int length = 0;
 
         if (!EVP_CipherInit_ex2(context, NULL, NULL, (const unsigned char *)iv, -1, NULL) ||
-            !EVP_CipherUpdate(context, sectors->buffer + done, &length, input + done,
-                              (int)sectors->sector_size))
+            !EVP_CipherUpdate(context, buffer + done, &length, input + done, (int)sectors->sector_size))
             return -EIO;
     }
     return 0;
@@ -63,11 +76,13 @@ static int transform(const struct sectors *sectors, EVP_CIPHER_CTX *context, uin
 /* Never reports a short write: the loop driver would take that for success. */
 static int transfer(const struct sectors *sectors, bool writing, uint64_t at, size_t size)
 {
+    unsigned char *buffer = buffer_for(sectors, size);
+
     for (size_t done = 0; done < size;) {
         const off_t position = (off_t)(sectors->offset + at + done);
-        const ssize_t count = TEMP_FAILURE_RETRY(
-            writing ? pwrite(sectors->image, sectors->buffer + done, size - done, position)
-                    : pread(sectors->image, sectors->buffer + done, size - done, position));
+        const ssize_t count =
+            TEMP_FAILURE_RETRY(writing ? pwrite(sectors->image, buffer + done, size - done, position)
+                                       : pread(sectors->image, buffer + done, size - done, position));
         if (count <= 0)
             return count < 0 ? negative_errno() : -EIO;
         done += (size_t)count;
@@ -78,7 +93,7 @@ static int transfer(const struct sectors *sectors, bool writing, uint64_t at, si
 static int load(const struct sectors *sectors, uint64_t at, size_t size)
 {
     const int r = transfer(sectors, false, at, size);
-    return r < 0 ? r : transform(sectors, sectors->decrypt, at, size, sectors->buffer);
+    return r < 0 ? r : transform(sectors, sectors->decrypt, at, size, buffer_for(sectors, size));
 }
 
 static int store(const struct sectors *sectors, uint64_t at, size_t size, const unsigned char *data)
@@ -95,11 +110,12 @@ static bool within(const struct sectors *sectors, uint64_t at, uint64_t size)
 int sectors_read(const struct sectors *sectors, uint64_t at, size_t size, const void **data)
 {
     const size_t lead = at % sectors->sector_size;
+    const size_t span = roundup(lead + size, sectors->sector_size);
 
     if (size > SECTORS_TRANSFER_MAX || !within(sectors, at, size))
         return -EINVAL;
-    *data = sectors->buffer + lead;
-    return load(sectors, at - lead, roundup(lead + size, sectors->sector_size));
+    *data = buffer_for(sectors, span) + lead;
+    return load(sectors, at - lead, span);
 }
 
 /* FUSE splits a long direct write by pages, so two threads can each get a part of the same sector. */
@@ -112,8 +128,8 @@ static int patch(const struct sectors *sectors, uint64_t at, size_t size, const 
     pthread_mutex_lock(&patching);
     int r = load(sectors, at - lead, span);
     if (r == 0) {
-        memcpy(sectors->buffer + lead, data, size);
-        r = store(sectors, at - lead, span, sectors->buffer);
+        memcpy(buffer_for(sectors, span) + lead, data, size);
+        r = store(sectors, at - lead, span, buffer_for(sectors, span));
     }
     pthread_mutex_unlock(&patching);
     return r;

@@ -14,9 +14,11 @@ struct sectors {
     uint32_t sector_size;
 
     EVP_CIPHER_CTX *encrypt, *decrypt;
-    unsigned char *buffer;
-    unsigned char *request; /* room for the caller to receive a transfer and its header in */
+    unsigned char *small, *large; /* buffers */
 };
+
+/* Has OpenSSL do now what it would do in the first sectors_init(). */
+void sectors_warm_up(void);
 
 /* Completes `sectors`, whose first four members are set. It keeps no pointer to the key. */
 int sectors_init(struct sectors *sectors, const void *key, size_t key_size);

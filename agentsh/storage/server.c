@@ -24,7 +24,7 @@
 struct worker {
     struct fuse_session *session;
     struct sectors sectors;
-    void *stack;
+    void *stack, *request;
     pthread_t thread;
 };
 
@@ -106,10 +106,10 @@ static void *serve(void *argument)
 
     sectors = &worker->sectors;
     for (;;) {
-        const ssize_t size = read(fuse_session_fd(worker->session), sectors->request, REQUEST_SIZE);
+        const ssize_t size = read(fuse_session_fd(worker->session), worker->request, REQUEST_SIZE);
         if (size > 0)
             fuse_session_process_buf(worker->session,
-                                     &(struct fuse_buf){.mem = sectors->request, .size = (size_t)size});
+                                     &(struct fuse_buf){.mem = worker->request, .size = (size_t)size});
         else if (size == 0 || errno == ENODEV)
             return NULL; /* unmounted */
         else if (errno != EINTR && errno != ENOENT)
@@ -162,6 +162,7 @@ static int prepare_workers(const struct luks *luks, const struct key *volume_key
             .session = session,
             .sectors = {luks->image->fd, luks->offset, luks->size, luks->sector_size},
             .stack = must(aligned_alloc(4096, STACK_SIZE)),
+            .request = must(aligned_alloc(4096, REQUEST_SIZE)),
         };
         const int r = sectors_init(&worker->sectors, volume_key->bytes, volume_key->size);
         if (r < 0)
