@@ -280,12 +280,20 @@ mutations: dev-deps
 	tests/deps
 	tests/mutations/run '$(ONLY)'
 
-# PARTS and ROUNDS narrow it: see docs/performance.md.
-bench: deps
+.PHONY: bench-stage bench-vm
+BENCH = env $(if $(ROUNDS),ROUNDS=$(ROUNDS)) python3 -B /src/tests/bench/main.py
+
+bench-stage: deps
 	tests/deps
 	$(MAKE) -s -j$$(nproc) stage $(BUILD)/bench/export-filter
 	install -D -t $(BUILD)/stage/usr/local/bin $(BUILD)/bench/export-filter
-	tests/host/run --layer bench env $(if $(ROUNDS),ROUNDS=$(ROUNDS)) python3 -B /src/tests/bench/main.py $(PARTS)
+
+# PARTS and ROUNDS narrow it: see docs/performance.md.
+bench: bench-stage
+	tests/host/run --layer bench $(BENCH) $(PARTS)
+
+bench-vm: bench-stage
+	tests/vm/run --timeout 1800 $(BENCH) emulated
 
 FILES = $(shell find agentsh pam_module tests -name '*.[ch]' -not -path '*/node_modules/*')
 SCRIPTS = $(shell grep -rlE --exclude-dir=node_modules '^\#(!.*\b(sh|bash|bats)$$| shellcheck shell=)' \

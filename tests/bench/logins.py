@@ -6,38 +6,28 @@ import shlex
 import shutil
 import subprocess
 
-from harness import (ROUNDS, explain, heading, hold_session, interleave, make_agent, pss_kb, row, run_ms, shell,
+import peers
+from harness import (ROUNDS, heading, hold_session, interleave, make_agent, pss_kb, row, run_ms, shell,
                      summarize, verdict, wait_until)
 
-FILTER = "/var/tmp/filter.bpf"
-WAYS = {"runuser -u NAME -- true": lambda name: ["runuser", "-u", name, "--", "true"],
-        "su NAME -c true": lambda name: ["su", name, "-c", "true"]}
+
+def login(name: str) -> list[str]:
+    return ["runuser", "-u", name, "--", "true"]
 
 
-def bubblewrap() -> list[str]:
-    """The same namespaces, root and filter as the agent's. Its workspace is a plain directory."""
-    argv = ["bwrap", "--unshare-all", "--die-with-parent", "--seccomp", "9", "--hostname", "agentsh",
-            "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp",
-            "--bind", "/home/plain", "/workspace"]
-    for step in explain("warm")["root"]:
-        path, source = step["path"], step["source"]
-        if path.startswith(("/dev", "/proc", "/run", "/home")):
-            continue
-        if source.startswith("link to "):
-            argv += ["--symlink", source.removeprefix("link to "), path]
-        elif source.startswith("host ") or source == "generated":
-            argv += ["--ro-bind-try", path, path]
-    return argv + ["--remount-ro", "/", "--chdir", "/workspace", "/bin/true"]
+WAYS = {"runuser -u NAME -- true": login, "su NAME -c true": lambda name: ["su", name, "-c", "true"]}
 
 
 def cold_ms(argv: list[str]) -> float:
+    """Returns once the account's keeper has left."""
     elapsed = run_ms(argv)
-    wait_until(lambda: subprocess.run(["flock", "-n", "/run/agentsh/cold.lock", "true"]).returncode == 0)
+    name = argv[1] if argv[0] == "su" else argv[2]
+    wait_until(lambda: subprocess.run(["flock", "-n", f"/run/agentsh/{name}.lock", "true"]).returncode == 0)
     return elapsed
 
 
 def added_time() -> None:
-    shell(f"export-filter >{FILTER}; useradd -m -s /usr/bin/firejail jailed")
+    shell("useradd -m -s /usr/bin/firejail jailed")
     # Without this, firejail takes the test host for a sandbox, and runs the command with none.
     os.environ["container"] = "lxc"
     shell("printf '#!/bin/sh\\nps -e\\n' | install /dev/stdin /usr/local/bin/all-processes")
@@ -45,30 +35,39 @@ def added_time() -> None:
         raise RuntimeError("firejail made no sandbox")
     make_agent("cold")
     make_agent("lingering", "[session]", "linger = 1h")
-    peer = bubblewrap()
+    make_agent("coder", "hold = 1h", "[policy]", "use = claude-code")
+    shell("echo made-up-key-0123456789 | agentctl secret set coder anthropic")
+    wrappers = {"bubblewrap": peers.bubblewrap(), "crun": peers.crun()}
+    targets = {"new sandbox, volume open": 0.25, "the same with use = claude-code": 0.5,
+               "joining a lingering sandbox": 0.2, "volume locked": 2}
     for title, way in WAYS.items():
         by_shell = title.startswith("su")
-        wrapped = ["su", "plain", "-c", shlex.join(peer)] if by_shell else ["runuser", "-u", "plain", "--", *peer]
+
+        def wrapped_ms(argv: list[str]) -> float:
+            return run_ms(["su", "plain", "-c", shlex.join(argv)] if by_shell else ["runuser", "-u", "plain", "--", *argv],
+                          peers.FILTER)
+
         candidates = {"ordinary account": lambda: run_ms(way("plain")),
-                      "bubblewrap": lambda: run_ms(wrapped, FILTER),
+                      **{name: lambda argv=argv: wrapped_ms(argv) for name, argv in wrappers.items()},
                       "new sandbox, volume open": lambda: run_ms(way("warm")),
+                      "the same with use = claude-code": lambda: run_ms(way("coder")),
                       "joining a lingering sandbox": lambda: run_ms(way("lingering")),
                       "volume locked": lambda: cold_ms(way("cold"))}
         if by_shell:
             candidates["firejail as the login shell"] = lambda: run_ms(way("jailed"))
         figures = interleave(candidates)
         added = {name: figure.median - figures["ordinary account"].median for name, figure in figures.items()}
-        targets = {"new sandbox, volume open": 0.5, "joining a lingering sandbox": 0.25, "volume locked": 4}
         heading(title)
         for name, figure in figures.items():
             ratio = verdict(added[name] / added["bubblewrap"], targets[name]) if name in targets else ""
             row(name, figure, f"{added[name]:+7.2f}  {ratio}" if added[name] else "")
 
     heading("runuser, back to back with no pause")
-    way = WAYS["runuser -u NAME -- true"]
-    for name, argv in (("ordinary account", way("plain")), ("new sandbox, volume open", way("warm")),
-                       ("bubblewrap", ["runuser", "-u", "plain", "--", *peer])):
-        row(name, interleave({name: lambda: run_ms(argv, FILTER)}, settle=0)[name])
+    for name, argv in (("ordinary account", login("plain")), ("new sandbox, volume open", login("warm")),
+                       ("volume locked", login("cold")),
+                       ("bubblewrap", ["runuser", "-u", "plain", "--", *wrappers["bubblewrap"]])):
+        row(name, interleave({name: lambda: run_ms(argv, peers.FILTER)}, settle=0)[name])
+    shell("agentctl stop coder; agentctl stop lingering")
 
 
 def ordinary_login() -> None:
@@ -91,15 +90,13 @@ def ordinary_login() -> None:
 
 def under_load() -> None:
     """Loads can't be interleaved run by run, so they alternate in blocks."""
-    shell("! id lingering &>/dev/null || agentctl stop lingering")
     names = ["warm", "crowd1", "crowd2", "crowd3"]
     for name in names[1:]:
         make_agent(name)
-    login = WAYS["runuser -u NAME -- true"]("warm")
     samples: dict[str, list[float]] = {"idle": [], "200 sandboxes live": [], "500 more host mounts": []}
 
     def sample(name: str) -> None:
-        interleave({name: lambda: samples[name].append(run_ms(login)) or 0}, ROUNDS // 3)
+        interleave({name: lambda: samples[name].append(run_ms(login("warm"))) or 0}, ROUNDS // 3)
 
     for _ in range(3):
         sample("idle")
@@ -119,4 +116,5 @@ def under_load() -> None:
     heading("runuser, new sandbox, volume open")
     for name, target in (("idle", None), ("200 sandboxes live", 1.2), ("500 more host mounts", 1.6)):
         row(name, figures[name], verdict(figures[name].median / figures["idle"].median, target) if target else "")
-    print(f"\nKeepers and inits, PSS per idle sandbox: {verdict(pss, 400, unit=' kB')}")
+    print(f"\nKeepers and inits, PSS per idle sandbox: {verdict(pss, 200, unit=' kB')}")
+    print(f"An idle volume server, with no other running: {verdict(pss_kb('volume') / 1000, 2, unit=' MB PSS')}")

@@ -4,9 +4,12 @@ import platform
 import socket
 import sys
 
+import clients
 import cluster
 import drafts
+import emulated
 import gateway
+import growth
 import logins
 import seeing
 import volumes
@@ -16,11 +19,12 @@ from harness import ROUNDS, make_agent, shell
 PARTS = {"logins": logins.added_time, "ordinary": logins.ordinary_login, "load": logins.under_load,
          "programs": work.programs, "storage": work.storage, "proxy": gateway.tunnels, "services": gateway.services,
          "drafts": drafts.drafts, "recording": seeing.recording, "log": seeing.last_hour, "slurm": cluster.jobs,
-         "volumes": volumes.volumes}
+         "volumes": volumes.volumes, "ssh": clients.ssh, "mcp": clients.mcp, "growth": growth.growth}
+VM_PARTS = {"emulated": emulated.emulated}
 
 if socket.gethostname() != "testhost":
     sys.exit("The benchmark changes accounts and PAM files; run it with make bench.")
-if unknown := set(sys.argv[1:]) - set(PARTS):
+if unknown := set(sys.argv[1:]) - set(PARTS | VM_PARTS):
     sys.exit(f"Unknown part {', '.join(unknown)}; the parts are {', '.join(PARTS)}.")
 
 print(f"Linux {platform.release()}, {os.cpu_count()} cores, {shell('bwrap --version').strip()}, {ROUNDS} rounds")
@@ -28,4 +32,4 @@ os.chdir("/")  # firejail gives up in a directory that the account cannot enter
 shell("agentctl enable; useradd -m -s /bin/bash plain")
 make_agent("warm", "hold = 1h")
 for part in sys.argv[1:] or PARTS:
-    PARTS[part]()
+    (PARTS | VM_PARTS)[part]()

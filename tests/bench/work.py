@@ -4,7 +4,6 @@ import subprocess
 from harness import ROUNDS, heading, interleave, make_agent, row, shell, verdict
 
 HEAVY_ROUNDS = max(ROUNDS // 10, 3)
-MIB = 512
 
 
 def timed_ms(name: str, directory: str, work: str, before: str = "") -> float:
@@ -43,20 +42,20 @@ def programs() -> None:
         compare(title, "outside", figures, at_most=1.05)
 
 
-def storage() -> None:
-    make_agent("storer", "hold = 1h", "size = 2G", "backend = fuse")
+def storage(backend: str = "fuse", mebibytes: int = 512, files: int = 5000) -> None:
+    make_agent("storer", "hold = 1h", "size = 2G", f"backend = {backend}")
     shell("truncate -s 2G /var/tmp/plain.img; mkfs.ext4 -q -E nodiscard,lazy_journal_init /var/tmp/plain.img; mkdir /mnt/plain; "
           "device=$(losetup -f --show --direct-io -b 4096 /var/tmp/plain.img); mount -o noinit_itable $device /mnt/plain; "
           "losetup -d $device; chown plain /mnt/plain")
-    write = f"dd if=/dev/zero of=big bs=1M count={MIB} conv=fsync status=none"
-    jobs = {f"Sequential write, {MIB} MiB": (write, "rm -f big; sync -f ."),
-            f"Cold read, {MIB} MiB": ("cat big", "dd if=big iflag=nocache count=0 status=none"),
-            "Small files: 5,000 of 4 KiB, then sync": ("mkdir small; head -c 20000K /dev/zero | split -a 4 -b 4K - small/; sync -f .",
-                                                       "rm -rf small; sync -f .")}
+    write = f"dd if=/dev/zero of=big bs=1M count={mebibytes} conv=fsync status=none"
+    split = f"mkdir small; head -c {4 * files}K /dev/zero | split -a 4 -b 4K - small/; sync -f ."
+    jobs = {f"Sequential write, {mebibytes} MiB": (write, "rm -f big; sync -f .", 0.9),
+            f"Cold read, {mebibytes} MiB": ("cat big", "dd if=big iflag=nocache count=0 status=none", 0.8),
+            f"Small files: {files:,} of 4 KiB, then sync": (split, "rm -rf small; sync -f .", 0.9)}
     try:
-        for title, (work, before) in jobs.items():
+        for title, (work, before, target) in jobs.items():
             figures = interleave({"peer": lambda: timed_ms("plain", "/mnt/plain", work, before),
                                   "ours": lambda: timed_ms("storer", "/workspace", work, before)}, HEAVY_ROUNDS)
-            compare(title, "plain loop ext4, direct I/O", figures, at_least=0.85)
+            compare(title, "plain loop ext4, direct I/O", figures, at_least=target)
     finally:
         shell("umount /mnt/plain; agentctl stop storer")
