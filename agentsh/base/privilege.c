@@ -21,12 +21,18 @@ int become_user(uid_t uid, gid_t gid, struct error *error)
     return 0;
 }
 
-int become_helper_account(struct error *error)
+const struct passwd *helper_account(struct error *error)
 {
     const struct passwd *helper = getpwnam(HELPER_ACCOUNT);
     if (!helper)
-        return fail(error, ESRCH, "the system account " HELPER_ACCOUNT " is missing; run agentctl enable");
-    return become_user(helper->pw_uid, helper->pw_gid, error);
+        error_set(error, 0, "the system account " HELPER_ACCOUNT " is missing; run agentctl enable");
+    return helper;
+}
+
+int become_helper_account(struct error *error)
+{
+    const struct passwd *helper = helper_account(error);
+    return helper ? become_user(helper->pw_uid, helper->pw_gid, error) : -ESRCH;
 }
 
 int become_reader(struct error *error)

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <pwd.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -24,6 +25,9 @@ int wait_child(pid_t pid, int64_t deadline);
 
 /* Becomes that user for good, with no groups, no new privileges, and no way to be traced or dumped. */
 int become_user(uid_t uid, gid_t gid, struct error *error);
+/* NULL, with the reason, if it is missing. */
+const struct passwd *helper_account(struct error *error);
+/* As become_user(), for that account. */
 int become_helper_account(struct error *error);
 /* The same, but able to read any file, and bound to die with its parent. */
 int become_reader(struct error *error);

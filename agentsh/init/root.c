@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/helper.h"
 #include "base/message.h"
+#include "base/mounts.h"
 #include "base/resolve.h"
 #include "init/mapping.h"
 #include "sealed/mount_points.h"
@@ -79,23 +80,9 @@ static int open_inside(const struct builder *builder, const char *path, size_t l
     return S_ISLNK(status.st_mode) ? -ELOOP : take_fd(&fd);
 }
 
-/* Returns a detached mount. `options` are KEY=VALUE, between commas. */
 static int new_filesystem(const char *type, const char *options, unsigned flags)
 {
-    AUTO_FREE char *copy = text_copy(options);
-    AUTO_CLOSE int context = fsopen(type, FSOPEN_CLOEXEC);
-    if (context < 0)
-        return negative_errno();
-
-    for (char *rest = *copy ? copy : NULL, *value; (value = strsep(&rest, ","));) {
-        const char *key = strsep(&value, "=");
-        if (fsconfig(context, FSCONFIG_SET_STRING, key, value, 0) < 0)
-            return negative_errno();
-    }
-    if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
-        return negative_errno();
-    const int mount = fsmount(context, FSMOUNT_CLOEXEC, mount_attributes(flags));
-    return mount < 0 ? negative_errno() : mount;
+    return mount_new(type, options, mount_attributes(flags));
 }
 
 /* Returns a detached copy of the mounts at `source`, every one of them restricted. */

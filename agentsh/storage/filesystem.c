@@ -1,6 +1,7 @@
 #include "storage/filesystem.h"
 
 #include "base/deadline.h"
+#include "base/mounts.h"
 #include "base/process.h"
 #include "storage/inheritance.h"
 #include "storage/tool.h"
@@ -108,26 +109,15 @@ static int run_for_administrator(const char *const argv[], const struct device *
     return pid < 0 ? pid : await_tool(pid, argv[0], REPAIR_PATIENCE_MS, error);
 }
 
+/*
+ * A write that the host can't store must not go unnoticed, and zeroing the unused inode tables would fill the
+ * sparse image.
+ */
 static int mount_detached(const struct device *device, bool has_journal)
 {
-    const char *const options[][2] = {
-        {"source", device->block.path},
-        /* A write that the host can't store must not go unnoticed. */
-        {"errors", "remount-ro"},
-        {"data_err", has_journal ? "abort" : "ignore"},
-    };
-
-    AUTO_CLOSE int context = fsopen("ext4", FSOPEN_CLOEXEC);
-    int r = context;
-    for (size_t i = 0; i < ARRAY_SIZE(options) && r >= 0; i++)
-        r = fsconfig(context, FSCONFIG_SET_STRING, options[i][0], options[i][1], 0);
-    /* Zeroing the unused inode tables would fill the sparse image. */
-    if (r < 0 || fsconfig(context, FSCONFIG_SET_FLAG, "noinit_itable", NULL, 0) < 0 ||
-        fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
-        return negative_errno();
-
-    const int mount = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
-    return mount < 0 ? negative_errno() : mount;
+    AUTO_FREE char *options = text_format("source=%s,errors=remount-ro,data_err=%s,noinit_itable",
+                                          device->block.path, has_journal ? "abort" : "ignore");
+    return mount_new("ext4", options, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
 }
 
 /* Nobody else has it mounted yet, so nothing changes under us. */

@@ -1,6 +1,7 @@
 #include "storage/freeze.h"
 
 #include "base/files.h"
+#include "base/mounts.h"
 #include "storage/places.h"
 #include "storage/splicers.h"
 
@@ -31,16 +32,14 @@ static char *note_for(const char *device)
 static int thaw_device(const char *device)
 {
     AUTO_FREE char *mounted = text_format("/sys/fs/ext4/%s", device);
-    AUTO_FREE char *node = text_format("/dev/%s", device);
+    AUTO_FREE char *source = text_format("source=/dev/%s", device);
 
     if (access(mounted, F_OK) < 0)
         return 0;
-    AUTO_CLOSE int context = fsopen("ext4", FSOPEN_CLOEXEC);
-    if (context < 0 || fsconfig(context, FSCONFIG_SET_STRING, "source", node, 0) < 0 ||
-        fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
-        return negative_errno();
-    AUTO_CLOSE int mount = fsmount(context, FSMOUNT_CLOEXEC, 0);
-    AUTO_CLOSE int root = mount < 0 ? -1 : openat(mount, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int mount = mount_new("ext4", source, 0);
+    if (mount < 0)
+        return mount;
+    AUTO_CLOSE int root = openat(mount, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return root < 0 || (ioctl(root, FITHAW, 0) < 0 && errno != EINVAL) ? negative_errno() : 0;
 }
 

@@ -89,9 +89,9 @@ int inheritance_settle(int mount, const struct volume_spec *spec, int64_t deadli
     if (spec->uid == 0 || fgetxattr(root, MARK, NULL, 0) < 0)
         return 0;
 
-    const struct passwd *helper = getpwnam(HELPER_ACCOUNT);
+    const struct passwd *helper = helper_account(error);
     if (!helper)
-        return fail(error, ESRCH, "the system account " HELPER_ACCOUNT " is missing; run agentctl enable");
+        return -ESRCH;
     const pid_t pid = fork();
     if (pid == 0) {
         const int r = enter(root, helper);

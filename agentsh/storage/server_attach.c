@@ -1,6 +1,7 @@
 #include "storage/server.h"
 
 #include "base/deadline.h"
+#include "base/mounts.h"
 #include "storage/sectors.h"
 
 #include <fcntl.h>
@@ -32,26 +33,12 @@ static int use_direct_io(const struct luks *luks, struct error *error)
 /* A detached mount whose root is the one file. */
 static int mount_file(int fuse, struct error *error)
 {
-    char number[16];
+    AUTO_FREE char *options =
+        text_format("source=" SERVER_NAME ",fd=%d,rootmode=0100600,user_id=0,group_id=0,max_read=%lu", fuse,
+                    SECTORS_TRANSFER_MAX);
 
-    snprintf(number, sizeof(number), "%d", fuse);
-    const char *const options[][2] = {
-        {"source", SERVER_NAME}, {"fd", number},    {"rootmode", "0100600"},
-        {"user_id", "0"},        {"group_id", "0"}, {"max_read", "655360"},
-    };
-    _Static_assert(SECTORS_TRANSFER_MAX == 655360, "max_read must fit the server's buffers");
-
-    AUTO_CLOSE int context = fsopen("fuse", FSOPEN_CLOEXEC);
-    int r = context;
-    for (size_t i = 0; i < ARRAY_SIZE(options) && r >= 0; i++)
-        r = fsconfig(context, FSCONFIG_SET_STRING, options[i][0], options[i][1], 0);
-    if (r >= 0)
-        r = fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0);
-    if (r >= 0)
-        r = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC);
-    if (r < 0)
-        return fail_errno(error, "can't mount the volume's FUSE file");
-    return r;
+    const int r = mount_new("fuse", options, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC);
+    return r < 0 ? fail_with(error, r, "can't mount the volume's FUSE file") : r;
 }
 
 /*

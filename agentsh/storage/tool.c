@@ -1,6 +1,7 @@
 #include "storage/tool.h"
 
 #include "base/cleanup.h"
+#include "base/mounts.h"
 #include "base/paths.h"
 #include "base/process.h"
 
@@ -20,10 +21,7 @@ static int open_private_node(int device, uid_t owner)
 {
     struct stat status;
 
-    AUTO_CLOSE int context = fsopen("tmpfs", FSOPEN_CLOEXEC);
-    if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
-        return -1;
-    AUTO_CLOSE int nodes = fsmount(context, FSMOUNT_CLOEXEC, 0);
+    AUTO_CLOSE int nodes = mount_new("tmpfs", "", 0);
     if (nodes < 0 || fstat(device, &status) < 0 ||
         mknodat(nodes, "volume", S_IFBLK | 0600, status.st_rdev) < 0 ||
         fchownat(nodes, "volume", owner, (gid_t)-1, 0) < 0)
@@ -66,9 +64,9 @@ pid_t tool_start(const char *const argv[], const struct block_device *device, in
                  struct error *error)
 {
     static const char *const environment[] = {"PATH=" SYSTEM_PATH, "LC_ALL=C", NULL};
-    const struct passwd *helper = getpwnam(HELPER_ACCOUNT);
+    const struct passwd *helper = helper_account(error);
     if (!helper)
-        return fail(error, ESRCH, "the system account " HELPER_ACCOUNT " is missing; run agentctl enable");
+        return -ESRCH;
     AUTO_CLOSE int node = open_private_node(device->fd, helper->pw_uid);
     if (node < 0)
         return fail_errno(error, "can't lend %s to %s", device->path, argv[0]);

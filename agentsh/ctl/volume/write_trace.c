@@ -2,6 +2,7 @@
 
 #include "base/deadline.h"
 #include "base/files.h"
+#include "base/mounts.h"
 #include "base/text.h"
 #include "storage/usage.h"
 
@@ -112,11 +113,8 @@ static int read_format(struct bytes *out)
 {
     if (read_file_at(AT_FDCWD, "/sys/kernel/tracing/" EVENT, 8192, out) == 0)
         return 0;
-    AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
-    if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
-        return negative_errno();
-    AUTO_CLOSE int mount = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
-    return mount < 0 ? negative_errno() : read_file_at(mount, EVENT, 8192, out);
+    AUTO_CLOSE int mount = mount_new("tracefs", "", MOUNT_ATTR_RDONLY);
+    return mount < 0 ? mount : read_file_at(mount, EVENT, 8192, out);
 }
 
 /* 0 if the label is missing. */
