@@ -1,11 +1,14 @@
 """The accounts, one login, and the files that logins were told are on disk."""
 import dataclasses
+import functools
 import hashlib
 import os
 import pathlib
 import select
 import subprocess
 import time
+
+import api
 
 DEADLINE_SECONDS = 90
 VISIT = "/usr/local/bin/visit"
@@ -23,29 +26,36 @@ class Account:
     name: str
     steady: bool = False  # its keeper and its volume's server are never killed, and never leave
     lingers: bool = False
+    online: bool = False
     synced: list = dataclasses.field(default_factory=list)
 
     def create(self):
-        policy = ["[scratch]", "type = luks", "size = 128M", *["hold = 1h"] * self.steady,
-                  *["[session]", "linger = 1h" if self.steady else "linger = 1s"] * self.lingers, ""]
+        policy = ["[scratch]", "type = luks", "size = 512M", *["hold = 1h"] * self.steady,
+                  *["[session]", "linger = 1h" if self.steady else "linger = 1s"] * self.lingers,
+                  *api.POLICY * self.online, ""]
         pathlib.Path(f"/etc/security/agentsh/accounts/{self.name}.conf").write_text("\n".join(policy))
         subprocess.run(["agentctl", "add", self.name, "--ssh-key", "/root/.ssh/id_ed25519.pub"], check=True,
-                       stdout=subprocess.DEVNULL)
+                       capture_output=True)
+        if self.online:
+            subprocess.run(["agentctl", "secret", "set", self.name, "api"], input=api.KEY.encode(), check=True,
+                           stdout=subprocess.DEVNULL)
 
-    def lost_files(self):
-        """What is wrong with the files that were synced, or nothing."""
-        sums = "".join(f"{checksum(number)}  {number}\n" for number in self.synced)
+    def lost_files(self, newest=None):
+        """What is wrong with the files that were synced, or with that many of the newest, or nothing."""
+        sums = "".join(f"{checksum(number)}  {number}\n" for number in self.synced[::-1][:newest])
         done = subprocess.run(WAYS["su"](self.name, ["sha256sum --check --quiet" if sums else "true"]), input=sums,
                               text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=DEADLINE_SECONDS,
                               start_new_session=True)
         return f"status {done.returncode}: {done.stdout[:500]}" if done.returncode else ""
 
 
+@functools.cache
 def checksum(number):
     return hashlib.sha256("".join(f"{line}\n" for line in range(number, number + 1501)).encode()).hexdigest()
 
 
 def prepare_host():
+    api.start()
     subprocess.run(["sh", "-ec", f"""
         agentctl enable >/dev/null
         install /src/tests/soak/visit {VISIT}

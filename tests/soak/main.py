@@ -7,9 +7,11 @@ import subprocess
 import sys
 import time
 
+import api
 import kills
 import measures
 from logins import DEADLINE_SECONDS, UNCONFINED, Account, Login, prepare_host
+from snapshots import Snapshot
 
 ACCOUNTS, STEADY, CROWD, PER_ROUND, AT_ONCE = 20, 2, 200, 500, 8
 BEGAN = time.monotonic()
@@ -53,7 +55,9 @@ def settle(measure, before):
 class Soak:
     def __init__(self, seed):
         self.random = random.Random(seed)
-        self.accounts = [Account(f"agent{n:02}", steady=n < STEADY, lingers=n % 6 == 1) for n in range(ACCOUNTS)]
+        self.accounts = [Account(f"agent{n:02}", steady=n < STEADY, lingers=n % 6 == 1, online=n % 2 == 0)
+                         for n in range(ACCOUNTS)]
+        self.reader = Account("reader")
         self.pool = concurrent.futures.ThreadPoolExecutor(AT_ONCE)
         self.logins, self.kills = [], []
         self.numbers = iter(range(1, sys.maxsize))
@@ -106,7 +110,7 @@ class Soak:
             stop(f"hung: {login}")
         return login
 
-    def check(self, logins):
+    def check(self, logins, newest=None):
         failures = [login for login in logins if not login.succeeded]
         faults = [f"unconfined: {login}" for login in logins if login.broken]
         faults += [f"unconfined: login {number}" for number in UNCONFINED.read_text().split()]
@@ -115,7 +119,9 @@ class Soak:
                    for kill in self.kills if kill.died == float("inf")]
         faults += [f"no kill explains {login}" for login in kills.unexplained(failures, self.kills)]
         faults += [f"files of {account.name}: {lost}"
-                   for account, lost in zip(self.accounts, self.pool.map(Account.lost_files, self.accounts)) if lost]
+                   for account, lost in zip(self.accounts, self.pool.map(lambda each: each.lost_files(newest), self.accounts))
+                   if lost]
+        faults += [f"the service got a refused request, or a wrong key: {path}" for path in api.wrong]
         if faults:
             stop(*faults)
 
@@ -147,10 +153,15 @@ class Soak:
         """The first round runs amid the crowd. In the others, keepers come and go."""
         crowd, baseline = self.gather_crowd(), None
         for number in range(1, count // PER_ROUND + 1):
-            logins = list(self.pool.map(self.log_in, [self.plan_login() for _ in range(PER_ROUND)]))
+            running = self.pool.map(self.log_in, [self.plan_login() for _ in range(PER_ROUND)])
+            logins = [next(running) for _ in range(PER_ROUND // 2)]
+            snapshot = Snapshot(self.accounts[number % STEADY])
+            logins += running
+            if faults := snapshot.faults(self.reader):
+                stop(*faults)
             self.usual_seconds = statistics.median(login.ended - login.started for login in logins)
             self.logins += logins
-            self.check(logins + list(self.pool.map(Login.finish, crowd)))
+            self.check(logins + list(self.pool.map(Login.finish, crowd)), newest=PER_ROUND)
             crowd = []
             figures = settle(self.measure, baseline) if baseline else self.measure_at_rest()
             baseline = figures if number == WARM_UP_ROUNDS else baseline
@@ -160,12 +171,13 @@ class Soak:
     def report(self):
         victims = collections.Counter(kill.victim for kill in self.kills)
         failed = [login for login in self.logins if not login.succeeded]
-        if len(victims) < len(kills.VICTIMS) or not 0 < len(failed) < len(self.logins) / 2:
+        if len(victims) < len(kills.VICTIMS) or not api.served or not 0 < len(failed) < len(self.logins) / 2:
             stop(f"this run shows too little: kills {dict(victims)}, and {len(failed)} logins failed")
         seconds = [login.ended - login.started for login in self.logins]
         print(f"logins: {dict(collections.Counter(login.way for login in self.logins))}\n"
               f"kills: {dict(victims)}\n"
               f"ended or refused by a kill: {len(failed)}\n"
+              f"requests through a gateway: {len(api.served)}; live snapshots, all read back whole: {len(seconds) // PER_ROUND}\n"
               f"synced files, all read back whole: {sum(len(account.synced) for account in self.accounts)}\n"
               f"a login, {AT_ONCE} at once: median {statistics.median(seconds):.2f} s, longest {max(seconds):.2f} s")
 
@@ -176,7 +188,7 @@ def main(count=5000, seed=1):
     print(f"soak: {count} logins, seed {seed}")
     soak = Soak(seed)
     prepare_host()
-    for account in soak.accounts:
+    for account in *soak.accounts, soak.reader:
         account.create()
     idle = {"host": measures.of_host()}
     check_controls(soak.accounts[-1])
