@@ -1,9 +1,10 @@
 #!/usr/bin/env bats
 # on: machine
+# tier: first
 load ../login/assertions
 
-@test "the demo shows a file that is ciphertext after logout, and back at the next login" {
+@test "the demo plays the README's story, and the agent never holds the key" {
     run "$BATS_TEST_DIRNAME/../demo"
     assert_success
-    assert_matches 'ciphertext.*attack at dawn'
+    assert_matches 'agentdraft apply bot.*x-api-key: made-up-key.*agentsh-stand-in.*item.count'
 }

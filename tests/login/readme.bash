@@ -1,23 +1,19 @@
 # shellcheck shell=bash
-# What the tests of the README's example share.
+# What the tests of the manual's examples share.
 
-# blocks LANGUAGE [PAGE]: prints the lines of the page's code blocks in that language.
+# blocks LANGUAGE PAGE: prints the lines of the page's code blocks in that language.
 blocks() {
-    sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "/src/${2:-README.md}"
+    sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "/src/$2"
 }
 
-# The commands that install agentsh and add an agent.
-first_commands() {
-    blocks sh | sed '/ doctor$/q'
-}
-
-# assert_example_works SCRIPT: those commands of the README, run where bot.pub is, give a verified agent.
-assert_example_works() {
-    cp "$SSH_KEY.pub" bot.pub
-    run bash -exc "$1"
-    assert_success
-    assert_contains 'Initialized empty Git repository in /workspace/x'
-    assert_line workspace
+# play_from_clone PAGE: in alice's own clone, on a host that has the packages and no agentsh.
+play_from_clone() {
+    set_the_stage
+    clone_source /home/alice/agentsh
+    make --directory /home/alice/agentsh --silent --jobs 2
+    chown -R alice: /home/alice/agentsh
+    cd /home/alice/agentsh || return
+    play "$1"
 }
 
 # clone_source DIRECTORY: /src may be a work tree whose repository is out of sight, so its files are committed afresh.

@@ -1,34 +1,43 @@
 #!/usr/bin/env bats
-# Runs the README's own blocks, in order, on a host without agentsh. CI runs `make test`, and host/demo.bats the demo.
+# The manual's own blocks, as printed, on a host without agentsh. host/demo.bats plays the demo.
 # layer: source
 # product: none
 load helpers
+load network
 load readme
+load ../manual/stage
 
-@test "the README's commands install agentsh and give a verified agent" {
-    clone_source /root/agentsh
-    cd /root/agentsh
-    make --silent --jobs 2
-    assert_example_works "$(first_commands)"
+@test "the walk-through installs agentsh from a clone, and each command prints what the page shows" {
+    refute command -v agentctl
+    play_from_clone docs/walkthrough.md
+    grep item.count /home/alice/src/shop/cart.py
 }
 
-@test "the README's policy grants what it says" {
-    mkdir /srv/docs
-    echo granted >/srv/docs/file
-    blocks ini >"$POLICY_DIR/accounts/bot.conf"
-    run ssh bot@localhost 'cat /input/file; curl -s http://other.example/'
-    assert_line granted
-    assert_contains 'allow = other.example:80'
-    run bash -e <(blocks sh | sed '1,/ doctor$/d') <<<'a-made-up-key'
-    assert_success
-    assert_contains 'allow = other.example:80'
+@test "so do the README's commands" {
+    runuser -u alice -- git -C /home/alice/src/shop checkout cart.py
+    cd /home/alice/agentsh
+    play README.md
+    grep item.count /home/alice/src/shop/cart.py
 }
 
-@test "the README's MCP line starts a server" {
-    local command
-    mapfile -t command < <(blocks json | jq -r '.command, .args[]')
-    run "${command[@]}" <<<'{"jsonrpc": "2.0", "id": 7, "method": "ping"}'
-    assert_equal "$(jq -c '[.id, .result]' <<<"$output")" '[7,{}]'
+@test "a page that shows other output fails" {
+    sed 's/^Stored bot/Lost bot/' /src/README.md >/tmp/page
+    cd /home/alice
+    run /src/tests/manual/play /tmp/page '^(?!sudo agentctl secret)'
+    assert_failure
+    assert_matches '-Lost bot.*\+Stored bot'
+}
+
+@test "each MCP line starts a server" {
+    local line command
+    agentctl add bot --ssh-key "$SSH_KEY.pub"
+    blocks json docs/mcp.md | sed s/@host/@localhost/ >/tmp/lines
+    assert_equal "$(wc -l </tmp/lines)" 2
+    while read -r line; do
+        mapfile -t command < <(jq -r '.command, .args[]' <<<"$line")
+        run "${command[@]}" <<<'{"jsonrpc": "2.0", "id": 7, "method": "ping"}'
+        assert_equal "$(jq -c '[.id, .result]' <<<"$output")" '[7,{}]'
+    done </tmp/lines
 }
 
 @test "the policy that stands for a docker run is accepted, and logs in" {

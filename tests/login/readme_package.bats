@@ -2,12 +2,16 @@
 # The README's example, with the package in place of make install.
 # product: deb
 load package
-load readme
+load network
+load ../manual/stage
 
-@test "the package installs, and the README's commands give a verified agent" {
+@test "the package installs, and the README's commands print what it shows" {
     refute command -v agentctl
     cp "$PACKAGE" /tmp/agentsh.deb
     apt_get install --no-install-recommends /tmp/agentsh.deb
-    assert_example_works "$(first_commands | grep -v '^sudo make ')"
+    set_the_stage
+    cd /home/alice
+    play README.md '^sudo make '
+    grep item.count src/shop/cart.py
     assert_nothing_left
 }
