@@ -19,7 +19,8 @@ BUILD_PACKAGES := gcc make pkg-config scdoc libpam0g-dev libseccomp-dev libcrypt
 	libjson-c-dev libfuse3-dev libssl-dev libevent-dev libsystemd-dev libnghttp2-dev $(LLHTTP_PACKAGE) zlib1g-dev e2fsprogs \
 	clang libbpf-dev libslurm-dev
 DEB_PACKAGES := build-essential debhelper lintian
-TEST_PACKAGES := libcmocka-dev clang libclang-rt-dev
+UNIT_PACKAGES := libcmocka-dev
+TEST_PACKAGES := $(UNIT_PACKAGES) libclang-rt-dev
 LINT_PACKAGES := clang clang-format clang-tidy python3 shellcheck
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
@@ -60,7 +61,7 @@ SLURM_PLUGIN := $(BUILD)/spank_agentsh.so
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 PROBES := $(patsubst tests/probes/%.c,$(BUILD)/probes/%,$(wildcard tests/probes/*.c))
 
-.PHONY: dev-deps lines test-long
+.PHONY: dev-deps lines test-more test-long
 .PHONY: all deps install stage unit quick test demo bench faults lint lint-c lint-shell lint-warnings format clean
 .SECONDARY:
 .SECONDEXPANSION:
@@ -207,20 +208,28 @@ unit: $(UNIT_TESTS)
 quick: stage unit
 	tests/run --quick
 
-test: dev-deps
+# The files that are marked "tier: first".
+test:
+	@$(call apt_install,$(BUILD_PACKAGES) $(UNIT_PACKAGES))
 	tests/deps
-	$(MAKE) -j$$(nproc) stage unit
+	tests/host/image base >/dev/null & $(MAKE) -j$$(nproc) stage unit && wait $$!
+	tests/run --tier first
+
+# The rest of what every change must pass.
+test-more: dev-deps
+	tests/deps --all
+	$(MAKE) -j$$(nproc) stage
 	$(MAKE) sanitized
 	tests/fuzz/run
 	tests/run tests/sanitize/reports.bats
 	tests/run --sanitized $(SANITIZED_SAMPLE)
-	tests/run
+	tests/run --tier more
 
 # The files that are marked "tier: long".
 test-long: dev-deps
-	tests/deps
+	tests/deps --all
 	$(MAKE) -j$$(nproc) stage
-	tests/run --long
+	tests/run --tier long
 
 # Other systems: see docs/testing.md.
 .PHONY: arm64 test-arm64 test-debian-13 test-debian-13-long
@@ -250,7 +259,7 @@ sanitized:
 	$(MAKE) $(call with_sanitizer,address) install-address fuzzers unit
 
 sanitize: dev-deps
-	tests/deps
+	tests/deps --all
 	$(MAKE) -j$$(nproc) stage
 	$(MAKE) sanitized
 	tests/run --sanitized
@@ -271,13 +280,14 @@ $(BUILD)/bench/export-filter: $(BUILD)/obj/tests/bench/export-filter.o $(call ar
 
 faults: stage
 	tests/host/run env FAULT_STRIDE=1 bats --tap --timing /src/tests/login/faults.bats
+	tests/host/run env FAULT_STRIDE=1 bats --tap --timing /src/tests/login/faults_gateway.bats
 
 .PHONY: soak mutations lint-mutations lint-includes
 soak: stage
-	timeout 3600 tests/host/run python3 -Bu /src/tests/soak/main.py $(or $(LOGINS),5000) $(or $(SEED),1)
+	tests/host/run python3 -Bu /src/tests/soak/main.py $(or $(LOGINS),5000) $(or $(SEED),1)
 
 mutations: dev-deps
-	tests/deps
+	tests/deps --all
 	tests/mutations/run '$(ONLY)'
 
 .PHONY: bench-stage bench-vm
@@ -293,6 +303,7 @@ bench: bench-stage
 	tests/host/run --layer bench $(BENCH) $(PARTS)
 
 bench-vm: bench-stage
+	tests/deps --all
 	tests/vm/run --timeout 1800 $(BENCH) emulated
 
 FILES = $(shell find agentsh pam_module tests -name '*.[ch]' -not -path '*/node_modules/*')

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # agentctl add, remove and stop. Each test has accounts of its own.
+# tier: first
 load helpers
 load doctor
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The default seccomp filter. syscall-probe reports the filter's own verdict, apart from the kernel's.
+# tier: first
 load helpers
 
 setup_file() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016 # scripts for alice and bot
+# tier: first
 load drafts
 
 setup_file() {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The kinds of fault that other sandboxes have shipped. SECURITY.md lists where the remaining ones are tested.
 # shellcheck disable=SC2016 # the scripts are for the far side
+# tier: first
 load helpers
 
 setup_file() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Whatever is broken, the agent runs nothing and ordinary accounts notice nothing.
+# tier: first
 load helpers
 load confinement
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016 # scripts expand inside the sandbox
+# tier: first
 load helpers
 load network
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # [filesystem], and [scratch] type = directory.
+# tier: first
 load helpers
 load policy
 

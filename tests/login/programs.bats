@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # [audit] programs.
 # shellcheck disable=SC2016 # scripts expand inside the sandbox
+# tier: first
 load helpers
 load seeing
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # What an agent finds inside, what it can't bring in, and what is left when it goes.
 # shellcheck disable=SC2016 # scripts are expanded inside the login
+# tier: first
 load helpers
 
 setup_file() {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # agentsh, the login shell. Where it must act like bash, alice's bash sets the standard.
 # shellcheck disable=SC2016 # scripts are expanded inside the login
+# tier: first
 load helpers
 
 setup_file() {

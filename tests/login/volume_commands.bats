@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # agentctl volume.
 # shellcheck disable=SC2016 # scripts are for the agent's shell
+# tier: first
 load helpers
 load volume
 

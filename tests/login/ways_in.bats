@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Every way in confines the agent, bot. The same login of an ordinary account, alice, is the control.
+# tier: first
 load helpers
 load confinement
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # /workspace as a login meets it.
+# tier: first
 load helpers
 
 IMAGE=/var/lib/agentsh/bot.luks
