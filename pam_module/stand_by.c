@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 
 static pid_t successor;
-static bool has_left_threads;
+static pid_t threaded_parent;
 
 static void pass_on(int number, siginfo_t *info, void *context)
 {
@@ -87,14 +87,14 @@ static void on_told_to_fork(int number, siginfo_t *info, void *context)
         dprintf(STDERR_FILENO, "agentsh: the login program has closed the command's private terminal\n");
         _exit(EXIT_FAILURE);
     }
+    /* Not earlier, as the program's setgid() would undo it. */
+    if (threaded_parent && (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != threaded_parent))
+        _exit(EXIT_FAILURE);
     if (fork_successor() < 0) {
         dprintf(STDERR_FILENO, "agentsh: can't start the command in the sandbox: %m\n");
         _exit(EXIT_FAILURE);
     }
     if (successor > 0) {
-        /* Not earlier, as the program's setgid() would undo it. */
-        if (has_left_threads)
-            (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
         close_pipes();
         end_as_successor_does();
     }
@@ -122,10 +122,10 @@ int leave_threads_behind(struct error *error)
     if (!(program.st_mode & S_ISUID))
         return fail(error, ENOTSUP,
                     "the login program has threads, and only one could be confined; have it run runuser -u");
+    threaded_parent = getpid();
     if (fork_successor() < 0)
         return fail_errno(error, "can't leave the login program's threads behind");
     if (successor > 0)
         end_as_successor_does();
-    has_left_threads = true;
     return 0;
 }

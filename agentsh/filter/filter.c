@@ -27,7 +27,7 @@ bool login_program_may(const char *syscall, bool still_root)
     static const char always[] =
         "setuid setreuid setresuid setgid setregid setresgid setgroups keyctl prctl prlimit64 "
         "clone fork vfork wait4 kill setsid setpgid chdir umask pipe2 dup2 dup3 socket socketpair "
-        "bind listen accept connect sendto sendmsg recvfrom recvmsg";
+        "getppid bind listen accept connect sendto sendmsg recvfrom recvmsg";
     static const char as_root[] = "chown fchown fchownat chmod fchmod fchmodat ioctl setpriority getrusage";
     return listed(always, syscall) || (still_root && listed(as_root, syscall));
 }

@@ -41,10 +41,10 @@ static int make_entry(const struct builder *builder, int parent, const char *nam
     if (theirs) {
         setfsgid(builder->plan->volume.gid);
         setfsuid(builder->plan->volume.uid);
+        /* setfsuid reports no failure, but the next call tells the present id. */
+        if ((uid_t)setfsuid(builder->plan->volume.uid) != builder->plan->volume.uid)
+            return -1;
     }
-    /* setfsuid reports no failure, but the next call tells the present id. */
-    if (theirs && (uid_t)setfsuid(builder->plan->volume.uid) != builder->plan->volume.uid)
-        return -1;
     const int r = type == S_IFDIR ? mkdirat(parent, name, 0755) : mknodat(parent, name, S_IFREG | 0644, 0);
     if (theirs) {
         setfsuid(0);

@@ -159,10 +159,10 @@ static int send_admission(const struct waiter *waiter, int ruleset, struct error
     const ssize_t rest =
         pread(session->plan->environment, admission.environment + first, ENVIRONMENT_MAX - (size_t)first, 0);
     const ssize_t size = first + rest;
-    if (rest <= 0 || size > ENVIRONMENT_MAX - 2)
+    if (rest <= 0)
         return fail_with(error, rest < 0 ? negative_errno() : -E2BIG, "can't read the login's environment");
     message.size = offsetof(struct admission, environment) + (size_t)size;
-    r = message_send(waiter->socket, &message);
+    r = size > ENVIRONMENT_MAX - 2 ? -E2BIG : message_send(waiter->socket, &message);
     explicit_bzero(admission.environment, (size_t)size);
     return r < 0 ? fail_with(error, r, "can't answer the login program") : 0;
 }

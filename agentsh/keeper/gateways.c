@@ -143,8 +143,7 @@ static void on_pause_over(int fd, short what, void *data)
     (void)fd, (void)what;
 
     FOR_EACH_IN (listener, gateway->listeners, gateway->listener_count)
-        if (event_add(*listener, NULL) < 0)
-            abort();
+        event_resume(*listener);
 }
 
 struct gateway *gateway_new(struct kept_plan *plan)

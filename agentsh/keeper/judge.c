@@ -64,7 +64,7 @@ static void on_throttle_over(int fd, short what, void *data)
 {
     const struct session *session = data;
     (void)fd, (void)what;
-    must(event_add(session->listener, NULL) < 0 ? NULL : data);
+    event_resume(session->listener);
 }
 
 /* Past its budget, a flood slows only the session that makes it. */

@@ -54,7 +54,14 @@ void watchdog_feed(void)
 struct event *watch_fd(int fd, event_callback_fn callback, void *data)
 {
     struct event *event = must(event_new(events, fd, EV_READ | EV_PERSIST, callback, data));
-    return must(event_add(event, NULL) < 0 ? NULL : event);
+    event_resume(event);
+    return event;
+}
+
+void event_resume(struct event *event)
+{
+    if (event_add(event, NULL) < 0)
+        abort();
 }
 
 struct event *timer_new(event_callback_fn callback, void *data)

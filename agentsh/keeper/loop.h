@@ -24,6 +24,7 @@ void review_soon(void);
 
 /* An event made by watch_fd() owns its fd, and event_drop() closes it. */
 struct event *watch_fd(int fd, event_callback_fn callback, void *data);
+void event_resume(struct event *event);
 struct event *timer_new(event_callback_fn callback, void *data);
 void timer_set(struct event *timer, uint64_t milliseconds);
 void event_drop(struct event **event);

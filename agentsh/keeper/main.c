@@ -174,8 +174,8 @@ static void on_tick(int fd, short what, void *data)
     (void)fd, (void)what, (void)data;
     watchdog_feed();
     reap_children(-1, 0, NULL); /* libevent can lose a signal without saying so */
-    if (connections && event_add(connections, NULL) < 0)
-        abort();
+    if (connections)
+        event_resume(connections);
     volumes_resume_servers();
     sessions_check_programs();
     limits_check();

@@ -137,6 +137,8 @@ struct volume *volume_open_for(const struct volume_spec *spec, int key)
         key < 0 && unasked && volume_is_sound(unasked) ? TAKE_POINTER(unasked) : start_opener(key);
 
     volume->ephemeral = spec->type == SCRATCH_EPHEMERAL;
+    if (volume->opener)
+        helper_set_patience(volume->opener, OPEN_MS); /* the planner's time doesn't count */
     if (helper_send(volume->opener, &(struct message){MESSAGE_VOLUME_OPEN, (void *)spec, sizeof(*spec)}) < 0)
         helper_kill(volume->opener);
     return volume;
@@ -173,7 +175,7 @@ void volume_leave(struct volume **volume)
 
 void volumes_review(bool held)
 {
-    if (unasked && !plans_are_being_made()) {
+    if (unasked && !(held && plans_are_being_made())) {
         helper_kill(unasked->opener);
         break_volume(unasked, "no login needs it");
         volume_leave(&unasked);

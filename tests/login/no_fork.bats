@@ -66,6 +66,28 @@ last_status_is() {
     done
 }
 
+@test "a pkexec that is killed while its login waits starts no command" {
+    local launcher
+    install -d -m 777 /srv/out
+    mkfifo /root/key
+    printf '%s\n' '#!/bin/sh' 'exec cat /root/key' >/usr/local/sbin/slow-key
+    chmod +x /usr/local/sbin/slow-key
+    make_agent slow 'type = tmpfs'
+    write_policy slow 'key = command' 'command = /usr/local/sbin/slow-key' '[filesystem]' 'write = /srv/out'
+    detached sh -c 'head -c 64 /dev/zero >/root/key' &
+    agentctl volume create slow
+
+    pkexec --user slow touch /srv/out/ran 3>&- &
+    launcher=$!
+    wait_until pgrep -xf 'cat /root/key'
+    kill -KILL "$launcher"
+    wait "$launcher" || true
+    head -c 64 /dev/zero >/root/key
+    wait_until sh -c 'grep session_end /var/log/agentsh/audit.jsonl | grep slow'
+    refute test -e /srv/out/ran
+    assert_nothing_left
+}
+
 @test "killing it ends the command in a shared sandbox too" {
     write_policy bot 'type = tmpfs' '[session]' 'linger = 1h'
     for launcher in "${LAUNCHERS[@]}"; do
