@@ -50,7 +50,7 @@ static bool forks_are_limited(void)
     return count < MORE_THAN_ALLOWED;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     static const char *const namespaces[] = {"cgroup", "ipc", "mnt", "net", "pid", "uts"};
     bool only_stdio = true;
@@ -69,7 +69,8 @@ int main(void)
     /* Landlock answers EACCES before the missing capability can give EPERM. */
     say("landlock", mknod("/tmp/device", S_IFBLK | 0600, makedev(7, 0)) < 0 && errno == EACCES);
     fflush(stdout);
-    say("process limit", forks_are_limited());
+    if (argc < 2 || strcmp(argv[1], "--no-forks") != 0)
+        say("process limit", forks_are_limited());
 
     FILE *mounts = setmntent("/proc/self/mounts", "r");
     for (const struct mntent *mount; mounts && (mount = getmntent(mounts));)

@@ -92,8 +92,7 @@ class Login:
 
     @property
     def broken(self):
-        # The probe looks for a process limit far below what ten sessions need. The crowd's cgroups are checked instead.
-        return [line for line in self.output.splitlines() if "BROKEN" in line and not line.startswith("process limit")]
+        return [line for line in self.output.splitlines() if "BROKEN" in line]
 
     def read_until(self, condition):
         deadline = time.monotonic() + DEADLINE_SECONDS
