@@ -232,6 +232,7 @@ refuses_untouched() {
     run timeout 120 runuser -u bot -- volume-writer write /workspace/files 1000
     echo "$output" >"$log"
     rm /var/lib/agentsh/ballast
+    wait_locked # only the next unlock makes it writable again
     local failed=$status verified=0
     as_bot "volume-writer verify files $(last_synced "$log") && touch writable" || verified=$?
     wait_until umount /var/lib/agentsh
