@@ -150,7 +150,7 @@ assert_told_once() {
 }
 
 @test "a snapshot or a clone that wouldn't fit leaves the host's disk room, and the writers no error" {
-    host_disk 96M mke2fs -q -t ext4 -b 4096 -m 0
+    host_disk 160M mke2fs -q -t ext4 -b 4096 -m 0
     fresh_volume 'size = 48M'
     as_bot 'head -c 20M /dev/zero >big'
     start_writers
