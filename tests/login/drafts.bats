@@ -411,6 +411,26 @@ setup() {
     agentdraft run small -- true
 }
 
+@test "a draft whose workspace is rolled back goes on from there, and loses none of the person's edits" {
+    bot 'echo kept >notes'
+    agentctl volume snapshot bot early
+    alice 'echo mine >added; git add added; git commit -qm second'
+    bot 'echo regretted >src/cart'
+
+    agentctl volume rollback bot early --stop --yes
+    run agentdraft diff bot --stat
+    assert_success
+    assert_contains 'rolled back'
+    assert_contains 'Changes: 1 file (0 new, 0 deleted)'
+    run bot 'cat added notes; git log -1 --format=%s'
+    assert_output $'mine\nkept\nsecond'
+
+    agentctl volume rollback bot early --stop --yes
+    bot 'grep mine added'
+    agentdraft apply bot
+    assert_equal "$(cat added notes) $(wc -l <src/cart)" $'mine\nkept 20'
+}
+
 @test "a slow transfer shows progress" {
     printf '#!/bin/sh\ncase "$*" in *pack-objects*) sleep 1.5 ;; esac\nexec /usr/bin/git "$@"\n' | install -D /dev/stdin ../slow/git
     run on_terminal -- runuser -u alice -- env PATH="$PWD/../slow:$PATH" agentdraft run bot -- true

@@ -1,6 +1,7 @@
 #include "draft/agent/collect.h"
 
 #include "draft/agent/pack_meter.h"
+#include "draft/agent/rejoin.h"
 #include "draft/store/trees.h"
 #include "policy/values.h"
 
@@ -289,7 +290,7 @@ int collect_files(struct conversation *conversation, struct draft *draft, uint64
 {
     struct object_id tree;
 
-    int r = conversation_require_draft(conversation, error);
+    int r = rejoin_draft(conversation, draft, error);
     if (r == 0)
         r = ASK(conversation, REPLY_OK, NULL, error, "spare_volume");
     if (r == 0)

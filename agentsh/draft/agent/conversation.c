@@ -263,21 +263,6 @@ int conversation_open(struct conversation *conversation, struct error *error)
     return r;
 }
 
-int conversation_require_draft(const struct conversation *conversation, struct error *error)
-{
-    AUTO_FREE char *checkout = draft_checkout(conversation->draft);
-    AUTO_FREE char *arguments = draft_arguments(conversation->draft);
-
-    if (!*conversation->draft->base.hex)
-        return fail(error, ENOENT, "the project has not been lent yet; run agentdraft run %s again",
-                    arguments);
-    if (!conversation->has_draft)
-        return fail(error, ENOENT,
-                    "%s is gone from %s's workspace; to start afresh, first run agentdraft discard %s",
-                    checkout, conversation->draft->agent, arguments);
-    return 0;
-}
-
 int agent_has(struct conversation *conversation, struct object_id object, struct error *error)
 {
     struct reply reply = {0};

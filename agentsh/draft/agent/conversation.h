@@ -22,7 +22,6 @@ struct conversation {
 /* The login goes on in the background, until conversation_open() waits for it. */
 int conversation_start(const struct draft *draft, struct conversation *out, struct error *error);
 int conversation_open(struct conversation *conversation, struct error *error);
-int conversation_require_draft(const struct conversation *conversation, struct error *error);
 /* Logs out, and passes on any warnings. */
 void conversation_end(struct conversation *conversation);
 void conversation_abandon(struct conversation *conversation);

@@ -2,6 +2,7 @@
 
 #include "draft/agent/agent_login.h"
 #include "draft/agent/collect.h"
+#include "draft/agent/rejoin.h"
 #include "draft/lend/history.h"
 #include "draft/lend/recording.h"
 #include "draft/lend/secret_files.h"
@@ -171,9 +172,12 @@ static int update_files(struct conversation *conversation, struct draft *draft, 
     else if (!same_object(&files, &draft->base))
         r = bring_in_edits(conversation, &files, error);
     progress_end(&conversation->progress);
-    if (r == 0)
-        draft->base = draft->sent = files;
-    return r;
+    if (r < 0)
+        return r;
+    if (*draft->sent.hex && !same_object(&files, &draft->sent))
+        strings_add(&draft->earlier, draft->sent.hex);
+    draft->base = draft->sent = files;
+    return 0;
 }
 
 static int update_draft(struct conversation *conversation, struct draft *draft, const struct project *project,
@@ -230,7 +234,7 @@ int lend_project(struct conversation *conversation, struct draft *draft, const s
     if (r == 0)
         r = conversation_open(conversation, error);
     if (r == 0)
-        r = *draft->base.hex ? conversation_require_draft(conversation, error)
+        r = *draft->base.hex ? rejoin_draft(conversation, draft, error)
                              : create_draft(conversation, project, &selection, error);
     if (r < 0)
         return r;

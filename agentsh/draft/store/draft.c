@@ -34,6 +34,7 @@ void draft_free(struct draft *draft)
     free(draft->folder);
     strings_free(&draft->includes);
     strings_free(&draft->excludes);
+    strings_free(&draft->earlier);
     strings_free(&draft->commits);
     free(draft->history_digest);
     journal_free(&draft->journal);

@@ -38,6 +38,7 @@ struct draft {
     struct object_id sent;   /* the last that the agent was sent */
     struct object_id result; /* the last that came back */
     struct object_id seen;   /* the last that diff showed since a run */
+    struct strings earlier;  /* those that it was sent before, the latest last */
     struct strings commits;  /* each HEAD that was lent, the latest last */
     char *history_digest;    /* of what the checkout's own repository was last set up from */
     struct journal journal;

@@ -33,6 +33,7 @@ static const struct field {
     {FIELD(sent, FIELD_OBJECT)},
     {FIELD(result, FIELD_OBJECT)},
     {FIELD(seen, FIELD_OBJECT)},
+    {FIELD(earlier, FIELD_LIST)},
     {FIELD(commits, FIELD_LIST)},
     {FIELD(history_digest, FIELD_TEXT)},
     {FIELD(journal.before, FIELD_OBJECT)},
