@@ -96,7 +96,7 @@ only the block keeps them out. Delete it with *userdel*(8), or release it.
 ## add NAME [--ssh-key FILE] [--use PRESETS] [--for USER]
 
 Makes _NAME_ an agent with the shell *agentsh*(1). Write _accounts/NAME.conf_
-first if the scratch space is to differ from the site's policy. With *type =
+first if the workspace is to differ from the site's policy. With *type =
 luks* it makes the volume and its key, and never formats over an image. With
 *type = directory* it makes the directory if that is missing.
 
@@ -174,7 +174,7 @@ says something else.
 
 Reads a policy as a login would, and holds it against this machine: its grants,
 programs, secrets and seccomp profile. _FILE_ stands in for an account's own
-file, so a draft can be tried before it is installed. With no argument it checks
+file, so a new policy can be tried before it is installed. With no argument it checks
 every agent, and every file in _accounts/_.
 
 It starts no sandbox. It fails for what would fail every login, such as a mount
@@ -311,7 +311,7 @@ comes with its cure. In JSON, *findings* holds *level*, *check*, *account*,
 
 ## status [NAME] [--json]
 
-Shows each agent's sessions, processes, memory and scratch space, then each live
+Shows each agent's sessions, processes, memory and workspace, then each live
 session. An agent is *active*, *lingering*, *idle* or *removed*; a member of the
 group may also have *no account*. A volume is *unlocked*, *locked*, *missing*, or
 *new* until a client's first key makes it. The exit status is 1 if a policy is
