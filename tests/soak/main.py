@@ -2,6 +2,7 @@
 import collections
 import concurrent.futures
 import random
+import signal
 import statistics
 import subprocess
 import sys
@@ -63,6 +64,7 @@ class Soak:
         self.numbers = iter(range(1, sys.maxsize))
         self.usual_seconds = 0.2
         self.lasting = {}
+        self.is_last_round = False
 
     def pick_way(self):
         return self.random.choices(list(WAY_WEIGHTS), WAY_WEIGHTS.values())[0]
@@ -167,6 +169,8 @@ class Soak:
             baseline = figures if number == WARM_UP_ROUNDS else baseline
             print(f"round {number} at {time.monotonic() - BEGAN:.0f} s: "
                   f"{len(self.logins)} logins, {len(self.kills)} kills; {figures}")
+            if self.is_last_round and baseline:
+                break
 
     def report(self):
         victims = collections.Counter(kill.victim for kill in self.kills)
@@ -187,6 +191,7 @@ def main(count=5000, seed=1):
         sys.exit(f"soak: LOGINS must be a multiple of {PER_ROUND}, above the {WARM_UP_ROUNDS * PER_ROUND} that warm up")
     print(f"soak: {count} logins, seed {seed}")
     soak = Soak(seed)
+    signal.signal(signal.SIGUSR1, lambda *_: setattr(soak, "is_last_round", True))
     prepare_host()
     for account in *soak.accounts, soak.reader:
         account.create()
@@ -201,7 +206,7 @@ def main(count=5000, seed=1):
             subprocess.run(["agentctl", "stop", account.name], check=True, stdout=subprocess.DEVNULL)
     print(f"before: {idle}\nafter:  {settle(lambda: {'host': measures.of_host()}, idle)}")
     soak.report()
-    print(f"soak: passed in {time.monotonic() - BEGAN:.0f} s")
+    print(f"soak: {len(soak.logins)} logins passed in {time.monotonic() - BEGAN:.0f} s")
 
 
 if measures.read("/etc/hostname") != "testhost\n":

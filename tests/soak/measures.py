@@ -6,7 +6,7 @@ import re
 import struct
 import subprocess
 
-# How far a figure may rise. Any other may not rise at all. malloc's caches count as in use, and fill slowly.
+# How far a figure may rise. Any other may not rise at all. malloc's fast bins count as in use.
 SLACK = {"heap bytes": 16384, "kB": 256}
 
 
@@ -50,7 +50,9 @@ def heap_in_use(pid):
         used += previous * (word & 1)  # the low bit says that the chunk before is in use
         previous = word & ~7
         at += previous or len(heap) + 1
-    return used if at == len(heap) else float("inf")  # it changed under us
+    # The thread's cache looks in use too, and fills slowly. The first chunk has its count for each size.
+    cached = sum(count * (32 + 16 * index) for index, count in enumerate(struct.unpack_from("64H", heap, 16)))
+    return used - cached if at == len(heap) else float("inf")  # it changed under us
 
 
 def of_keeper(pid):
