@@ -340,6 +340,9 @@ static int add_rule(json_object *rule, struct layer *layer, struct error *error)
         if ((r = check_name(call, lets_through(layer->fallback) && !lets_through(action), error)) < 0)
             return r;
         add_tests(layer, action, call, tests, count);
+        if (layer->result == -ELOOP)
+            return fail(error, ELOOP, "libseccomp hangs on this rule for %s; join it with the earlier ones",
+                        call);
         if (layer->result < 0)
             return fail_with(error, layer->result,
                              "libseccomp refuses the rule for %s, which may contradict another", call);

@@ -3,6 +3,8 @@
 #include "base/cleanup.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 
 static void note(struct layer *layer, int result)
 {
@@ -39,6 +41,23 @@ void chain_note_call(struct chain *chain, const char *syscall)
     }
 }
 
+/* libseccomp 2.5 can loop for ever, where rules share an inequality and differ in their next test. */
+static int try_rule(const struct layer *layer, uint32_t action, int number, const struct scmp_arg_cmp tests[],
+                    size_t count)
+{
+    int status = 0;
+
+    const pid_t child = fork();
+    if (child == 0) {
+        if (setrlimit(RLIMIT_CPU, &(struct rlimit){1, 1}) == 0)
+            seccomp_rule_add_array(layer->context, action, number, (unsigned)count, tests);
+        _exit(EXIT_SUCCESS);
+    }
+    if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+        return negative_errno();
+    return WIFEXITED(status) ? 0 : -ELOOP;
+}
+
 void layer_add(struct layer *layer, uint32_t action, const char *syscall, const struct scmp_arg_cmp tests[],
                size_t count)
 {
@@ -48,6 +67,10 @@ void layer_add(struct layer *layer, uint32_t action, const char *syscall, const 
 
     chain_note_call(layer->chain, syscall);
     if (action == layer->fallback)
+        return;
+    FOR_EACH_IN (test, tests, count)
+        layer->may_loop |= count > 1 && test->op != SCMP_CMP_EQ && test->op != SCMP_CMP_MASKED_EQ;
+    if (layer->may_loop && count && (layer->result = try_rule(layer, action, number, tests, count)) < 0)
         return;
     /* Unlike a repeated architecture, a rule that contradicts another must not be dropped. */
     layer->result = seccomp_rule_add_array(layer->context, action, number, (unsigned)count, tests);

@@ -42,7 +42,8 @@ struct layer {
     scmp_filter_ctx context;
     uint32_t fallback;
     size_t rule_count;
-    int result; /* the first failure; later calls do nothing */
+    bool may_loop; /* a rule has combined an inequality with another test */
+    int result;    /* the first failure; later calls do nothing */
 };
 
 void layer_open(struct layer *layer, struct chain *chain, uint32_t fallback);

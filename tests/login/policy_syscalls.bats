@@ -123,6 +123,13 @@ JSON
     assert_policy_refused 'a user other than root can write'
 }
 
+@test "a profile on which libseccomp would hang is refused, by its rule" {
+    jq -n '{defaultAction: "SCMP_ACT_ERRNO", syscalls: [2, 5] | map({name: "clone", action: "SCMP_ACT_ALLOW", args: [
+        {index: ., value: 255, valueTwo: 17, op: "SCMP_CMP_MASKED_EQ"}, {index: 1, value: 9, op: "SCMP_CMP_LT"}]})}' >/srv/loop.json
+    policy '[syscalls]' 'profile = /srv/loop.json'
+    assert_policy_refused 'syscalls\[1\]: libseccomp hangs on this rule for clone'
+}
+
 @test "nested = yes lets bubblewrap run, and it still sees nothing of the host" {
     local bwrap='bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev --tmpfs /tmp'
     local look="sh -c 'echo inside; cat /srv/secret; cat /proc/[0-9]*/comm'"
