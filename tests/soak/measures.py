@@ -61,7 +61,8 @@ def of_keeper(pid):
 
 
 def of_server(pid):
-    return {"fds": len(descriptors(pid)), "kB": kilobytes(pid)}
+    """Not resident memory: its fixed buffers become resident as far as the largest request so far reached."""
+    return {"fds": len(descriptors(pid)), "heap bytes": heap_in_use(pid), "mapped kB": kilobytes(pid, "VmData")}
 
 
 def of_host():
