@@ -23,6 +23,20 @@
 #define LOGIN_CHECK_MS 10000 /* less than a login waits */
 #define FSCK_CORRECTED 3     /* statuses up to this one leave a sound filesystem */
 
+/*
+ * If e2fsck 1.47.3 or older has to grow an indexed root directory for lost+found, it leaves the new block
+ * marked as free, or overwrites the directory's extents. So it makes none, and leaves alone whatever has that
+ * name.
+ */
+static const char without_lost_and_found[] =
+    "[problems]\n"
+    "0x030004 = {\nforce_no = 1\nno_ok = 1\nno_nomsg = 1\n}\n"               /* it is missing */
+    "0x030017 = {\nforce_no = 1\nno_ok = 1\nno_nomsg = 1\npreen_ok = 1\n}\n" /* it is no directory */
+    /* What has lost its name must stay as it is. With nowhere to put a file, e2fsck would delete it. */
+    "0x040002 = {\nforce_no = 1\n}\n"  /* a file */
+    "0x030003 = {\nforce_no = 1\n}\n"  /* a directory */
+    "0x030005 = {\nforce_no = 1\n}\n"; /* its ".." */
+
 /* From the kernel's Documentation/filesystems/ext4/super.rst. */
 enum {
     AT_BLOCKS_LOW = 0x4,
@@ -103,9 +117,10 @@ static int await_tool(pid_t pid, const char *name, int64_t patience, struct erro
     return WEXITSTATUS(status);
 }
 
-static int run_for_administrator(const char *const argv[], const struct device *device, struct error *error)
+static int run_for_administrator(const char *const argv[], const char *settings, const struct device *device,
+                                 struct error *error)
 {
-    const pid_t pid = tool_start(argv, &device->block, STDERR_FILENO, false, error);
+    const pid_t pid = tool_start(argv, settings, &device->block, STDERR_FILENO, false, error);
     return pid < 0 ? pid : await_tool(pid, argv[0], REPAIR_PATIENCE_MS, error);
 }
 
@@ -204,8 +219,8 @@ static int check_for_login(const struct device *device, struct error *error)
 {
     const struct image *image = device->image;
 
-    const pid_t pid =
-        tool_start((const char *const[]){FSCK, "-p", TOOL_DEVICE, NULL}, &device->block, -1, true, error);
+    const pid_t pid = tool_start((const char *const[]){FSCK, "-p", TOOL_DEVICE, NULL}, without_lost_and_found,
+                                 &device->block, -1, true, error);
     AUTO_CLOSE int pidfd = pid < 0 ? -1 : pidfd_open(pid, 0);
     if (pidfd >= 0 && wait_readable(pidfd, now_ms() + LOGIN_CHECK_MS) == -ETIMEDOUT)
         return fail(error, EINPROGRESS, "the filesystem in %s is being checked; log in again later",
@@ -243,7 +258,7 @@ int filesystem_check(const struct device *device, const struct volume_spec *spec
                      struct error *error)
 {
     const char *progress = isatty(STDERR_FILENO) ? "-C0" : "-f";
-    const char *const argv[] = {FSCK, "-f", progress, repair_anything ? "-y" : "-p", TOOL_DEVICE, NULL};
+    const char *const argv[] = {FSCK, "-f", progress, repair_anything ? "-yD" : "-p", TOOL_DEVICE, NULL};
     struct superblock superblock;
 
     /* e2fsck can fall back on a spare superblock. */
@@ -251,7 +266,11 @@ int filesystem_check(const struct device *device, const struct volume_spec *spec
     if (r < 0 && !(r == -EMEDIUMTYPE && repair_anything))
         return r;
 
-    r = run_for_administrator(argv, device, error);
+    r = run_for_administrator(argv, without_lost_and_found, device, error);
+    /* -D has left room in each of the root directory's blocks, so now the lost files can have their place. */
+    if (r > FSCK_CORRECTED && repair_anything)
+        r = run_for_administrator((const char *const[]){FSCK, "-fy", progress, TOOL_DEVICE, NULL}, "", device,
+                                  error);
     if (r < 0)
         return r;
 
@@ -273,7 +292,7 @@ int filesystem_grow(const struct device *device, const struct volume_spec *spec,
 {
     /* -f: the caller has just checked it, which resize2fs can't tell once it has been mounted since. */
     const int r =
-        run_for_administrator((const char *const[]){RESIZE, "-fp", TOOL_DEVICE, NULL}, device, error);
+        run_for_administrator((const char *const[]){RESIZE, "-fp", TOOL_DEVICE, NULL}, "", device, error);
     if (r != 0)
         return r > 0 ? fail(error, EIO, RESIZE " failed with status %d", r) : r;
 

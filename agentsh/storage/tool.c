@@ -1,6 +1,7 @@
 #include "storage/tool.h"
 
 #include "base/cleanup.h"
+#include "base/files.h"
 #include "base/mounts.h"
 #include "base/paths.h"
 #include "base/process.h"
@@ -9,12 +10,15 @@
 #include <pwd.h>
 #include <sched.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #define DEVICE_FD 3
+#define SETTINGS_FD 4
 
 /* The tools open their device by name, so it gets a node of theirs, on a mount that nobody else can reach. */
 static int open_private_node(int device, uid_t owner)
@@ -42,7 +46,8 @@ static int hide_host(void)
     return mount("tmpfs", "/tmp", "tmpfs", MS_RDONLY, NULL);
 }
 
-static int confine(int node, int output, const struct passwd *helper, bool outlives, struct error *error)
+static int confine(int node, const char *settings, int output, const struct passwd *helper, bool outlives,
+                   struct error *error)
 {
     const int null = open("/dev/null", O_RDWR);
 
@@ -50,6 +55,8 @@ static int confine(int node, int output, const struct passwd *helper, bool outli
     if (null < 0 || dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0 ||
         dup2(null, STDIN_FILENO) < 0 || dup2(node, DEVICE_FD) < 0 || close_range(DEVICE_FD + 1, ~0U, 0) < 0)
         return fail_errno(error, "can't pass on the device");
+    if (memfd_create("settings", 0) != SETTINGS_FD || write_all(SETTINGS_FD, settings, strlen(settings)) < 0)
+        return fail_errno(error, "can't pass on its settings");
     /* Without a controlling terminal, it can't type into the administrator's. */
     if (setsid() < 0 || hide_host() < 0)
         return fail_errno(error, "can't leave the host");
@@ -60,10 +67,11 @@ static int confine(int node, int output, const struct passwd *helper, bool outli
     return r;
 }
 
-pid_t tool_start(const char *const argv[], const struct block_device *device, int output, bool outlives,
-                 struct error *error)
+pid_t tool_start(const char *const argv[], const char *settings, const struct block_device *device,
+                 int output, bool outlives, struct error *error)
 {
-    static const char *const environment[] = {"PATH=" SYSTEM_PATH, "LC_ALL=C", NULL};
+    static const char *const environment[] = {"PATH=" SYSTEM_PATH, "LC_ALL=C",
+                                              "E2FSCK_CONFIG=/proc/self/fd/4", NULL};
     const struct passwd *helper = helper_account(error);
     if (!helper)
         return -ESRCH;
@@ -76,7 +84,7 @@ pid_t tool_start(const char *const argv[], const struct block_device *device, in
     if (pid != 0)
         return pid < 0 ? fail_errno(error, "can't run %s", argv[0]) : pid;
 
-    if (confine(node, output, helper, outlives, error) == 0) {
+    if (confine(node, settings, output, helper, outlives, error) == 0) {
         execve(argv[0], (char *const *)argv, (char *const *)environment);
         error_set(error, errno, "can't run it");
     }

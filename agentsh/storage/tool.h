@@ -14,7 +14,8 @@
 
 /*
  * Starts it as the helper account, with no network, no other process in sight and only read-only mounts.
- * `output` may be -1. It ends with the caller, unless it `outlives` it. Returns the pid.
+ * `settings` takes the place of /etc/e2fsck.conf. `output` may be -1. It ends with the caller, unless it
+ * `outlives` it. Returns the pid.
  */
-pid_t tool_start(const char *const argv[], const struct block_device *device, int output, bool outlives,
-                 struct error *error);
+pid_t tool_start(const char *const argv[], const char *settings, const struct block_device *device,
+                 int output, bool outlives, struct error *error);
