@@ -16,12 +16,14 @@
 
 #define MKFS "/sbin/mke2fs"
 #define FSCK "/sbin/e2fsck"
+#define DEBUGFS "/sbin/debugfs"
 #define RESIZE "/sbin/resize2fs"
 #define LOST_AND_FOUND "lost+found"
 
 #define MKFS_PATIENCE_MS 20000
 #define LOGIN_CHECK_MS 10000 /* less than a login waits */
 #define FSCK_CORRECTED 3     /* statuses up to this one leave a sound filesystem */
+#define FSCK_UNCORRECTED 4
 
 /*
  * If e2fsck 1.47.3 or older has to grow an indexed root directory for lost+found, it leaves the new block
@@ -254,11 +256,20 @@ int filesystem_mount(const struct device *device, const struct volume_spec *spec
     return mount_for_account(device, spec, LOGIN_CHECK_MS, error);
 }
 
+/* debugfs lacks e2fsck's bug, and can trust the bitmaps once e2fsck has been through them. */
+static int rescue_nameless(const char *const fsck[], const struct device *device, struct error *error)
+{
+    const char *const argv[] = {DEBUGFS, "-wR", "mkdir lost+found", TOOL_DEVICE, NULL};
+
+    const int r = run_for_administrator(argv, "", device, error);
+    return r < 0 ? r : run_for_administrator(fsck, "", device, error);
+}
+
 int filesystem_check(const struct device *device, const struct volume_spec *spec, bool repair_anything,
                      struct error *error)
 {
     const char *progress = isatty(STDERR_FILENO) ? "-C0" : "-f";
-    const char *const argv[] = {FSCK, "-f", progress, repair_anything ? "-yD" : "-p", TOOL_DEVICE, NULL};
+    const char *const argv[] = {FSCK, "-f", progress, repair_anything ? "-y" : "-p", TOOL_DEVICE, NULL};
     struct superblock superblock;
 
     /* e2fsck can fall back on a spare superblock. */
@@ -267,10 +278,8 @@ int filesystem_check(const struct device *device, const struct volume_spec *spec
         return r;
 
     r = run_for_administrator(argv, without_lost_and_found, device, error);
-    /* -D has left room in each of the root directory's blocks, so now the lost files can have their place. */
-    if (r > FSCK_CORRECTED && repair_anything)
-        r = run_for_administrator((const char *const[]){FSCK, "-fy", progress, TOOL_DEVICE, NULL}, "", device,
-                                  error);
+    if (repair_anything && r >= 0 && (r & ~FSCK_CORRECTED) == FSCK_UNCORRECTED)
+        r = rescue_nameless(argv, device, error);
     if (r < 0)
         return r;
 

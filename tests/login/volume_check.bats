@@ -47,6 +47,12 @@ assert_whole() {
     agentctl volume check bot --repair
     assert_whole
     assert_equal "$(as_bot 'find lost+found -type f -exec cat {} + | sort')" $'file\nleaf'
+
+    as_bot 'echo later >second'
+    with_plaintext debugfs -w -R 'unlink second'
+    agentctl volume check bot --repair
+    assert_whole
+    assert_equal "$(as_bot 'find lost+found -type f -exec cat {} + | sort')" $'file\nlater\nleaf'
 }
 
 @test "a file called lost+found is no fault" {
