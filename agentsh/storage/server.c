@@ -14,6 +14,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/uio.h>
 
 #define WORKERS 4
 #define STACK_SIZE (256UL << 10)
@@ -31,10 +32,19 @@ struct worker {
 static _Thread_local const struct sectors *sectors;
 
 /* The kernel would wait for ever for a lost reply. Without its server, it fails every request instead. */
-static void replied(int result)
+static ssize_t send_reply(int fuse, struct iovec *parts, int count, void *unused)
 {
-    if (result < 0 && result != -ENOENT && result != -ENODEV)
+    (void)unused;
+    const ssize_t sent = writev(fuse, parts, count);
+    if (sent < 0 && errno != ENOENT && errno != ENODEV)
         _exit(EXIT_FAILURE);
+    return sent;
+}
+
+static ssize_t read_request(int fuse, void *request, size_t size, void *unused)
+{
+    (void)unused;
+    return read(fuse, request, size);
 }
 
 static void on_init(void *unused, struct fuse_conn_info *connection)
@@ -51,14 +61,14 @@ static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_in
         .st_ino = inode, .st_mode = S_IFREG | 0600, .st_nlink = 1, .st_size = (off_t)sectors->size};
 
     (void)file;
-    replied(fuse_reply_attr(request, &status, FOR_EVER));
+    fuse_reply_attr(request, &status, FOR_EVER);
 }
 
 static void on_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
 {
     (void)inode;
     file->direct_io = 1;
-    replied(fuse_reply_open(request, file));
+    fuse_reply_open(request, file);
 }
 
 static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t at, struct fuse_file_info *file)
@@ -68,9 +78,9 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t at,
     (void)inode, (void)file;
     const int r = sectors_read(sectors, (uint64_t)at, size, &data);
     if (r < 0)
-        replied(fuse_reply_err(request, -r));
+        fuse_reply_err(request, -r);
     else
-        replied(fuse_reply_buf(request, data, size));
+        fuse_reply_buf(request, data, size);
 }
 
 static void on_write(fuse_req_t request, fuse_ino_t inode, const char *data, size_t size, off_t at,
@@ -79,15 +89,15 @@ static void on_write(fuse_req_t request, fuse_ino_t inode, const char *data, siz
     (void)inode, (void)file;
     const int r = sectors_write(sectors, (uint64_t)at, size, data);
     if (r < 0)
-        replied(fuse_reply_err(request, -r));
+        fuse_reply_err(request, -r);
     else
-        replied(fuse_reply_write(request, size));
+        fuse_reply_write(request, size);
 }
 
 static void on_fsync(fuse_req_t request, fuse_ino_t inode, int data_only, struct fuse_file_info *file)
 {
     (void)inode, (void)data_only, (void)file;
-    replied(fuse_reply_err(request, fdatasync(sectors->image) < 0 ? errno : 0));
+    fuse_reply_err(request, fdatasync(sectors->image) < 0 ? errno : 0);
 }
 
 /* The loop device punches holes to write zeros, and relies on reading zeros back. */
@@ -96,8 +106,7 @@ static void on_fallocate(fuse_req_t request, fuse_ino_t inode, int mode, off_t a
 {
     (void)inode, (void)file;
     const bool zeroing = mode & (FALLOC_FL_PUNCH_HOLE | FALLOC_FL_ZERO_RANGE);
-    replied(
-        fuse_reply_err(request, zeroing ? -sectors_zero(sectors, (uint64_t)at, (uint64_t)size) : EOPNOTSUPP));
+    fuse_reply_err(request, zeroing ? -sectors_zero(sectors, (uint64_t)at, (uint64_t)size) : EOPNOTSUPP);
 }
 
 static void *serve(void *argument)
@@ -106,7 +115,8 @@ static void *serve(void *argument)
 
     sectors = &worker->sectors;
     for (;;) {
-        const ssize_t size = read(fuse_session_fd(worker->session), worker->request, REQUEST_SIZE);
+        const ssize_t size =
+            read_request(fuse_session_fd(worker->session), worker->request, REQUEST_SIZE, NULL);
         if (size > 0)
             fuse_session_process_buf(worker->session,
                                      &(struct fuse_buf){.mem = worker->request, .size = (size_t)size});
@@ -148,13 +158,14 @@ static int prepare_workers(const struct luks *luks, const struct key *volume_key
         .fsync = on_fsync,
         .fallocate = on_fallocate,
     };
-    char name[] = SERVER_NAME, device[32];
+    /* Through this go the replies that libfuse makes by itself, too. */
+    static const struct fuse_custom_io io = {.writev = send_reply, .read = read_request};
+    char name[] = SERVER_NAME;
     char *argv[] = {name, NULL};
     struct fuse_args arguments = FUSE_ARGS_INIT(1, argv);
 
-    snprintf(device, sizeof(device), "/dev/fd/%d", fuse);
     struct fuse_session *session = fuse_session_new(&arguments, &operations, sizeof(operations), NULL);
-    if (!session || fuse_session_mount(session, device) < 0)
+    if (!session || fuse_session_custom_io(session, &io, fuse) < 0)
         return fail(error, EIO, "libfuse refuses the connection");
 
     FOR_EACH_IN (worker, workers, WORKERS) {
