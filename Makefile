@@ -85,7 +85,7 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 # This runs in the kernel. The recorder has it built in.
 $(BUILD)/hooks.bpf.o: agentsh/recorder/hooks.bpf.c $(wildcard agentsh/recorder/*.h)
 	$(BPF_CC) -target bpf -O2 -g -fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra $(if $(CI),-Werror) -Iagentsh \
-		-idirafter /usr/include/$(shell $(BPF_CC) -print-multiarch) -c -o $@ $<
+		-idirafter /usr/include/$(shell gcc -print-multiarch) -c -o $@ $<
 $(BUILD)/obj/agentsh/recorder/main.o: $(BUILD)/hooks.bpf.o
 $(BUILD)/obj/agentsh/recorder/main.o: OUR_CFLAGS += -Wa,-I$(BUILD)
 
@@ -236,11 +236,11 @@ test-long: dev-deps
 login_tests = $(patsubst %,tests/login/%.bats,$(1))
 
 test-debian-13: stage
-	TEST_SYSTEM=debian-13 tests/run $(call login_tests,ways_in fail_closed workspace other_systems readme_package)
+	TEST_SYSTEM=debian-13 tests/run $(call login_tests,ways_in fail_closed workspace other_systems readme readme_package)
 	TEST_SYSTEM=debian-13-sudo-rs tests/run $(call login_tests,ways_in fail_closed workspace)
 
 test-debian-13-long: stage
-	TEST_SYSTEM=debian-13 tests/run $(call login_tests,readme terminals volume_commands volume_keys)
+	TEST_SYSTEM=debian-13 tests/run $(call login_tests,terminals volume_commands volume_keys)
 
 arm64:
 	@$(call apt_install,$(BUILD_PACKAGES) gcc-aarch64-linux-gnu mmdebstrap)
