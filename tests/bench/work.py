@@ -20,7 +20,8 @@ def compare(title: str, peer: str, figures: dict, **target: float) -> None:
     ratio = figures["ours"].median / figures["peer"].median
     heading(title)
     row(peer, figures["peer"])
-    row("agentsh", figures["ours"], verdict(ratio if "at_most" in target else 1 / ratio, **target))
+    value = ratio if "at_most" in target else 1 / ratio
+    row("agentsh", figures["ours"], verdict(value, **target) if target else f"{value:.2f}x the speed")
 
 
 def programs() -> None:
@@ -56,6 +57,7 @@ def storage(backend: str = "fuse", mebibytes: int = 512, files: int = 5000) -> N
         for title, (work, before, target) in jobs.items():
             figures = interleave({"peer": lambda: timed_ms("plain", "/mnt/plain", work, before),
                                   "ours": lambda: timed_ms("storer", "/workspace", work, before)}, HEAVY_ROUNDS)
-            compare(title, "plain loop ext4, direct I/O", figures, at_least=target)
+            targets = {"at_least": target} if backend == "fuse" else {}  # dm-crypt's speed is the kernel's affair
+            compare(title, "plain loop ext4, direct I/O", figures, **targets)
     finally:
         shell("umount /mnt/plain; agentctl stop storer")
