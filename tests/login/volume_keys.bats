@@ -28,8 +28,14 @@ send_key() {
     ssh bot@localhost unlock <"$1"
 }
 
-# holders FILE: the names of agentsh's processes whose memory has the file's first 32 bytes.
-holders() {
+# assert_holders FILE NAMES: those of agentsh's processes have the file's first 32 bytes in their memory.
+assert_holders() {
+    # A process may end, or unmap something, while it is read. Only a search that read everything counts.
+    wait_until find_holders "$1"
+    assert_equal "$(<"$BATS_TEST_TMPDIR/holders")" "$2"
+}
+
+find_holders() {
     pgrep '^agentsh' | xargs -r python3 -c '
 import sys
 secret = open(sys.argv[1], "rb").read(32)
@@ -42,7 +48,7 @@ for pid in sys.argv[2:]:
                 continue  # its shadow memory
             if access.startswith("rw") and memory.seek(start) and secret in memory.read(end - start):
                 print(open(f"/proc/{pid}/comm").read().strip())
-                break' "$1"
+                break' "$1" >"$BATS_TEST_TMPDIR/holders"
 }
 
 @test "a key file that others can read is refused" {
@@ -56,8 +62,8 @@ for pid in sys.argv[2:]:
 @test "only the server has the volume key, and no process has the key that unlocked it" {
     cryptsetup luksDump --batch-mode --dump-volume-key --volume-key-file /root/volume.key --key-file "$KEY" "$IMAGE"
     hold_session ssh bot
-    assert_equal "$(holders /root/volume.key)" agentsh-volume
-    assert_equal "$(holders "$KEY")" ''
+    assert_holders /root/volume.key agentsh-volume
+    assert_holders "$KEY" ''
 }
 
 @test "every thread of the server is unprivileged and filtered, and its memory is locked and undumpable" {
@@ -132,7 +138,7 @@ for pid in sys.argv[2:]:
     refute test -e "$IMAGE"
     send_key "$SECRET"
     via ssh bot 'echo kept >file'
-    assert_equal "$(holders "$SECRET")" ''
+    assert_holders "$SECRET" ''
     run grep -rlFf "$SECRET" /root /etc /run /var/log /var/lib/agentsh /proc/[0-9]*/{cmdline,environ} -D skip -s
     assert_output "$SECRET"
     refute test -e "$KEY"
