@@ -19,6 +19,12 @@ assert_undecided() {
     assert_objects "couldn't tell" refute "$@"
 }
 
+@test "assert_silent objects to output, and to a command that couldn't look" {
+    assert_silent find file -name other
+    assert_objects 'got: file' assert_silent find file
+    assert_objects 'failed with status 1: find missing' assert_silent find missing
+}
+
 @test "refute takes a no, and objects to a yes" {
     refute grep absent file
     refute pgrep -x absent

@@ -48,6 +48,13 @@ assert_equal() {
     [[ $1 == "$2" ]] || fail "expected: $2"$'\n'"     got: $1"
 }
 
+# assert_silent COMMAND...: it succeeds, and prints nothing. One that couldn't look prints nothing too.
+assert_silent() {
+    local printed
+    printed=$("$@") || fail "failed with status $?: $*" || return
+    assert_equal "$printed" ''
+}
+
 # refute [--saying REGEX] COMMAND...: the command looked, and its answer is no.
 # Bats ignores a failing `! COMMAND`, and `!` takes "couldn't look" for a no.
 refute() {

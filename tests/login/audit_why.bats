@@ -20,7 +20,9 @@ start_with() {
 }
 
 suggestions() {
-    agentctl why bot | grep -v '^\(#\|\[\|$\)' | paste -sd '|'
+    local advice
+    advice=$(agentctl why bot) || return
+    grep -v '^\(#\|\[\|$\)' <<<"$advice" | paste -sd '|'
 }
 
 # assert_cured WAY SCRIPT LINES: it fails, why suggests the lines, and with its whole output in the policy it works.
@@ -75,7 +77,7 @@ assert_incurable() {
     assert_failure
     run agentctl why bot
     assert_contains "$2"
-    assert_equal "$(suggestions)" ''
+    assert_silent suggestions
     start_with '[syscalls]' "${@:3}"
     run via su bot "echo in; $1"
     assert_failure
@@ -113,7 +115,7 @@ assert_incurable() {
     run via su bot 'unshare -U true'
     run agentctl why bot
     assert_contains "can't go with subprocesses = no"
-    assert_equal "$(suggestions)" ''
+    assert_silent suggestions
 }
 
 @test "a setuid mode beside a write grant is explained, and allow isn't offered" {
@@ -123,7 +125,7 @@ assert_incurable() {
     assert_failure
     run agentctl why bot
     assert_contains 'no line can allow a setuid or setgid mode'
-    assert_equal "$(suggestions)" ''
+    assert_silent suggestions
     via su bot 'touch file && chmod 755 file'
 }
 
@@ -134,7 +136,7 @@ assert_incurable() {
     assert_output 'i386-getpid: ENOSYS'
     run agentctl why bot
     assert_matches "# abi x86: .*a 32-bit program can't run under this profile.*archMap"
-    assert_equal "$(suggestions)" ''
+    assert_silent suggestions
 
     write_policy bot 'type = tmpfs' '[syscalls]' 'profile = /usr/share/containers/seccomp.json'
     run via su bot 'syscall-probe i386-getpid'
@@ -148,7 +150,7 @@ assert_incurable() {
     run via su bot 'python3 -c "import fcntl, termios; fcntl.ioctl(0, termios.TIOCSTI, b\"x\")"'
     run agentctl why bot
     assert_contains 'no line can allow TIOCSTI'
-    assert_equal "$(suggestions)" ''
+    assert_silent suggestions
 }
 
 @test "an unlisted command gets a commands line, no wider than its listed neighbours" {
@@ -170,7 +172,7 @@ assert_incurable() {
     run agentctl why bot
     assert_contains 'no such program is installed'
     assert_contains 'commands = * and subprocesses = yes'
-    assert_equal "$(suggestions)" ''
+    assert_silent suggestions
     echo 'commands = *' >>"$POLICY"
     via su bot 'true; true'
 }
@@ -195,13 +197,13 @@ assert_incurable() {
     assert_cured su 'curl -fsS http://www.site.test' 'allow = www.site.test:80'
     assert_cured su 'curl -fsS "http://[2001:db8::10]"' 'allow = [2001:db8::10]:80'
     allow '*.site.test:80 [2001:db8::10]:80'
-    assert_equal "$(suggestions)" ''
+    assert_silent suggestions
     assert_cured su 'curl -fsS http://inside.site.test' 'allow = 10.9.9.9:80'
 
     run via su bot "printf 'CONNECT *.test:443 HTTP/1.1\r\n\r\n' | busybox nc 127.0.0.1 3128"
     run agentctl why bot
     assert_contains 'network "bad request"'
-    assert_equal "$(suggestions)" ''
+    assert_silent suggestions
 }
 
 @test "a limit that struck gets a higher one, and a refused login its reason" {
@@ -252,7 +254,7 @@ assert_incurable() {
     run via su bot 'keyctl show'
     assert_nothing_left
     sed -i "s/\"time\":\"[0-9-]*/\"time\":\"$(date -u -d '3 days ago' +%F)/" /var/log/agentsh/audit.jsonl
-    assert_equal "$(suggestions)" ''
+    assert_silent suggestions
     run agentctl why bot --since 7d
     assert_line 'allow = keyctl'
 }

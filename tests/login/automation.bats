@@ -25,7 +25,7 @@ teardown_file() {
     for way in "${WAYS_IN[@]}"; do
         # shellcheck disable=SC2094 # cmp only reads
         via "$way" bot cat </root/blob 2>"$BATS_TEST_TMPDIR/errors" | cmp - /root/blob
-        assert_equal "$(<"$BATS_TEST_TMPDIR/errors")" ''
+        assert_silent cat "$BATS_TEST_TMPDIR/errors"
     done
 }
 

@@ -51,7 +51,7 @@ has_volume() {
     has_volume fresh
     run getent passwd fresh
     assert_matches ':/home/fresh:/usr/bin/agentsh$'
-    assert_equal "$(find /home/fresh ! -user root -o -perm /022)" ''
+    assert_silent find /home/fresh ! -user root -o -perm /022
     assert_equal "$(readlink "/etc/systemd/system/user@$(id -u fresh).service")" /dev/null
     make_account plain
     grep -q '^plain:' /etc/subuid
@@ -235,7 +235,7 @@ has_volume() {
     hold_session sudo stopped
     run agentctl stop stopped
     assert_output "Stopped stopped's sessions."
-    assert_equal "$(/src/tests/host/loops)" ''
+    assert_silent /src/tests/host/loops
     assert_nothing_left
     run agentctl stop stopped
     assert_output 'stopped has no sessions.'
@@ -291,7 +291,7 @@ has_volume() {
     has_volume purged
     hold_session ssh purged
     on_terminal expect 'y/N' send y expect Deleted -- agentctl remove purged --purge
-    assert_equal "$(find /var/lib/agentsh "$POLICY_DIR/keys" -name 'purged*')" ''
+    assert_silent find /var/lib/agentsh "$POLICY_DIR/keys" -name 'purged*'
 }
 
 @test "--purge deletes the snapshots and the key of an image that is missing" {
@@ -300,7 +300,7 @@ has_volume() {
     rm /var/lib/agentsh/imageless.luks
     assert_refused 'its snapshots' remove imageless --purge </dev/null
     agentctl remove imageless --purge --yes
-    assert_equal "$(find /var/lib/agentsh "$POLICY_DIR/keys" -name 'imageless*')" ''
+    assert_silent find /var/lib/agentsh "$POLICY_DIR/keys" -name 'imageless*'
 }
 
 @test "remove and stop refuse an account that is not an agent" {

@@ -189,7 +189,7 @@ setup() {
     rm -r "$project"
     agentdraft list | grep "^$project .*the project is gone"
     agentdraft discard bot --name one --project "$project"
-    assert_equal "$(ls -A /home/alice/.local/state/agentdraft)" ''
+    assert_silent ls -A /home/alice/.local/state/agentdraft
 }
 
 @test "diff takes paths, is a patch, pages on a terminal, and points out what will run" {

@@ -38,7 +38,7 @@ clone() {
     run --separate-stderr bot 'git status --short; ls'
     assert_output $'cart\nprice'
     refute --saying 'shares no history' agentdraft apply bot --branch work
-    assert_equal "$(find .. -name .git)" ''
+    assert_silent find .. -name .git
 }
 
 @test "a home, a bare repository and another's repository are refused by name" {

@@ -110,7 +110,7 @@ PYTHON
         for profile in default /etc/open-profile.json; do
             policy '[filesystem]' 'write = /srv/out' '[syscalls]' "profile = $profile" 'allow = chmod openat2'
             run via su bot "cd /srv/out && make-with-mode $mode ${calls[*]}"
-            assert_equal "$(find /srv/out -perm /6000)" ''
+            assert_silent find /srv/out -perm /6000
             assert_output "$(printf '%s: EPERM\n' "${calls[@]::10}")"$'\nopenat2: ENOSYS'
             rm /srv/out/*
         done

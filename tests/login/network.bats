@@ -47,7 +47,7 @@ no_proxy_runs() {
     run inside 'curl -sS http://other.test; curl -sS -v https://other.test 2>&1'
     assert_line 'agentsh: not in the policy; to allow it, add to [network]: allow = other.test:80'
     assert_matches '403 Forbidden .*allow = other.test:443'
-    assert_equal "$(</var/log/dns)" ''
+    assert_silent cat /var/log/dns
 
     allow other.test:80
     run inside 'curl -sS http://other.test'
@@ -72,7 +72,7 @@ no_proxy_runs() {
     done
     run ask "${requests[@]}"
     assert_equal "$(grep -c '^HTTP/1.1 40[03] ' <<<"$output")" "${#requests[@]}"
-    assert_equal "$(cat /var/log/dns /var/log/web)" ''
+    assert_silent cat /var/log/dns /var/log/web
 
     run ask 'GET http://WWW.Site.Test./headers HTTP/1.1\r\nHost: evil.test\r\nProxy-Authorization: x\r\n\r\n'
     assert_line 'Host: www.site.test'
@@ -85,7 +85,7 @@ no_proxy_runs() {
     for address in 10.9.9.9 127.0.0.1 169.254.7.7; do
         assert_contains "private address; to allow that, add to [network]: allow = $address:80"
     done
-    assert_equal "$(</var/log/web)" ''
+    assert_silent cat /var/log/web
 
     allow '*.site.test:80 10.9.9.9:80 127.0.0.1:80 169.254.7.7:80'
     run inside 'curl -sS http://{inside,loop,link}.site.test'
@@ -214,7 +214,7 @@ no_proxy_runs() {
     assert_contains 'the upstream proxy answered 407'
     assert_equal "$(cut -d ' ' -f 2 /var/log/upstream | xargs)" \
         'www.site.test:443 http://www.site.test/ blocked.site.test:443'
-    assert_equal "$(</var/log/dns)" ''
+    assert_silent cat /var/log/dns
 }
 
 @test "a second request on one connection never reaches the upstream proxy unchecked" {

@@ -28,7 +28,7 @@ teardown() {
     empty_logs
     run directly 'curl -sS http://www.site.test https://192.0.2.10 http://10.9.9.9 http://198.18.5.5 http://other.test'
     assert_status 6
-    assert_equal "$(cat /var/log/dns /var/log/web)" ''
+    assert_silent cat /var/log/dns /var/log/web
     assert_nothing_left
     assert_equal "$(decisions | grep -c ' false no rule$')" 5
 }
@@ -41,7 +41,7 @@ teardown() {
     local address=${lines[0]}
     run inside 'getent hosts secret-data.other.test gist.site.test site.test 192.0.2.10'
     assert_output ''
-    assert_equal "$(</var/log/dns)" ''
+    assert_silent cat /var/log/dns
 
     assert_nothing_left
     assert_equal "$(decisions)" $'secret-data.other.test:0 false no rule\ngist.site.test:0 false denied\nsite.test:0 false no rule'

@@ -194,7 +194,7 @@ ways_that_fail() {
         assert_contains "bot.conf:5: no login can finish without these calls: ${line#* = };"
     done
     policy '[syscalls]' 'deny = brk, uname, setuid, socket, ioctl'
-    assert_equal "$(ways_that_fail)" ''
+    assert_silent ways_that_fail
     run agentctl check bot
     assert_output 'bot: ok'
 }

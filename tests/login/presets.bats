@@ -138,7 +138,7 @@ agentsh: not in the policy; to allow it, add to [service conda]: allow = PUT /ch
         assert_status 1
         refute_contains hunter2
     done
-    assert_equal "$(ls "$PRESETS")" ''
+    assert_silent ls "$PRESETS"
     agentctl presets add npm https://a.test
     agentctl presets add npm https://a.test/
     run agentctl presets add npm https://b.test

@@ -122,5 +122,5 @@ assert_no_upload() {
     use github '[service github]' "$(grep -o '^allow = POST /alice.*' /src/docs/agents.md)"
     run inside "$push"
     assert_equal "$(git -C /srv/git/alice/shop.git log --format=%s main)" change
-    assert_equal "$(git -C /srv/git/alice/other.git for-each-ref)" ''
+    assert_silent git -C /srv/git/alice/other.git for-each-ref
 }

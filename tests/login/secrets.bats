@@ -28,7 +28,7 @@ teardown() {
     assert_contains '[service api] has no key'
     run inside "$CALL -H \"x-api-key: \$API_KEY\""
     assert_output $'agentsh: [service api] has no key: it is missing; see agentctl check bot\n503'
-    assert_equal "$(served)" ''
+    assert_silent served
     assert_nothing_left
     run agentctl why bot
     assert_contains 'agentctl secret list bot'

@@ -274,7 +274,7 @@ PYTHON
         refute --saying 'unexpected argument "other"' by_alice agentctl "$report" bot -- other
     done
     refute --saying 'no session' by_alice agentctl summary bot --session "$foreign"
-    assert_equal "$(by_alice agentctl log bot --session "$foreign")" ''
+    assert_silent by_alice agentctl log bot --session "$foreign"
     refute --saying 'not allowed to set' by_alice PAGER=sh agentctl log bot
 
     # A new option must be held against the rule before it joins this list.

@@ -66,7 +66,7 @@ END='Host: api.site.test\r\nConnection: close\r\n\r\n'
     assert_line read
     assert_contains 403
     assert_equal "$(git -C /srv/git/shop.git log --format=%s)" work
-    assert_equal "$(git -C /srv/git/vault.git for-each-ref)" ''
+    assert_silent git -C /srv/git/vault.git for-each-ref
 }
 
 @test "the key is nowhere that the agent can look" {
@@ -117,7 +117,7 @@ END='Host: api.site.test\r\nConnection: close\r\n\r\n'
         curl -sS -X DELETE --connect-to ::192.0.2.10: https://api.site.test/v1/x
         curl -sS -X DELETE --connect-to ::www.site.test: https://api.site.test/v1/x'
     assert_equal "$(grep -c '^curl: ' <<<"$output")" 2
-    assert_equal "$(served)" ''
+    assert_silent served
 }
 
 @test "a refusal is a 403 that names the line, and why shows it" {
@@ -142,7 +142,7 @@ agentsh: denied; to allow it, take out of [service api]: deny = * /v1/admin*
     run inside "for version in 1.1 2; do for path in ${paths[*]@Q}; do
         curl -so /dev/null -w '%{http_code}\n' --http\$version --request-target \"\$path\" https://api.site.test; done; done"
     assert_equal "$(uniq -c <<<"$output" | xargs)" "$((2 * ${#paths[@]})) 403"
-    assert_equal "$(served)" ''
+    assert_silent served
 
     run inside 'curl -sS https://api.site.test/@scope%2fname https://api.site.test/v1/caf%C3%A9%20x'
     assert_equal "$(served)" $'GET /@scope%2fname\nGET /v1/caf%C3%A9%20x'
@@ -161,7 +161,7 @@ agentsh: denied; to allow it, take out of [service api]: deny = * /v1/admin*
         'PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n')
     run send "${requests[@]}"
     assert_equal "$(grep -cxE '40[03]' <<<"$output")" "${#requests[@]}"
-    assert_equal "$(served)" ''
+    assert_silent served
 }
 
 @test "a request behind an allowed one, or behind an offer to upgrade, is judged too" {
@@ -222,7 +222,7 @@ agentsh: no answer from api.deep.site.test:443: its certificate is refused: host
     run inside 'curl -sS https://api.site.test/v1/x'
     cp /root/bundle /etc/ssl/certs/ca-certificates.crt
     assert_contains 'its certificate is refused'
-    assert_equal "$(served)" ''
+    assert_silent served
 }
 
 @test "each account has its own CA and its own keys, and the host trusts neither CA" {

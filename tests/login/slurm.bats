@@ -100,7 +100,7 @@ assert_nodes_up() {
     PATIENCE=120 wait_until job_is FAILED
     run as bot srun --output '/srv/open/bots%t' echo ran
     assert_contains 'could not connect IO'
-    assert_equal "$(find /srv/open /tmp /dev/shm -name 'bots*')" ''
+    assert_silent find /srv/open /tmp /dev/shm -name 'bots*'
     assert_nodes_up
 }
 

@@ -97,5 +97,5 @@ completions() {
     assert_equal "$(completions volume rollback bot b) $(completions volume clone bot new --snapshot '')" 'before before'
     assert_equal "$(completions sudoers root b)" bot
     assert_equal "$(completions add new --ssh-key "$SSH_KEY.")" "$SSH_KEY.pub"
-    assert_equal "$(completions stop bot '')" ''
+    assert_silent completions stop bot ''
 }

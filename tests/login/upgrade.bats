@@ -145,7 +145,7 @@ lost() {
     grep -q rotated.test "$OLD/log"
     agentctl log --json >now 2>complaints
     head -n "$(wc -l <"$OLD/log")" now | diff "$OLD/log" -
-    assert_equal "$(<complaints)" ''
+    assert_silent cat complaints
     run agentctl log full
     assert_matches 'rotated.test.*current.test'
     run agentctl why full

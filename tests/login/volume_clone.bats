@@ -45,7 +45,7 @@ volume_key() {
 }
 
 assert_twin_has_nothing() {
-    assert_equal "$(find /var/lib/agentsh "$POLICY_DIR/keys" -name 'twin.*')" ''
+    assert_silent find /var/lib/agentsh "$POLICY_DIR/keys" -name 'twin.*'
 }
 
 @test "a clone has the same files, as its own account's, and the original is untouched" {

@@ -370,14 +370,14 @@ key_file_opens_everything() {
     on_terminal expect 'for good' send y -- agentctl volume destroy bot
     cmp -n 2M /dev/zero "/dev/fd/$current"
     cmp -n 2M /dev/zero "/dev/fd/$snapshot"
-    assert_equal "$(find /var/lib/agentsh "$POLICY_DIR/keys" -name 'bot.*')" ''
+    assert_silent find /var/lib/agentsh "$POLICY_DIR/keys" -name 'bot.*'
 }
 
 @test "a killed destroy can be run again" {
     agentctl volume snapshot bot before
     killed_at fsync 2 destroy bot --yes
     agentctl volume destroy bot --yes
-    assert_equal "$(find /var/lib/agentsh "$POLICY_DIR/keys" -name 'bot.*')" ''
+    assert_silent find /var/lib/agentsh "$POLICY_DIR/keys" -name 'bot.*'
 }
 
 @test "an image that cryptsetup made can be adopted, and stays as it was" {
@@ -424,7 +424,7 @@ refused_as() {
     run agentctl volume adopt bot stock.img --key old.key
     assert_failure
     assert_matches "$1"
-    assert_equal "$(find /var/lib/agentsh "$POLICY_DIR/keys" -name 'bot.*')" ''
+    assert_silent find /var/lib/agentsh "$POLICY_DIR/keys" -name 'bot.*'
 }
 
 @test "a cipher or a feature that the server lacks is refused by name" {

@@ -56,7 +56,7 @@ snapshot_is_whole_or_absent() {
 clone_is_whole_or_absent() {
     [[ -e $TWIN ]] || return 0
     holds_what_was_synced twin "$SYNCED"
-    assert_equal "$(via runuser twin 'find /workspace ! -user twin')" ''
+    assert_silent via runuser twin 'find /workspace ! -user twin'
     agentctl stop twin
     agentctl volume destroy twin --yes
 }
@@ -132,14 +132,14 @@ is_before_or_after() {
             rm /var/lib/agentsh/ballast
             outcomes+=$status
             ((status == 0)) || assert_matches 'No space left|no room|is full'
-            assert_equal "$(find /var/lib/agentsh -name '*.draft')" ''
+            assert_silent find /var/lib/agentsh -name '*.draft'
             release_sessions
             agentctl stop bot
             as_bot 'md5sum -c sum'
             case $status$command in
             0snapshot*) agentctl volume rollback bot new --stop --yes && agentctl volume snapshot bot new --delete ;;
             0clone*) via runuser twin 'cd /workspace && md5sum -c sum' && agentctl volume destroy twin --yes ;;
-            *) assert_equal "$(find /var/lib/agentsh -name new.luks -o -name twin.luks)" '' ;;
+            *) assert_silent find /var/lib/agentsh -name new.luks -o -name twin.luks ;;
             esac
         done
     done

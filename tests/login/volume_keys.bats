@@ -73,7 +73,7 @@ for pid in sys.argv[2:]:
     uid=$(id -u _agentsh)
     assert_output "CapPrm: 0000000000000000 NoNewPrivs: 1 Seccomp: 2 Uid: $uid $uid $uid $uid"
     # A droppable page, such as getrandom's state, is never swapped, and can't be locked.
-    assert_equal "$(awk '/^VmFlags:.* wr / && !/ lo / && !/ dp /' "/proc/$server/smaps")" ''
+    assert_silent awk '/^VmFlags:.* wr / && !/ lo / && !/ dp /' "/proc/$server/smaps"
     assert_equal "$(stat -c %U "/proc/$server/mem")" root
     assert_equal "$(readlink "/proc/$server/fd"/* | sort -u | xargs)" "/dev/fuse /dev/null $IMAGE"
 }
@@ -214,5 +214,5 @@ for pid in sys.argv[2:]:
     refute grep -q attack-at-dawn "$unnamed"
 
     assert_equal "$(as_bot 'findmnt -no FSTYPE . && ls -A')" ext4
-    assert_equal "$(find /var/lib/agentsh "$POLICY_DIR/keys" -type f -name '*bot*' -o -name '.ephemeral*')" ''
+    assert_silent find /var/lib/agentsh "$POLICY_DIR/keys" -type f -name '*bot*' -o -name '.ephemeral*'
 }
