@@ -17,7 +17,7 @@ load ../lib/assertions
 @test "each link in the manual leads to a file, and to its heading" {
     local page target heading
     cd /src
-    run grep -Eo '\]\([^):]+\)' README.md SECURITY.md docs/*.md
+    run grep -Eo '\]\([^):]+\)' README.md SECURITY.md docs/*.md tests/*.md
     assert_contains glossary.md
     for link in "${lines[@]}"; do
         page=${link%%:*}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The kinds of fault that other sandboxes have shipped. SECURITY.md lists where the remaining ones are tested.
+# The kinds of fault that other sandboxes have shipped. tests/promises.md lists where the remaining ones are tested.
 # shellcheck disable=SC2016 # the scripts are for the far side
 # tier: first
 load ../lib/helpers
