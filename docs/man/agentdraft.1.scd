@@ -199,7 +199,8 @@ or deletes a file that the draft didn't come from. After a kill or a failure,
 	in the draft. Without a terminal it needs *--yes*.
 
 *--accept-reverts*
-	Also takes the changes that undo what you lent.
+	Also takes the changes that undo what you lent, or that leave nothing of an edit
+	that you never committed.
 
 *--markers*
 	Where both changed the same lines, writes both versions between conflict

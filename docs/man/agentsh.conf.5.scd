@@ -407,7 +407,7 @@ lacks refuses the login.
 
 *tmp* = _SIZE_
 	The size of each of a sandbox's _/tmp_, _/var/tmp_ and _/dev/shm_. 1G by
-	default.
+	default. A draft's _/tmp_ and _/var/tmp_ are on the volume instead, within its size.
 
 *spend* = _DOLLARS_/_TIME_
 	What the account's requests to models may cost in any such period, in US

@@ -77,7 +77,7 @@ assert_drafts_are_apart() {
         assert_silent via ssh "${AGENT:-bot}" "$LOOK; find ~ >/dev/null"
         stop_holding
         agentctl stop "${AGENT:-bot}" >/dev/null
-        assert_equal "$(in_draft "$who" shop/a 'cat ~/mark; rm ~/mark')" home
+        assert_equal "$(in_draft "$who" shop/a 'cat ~/mark /tmp/mark; rm ~/mark /tmp/mark' | xargs)" 'home tmp'
     done
 }
 

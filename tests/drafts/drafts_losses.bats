@@ -58,9 +58,21 @@ git revert --no-edit HEAD >/dev/null|added src/cart
 git restore src/price; sed -i s/^100$/agent/ src/price|src/price
 git restore src/price; sed -i s/^111$/agent/ src/price|src/price
 git restore notes; echo agent >>notes|notes
+git restore notes; echo agent >>notes; git commit -qam own|notes
+git clean -qfd; echo agent >untracked|untracked
+git show HEAD:src/price >src/price; sed -i 's/^/  /' src/price|src/price
 git stash -q; echo agent >>notes; git stash drop -q|notes src/price
 git reset -q --hard HEAD~; sed -i s/^20$/agent/ src/cart; git commit -qam own|added notes src/cart src/price
 END
+}
+
+@test "the agent may edit and reformat what the person never committed, but not write over what follows a staged line" {
+    alice 'echo "total = price * count" >>notes; git add notes; echo "tax = total * rate" >>notes; printf "def new():\n  pass\n" >stub'
+    bot 'git restore notes; echo agent >>notes; git add notes' --name over
+    refute --saying 'notes: it takes back' agentdraft apply bot --yes --name over
+    bot 'sed -i "s/ [*] /*/; s/rate/high_rate/" notes; sed -i s/pass/return/ stub'
+    agentdraft apply bot --yes
+    assert_equal "$(tail -qn1 notes stub)" $'tax = total*high_rate\n  return'
 }
 
 @test "nor does a move of a file that git has put back, a sparse checkout, or an unrelated branch" {
@@ -98,10 +110,10 @@ END
 }
 
 @test "the agent may still rewrite, move and delete what the person lent, and think better of its own work" {
-    alice 'sed -i s/^110$/unfinished/ src/price; seq 50 >untracked; seq 200 250 >sketch'
+    alice 'sed -i "s/^110$/is unfinished/" src/price; seq 50 >untracked; seq 200 250 >sketch'
     bot 'git stash -uq; git stash pop -q; sed -i /^7$/d untracked; mv sketch final; rm notes; echo one >own'
     agentdraft apply bot --yes
-    bot 'sed -i s/^unfinished$/finished/ src/price; echo one >own; echo two >>src/cart' --name calm
+    bot 'sed -i s/unfinished/finished/ src/price; echo one >own; echo two >>src/cart' --name calm
     agentdraft apply bot --yes --name calm
     bot 'sed -i /^two$/d src/cart' --name calm
     agentdraft apply bot --yes --name calm
@@ -110,7 +122,7 @@ END
     bot true --name calm
     agentdraft apply bot --yes --name calm --undo
     agentdraft apply bot --yes --name calm
-    assert_equal "$(echo *) $(grep fini src/price) $(tail -1 src/cart)" 'final own src untracked finished three'
+    assert_equal "$(echo *) $(grep fini src/price) $(tail -1 src/cart)" 'final own src untracked is finished three'
 }
 
 @test "after a rollback, apply keeps what the person has committed or applied since the snapshot" {
@@ -425,12 +437,22 @@ worktree:.claude/worktrees/fix worktree:/workspace/far staged:index ignored:buil
     assert_equal "$(tail -1 src/cart)" 20
 }
 
-@test "a worktree that went with /tmp is named as gone, and its commits can be taken" {
-    bot 'git worktree add -q /tmp/named; git worktree add -q --detach /tmp/loose; git worktree add -q /tmp/idle
-        for name in named loose; do (cd /tmp/$name; echo $name >$name; git add .; git commit -qm $name); done'
+@test "work in a worktree in /tmp outlasts the sandbox, and is named" {
+    bot 'for place in /tmp /var/tmp; do git worktree add -q --detach $place/try; echo $place >$place/try/${place//[^a-z]}; done'
     agentctl stop bot
     run agentdraft diff bot
-    assert_contains $'its sandbox ends):\n  /tmp/idle\n  /tmp/loose\n  /tmp/named\n'
+    assert_contains 'worktree:/tmp/try (changes in another worktree)'
+    agentdraft apply bot --yes --from worktree:/tmp/try
+    agentdraft apply bot --yes --from worktree:/var/tmp/try
+    assert_equal "$(cat tmp vartmp | xargs)" '/tmp /var/tmp'
+}
+
+@test "a worktree that the agent has deleted is named as gone, and its commits can be taken" {
+    bot 'git worktree add -q /tmp/named; git worktree add -q --detach /tmp/loose; git worktree add -q /tmp/idle
+        for name in named loose; do (cd /tmp/$name; echo $name >$name; git add .; git commit -qm $name); done
+        rm -r /tmp/{named,loose,idle}'
+    run agentdraft diff bot
+    assert_contains $'in them:\n  /tmp/idle\n  /tmp/loose\n  /tmp/named\n'
     names=$(sed -n 's/^  \([^ ]*\) (.*/\1/p' <<<"$output")
     assert_equal "$(xargs <<<"${names/commit:????????????/commit}")" 'branch:named commit'
     run agentdraft list --json

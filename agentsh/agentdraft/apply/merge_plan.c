@@ -115,7 +115,7 @@ static int try_merge(const struct draft *draft, const struct project *project,
     FOR_EACH_IN (write, plan->writes.items, plan->writes.count)
         if (request->reverts && sorted_names_contain(request->reverts, write->path))
             obstacles_add(obstacles, write->path,
-                          "it takes back your own work, as git stash, reset or restore would");
+                          "it takes back your own work, or writes over what you never committed");
     return 0;
 }
 

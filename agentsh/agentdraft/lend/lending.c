@@ -129,6 +129,7 @@ static int send_news(struct lending *lending, struct error *error)
     }
 
     draft->sent = lending->files;
+    object_id_parse(value_after(&history->items, "staged"), &draft->staged);
     draft_allow_base(draft, lending->files);
     FOR_EACH_IN (commit, history->commits.items, history->commits.count) {
         names_remove(&draft->commits, *commit);

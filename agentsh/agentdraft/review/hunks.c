@@ -3,12 +3,15 @@
 #include <fcntl.h>
 
 #define FILE_HEADING "diff --git a/"
+#define BETWEEN_WORDS " \t!\"#$%&'()*+,-./:;<=>?@[\\]^`{|}~"
 
 void hunks_free(struct hunks *hunks)
 {
     FOR_EACH_IN (hunk, hunks->items, hunks->count) {
         free(hunk->removed.items);
         free(hunk->added.items);
+        free(hunk->removed_words.items);
+        free(hunk->added_words.items);
     }
     free(hunks->items);
     *hunks = (struct hunks){0};
@@ -33,6 +36,15 @@ static uint64_t digest_of_line(const char *line)
     return digest ^ digest >> 29;
 }
 
+/* It cuts the line up. */
+static void add_line(char *line, struct digests *lines, struct digests *words)
+{
+    digests_add(lines, digest_of_line(line));
+    for (const char *word; (word = strsep(&line, BETWEEN_WORDS));)
+        if (*word)
+            digests_add(words, digest_of_line(word));
+}
+
 static void take_line(char *line, struct hunks *hunks)
 {
     line[strcspn(line, "\r\n")] = '\0';
@@ -42,7 +54,10 @@ static void take_line(char *line, struct hunks *hunks)
         APPEND(hunks->items, hunks->count);
     else if (hunks->count && (*line == '+' || *line == '-') && line[1 + strspn(line + 1, " \t")]) {
         struct hunk *const hunk = &hunks->items[hunks->count - 1];
-        digests_add(*line == '+' ? &hunk->added : &hunk->removed, digest_of_line(line + 1));
+        if (*line == '+')
+            add_line(line + 1, &hunk->added, &hunk->added_words);
+        else
+            add_line(line + 1, &hunk->removed, &hunk->removed_words);
     }
 }
 
@@ -172,30 +187,55 @@ static bool is_undone(const struct hunk *hunk, size_t gone, size_t back, enum su
            (hunk->added.count ? 2 * gone > hunk->added.count : 2 * back > hunk->removed.count);
 }
 
+static void digests_add_all(struct digests *digests, const struct digests *more)
+{
+    FOR_EACH_IN (digest, more->items, more->count)
+        digests_add(digests, *digest);
+}
+
+/* An edit of the hunk's lines, or a formatter, keeps most of the words that were new in them. */
+static bool has_lost_its_words(const struct hunk *hunk, const struct digests *later_words)
+{
+    CLEANUP(digests_free) struct digests old_words = {0};
+    size_t brought = 0, kept = 0;
+
+    digests_add_all(&old_words, &hunk->removed_words);
+    digests_sort(&old_words);
+    FOR_EACH_IN (word, hunk->added_words.items, hunk->added_words.count) {
+        if (sorted_digests_contain(&old_words, *word))
+            continue;
+        brought++;
+        kept += sorted_digests_contain(later_words, *word);
+    }
+    return 2 * kept < brought;
+}
+
 bool hunks_undo(const struct hunks *later, const struct hunks *earlier, enum suspicion suspicion)
 {
-    CLEANUP(digests_free) struct digests signatures = {0}, removed = {0}, added = {0};
+    CLEANUP(digests_free) struct digests signatures = {0}, removed = {0}, added = {0}, words = {0};
 
     if (!later->is_text || !earlier->is_text)
         return suspicion == ANY_LINE;
     FOR_EACH_IN (hunk, later->items, later->count) {
         digests_add(&signatures, signature_of(hunk));
-        FOR_EACH_IN (line, hunk->removed.items, hunk->removed.count)
-            digests_add(&removed, *line);
-        FOR_EACH_IN (line, hunk->added.items, hunk->added.count)
-            digests_add(&added, *line);
+        digests_add_all(&removed, &hunk->removed);
+        digests_add_all(&added, &hunk->added);
+        digests_add_all(&words, &hunk->added_words);
     }
     digests_sort(&signatures);
     digests_sort(&removed);
     digests_sort(&added);
+    digests_sort(&words);
 
     FOR_EACH_IN (hunk, earlier->items, earlier->count) {
         const uint64_t signature = signature_of(hunk);
         if (signature && sorted_digests_contain(&signatures, -signature) &&
             !sorted_digests_contain(&signatures, signature))
             return true;
-        if (is_undone(hunk, count_only_in(&hunk->added, &removed, &added),
-                      count_only_in(&hunk->removed, &added, &removed), suspicion))
+        const size_t gone = count_only_in(&hunk->added, &removed, &added);
+        if (is_undone(hunk, gone, count_only_in(&hunk->removed, &added, &removed), suspicion))
+            return true;
+        if (suspicion >= WRITTEN_OVER && gone == hunk->added.count && has_lost_its_words(hunk, &words))
             return true;
     }
     return false;

@@ -11,6 +11,7 @@ struct digests {
 
 struct hunk {
     struct digests removed, added;
+    struct digests removed_words, added_words;
 };
 
 struct hunks {
@@ -27,6 +28,7 @@ void hunks_free(struct hunks *hunks);
 /* How readily a change is taken to undo another. */
 enum suspicion {
     EXACT_REVERSAL, /* a hunk is undone, and nothing is written in its place */
+    WRITTEN_OVER,   /* or all of its lines are gone, and most of the words that it brought */
     MOST_OF_A_HUNK, /* or most of its lines are gone, whatever stands there now */
     ANY_LINE,
 };

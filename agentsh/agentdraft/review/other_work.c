@@ -46,8 +46,7 @@ static size_t tell_of_gone_worktrees(const struct strings *work)
         if (starts_with(*name, GONE_WORKTREE))
             strings_add(&paths, *name + strlen(GONE_WORKTREE));
     if (paths.count)
-        say("these worktrees are gone, with whatever wasn't committed in them (a draft's /tmp is emptied "
-            "when its sandbox ends):");
+        say("these worktrees are gone, with whatever wasn't committed in them:");
     say_names(&paths);
     return paths.count;
 }

@@ -2,6 +2,8 @@
 
 #include "agentdraft/review/hunks.h"
 
+#include <sys/param.h>
+
 #define RECENT_STATES 4 /* of the earlier bases and commits; the first counts too */
 #define CLAIMED_ORIGINS_MAX 20
 #define RECENT_COMMITS "300" /* in which a file's older versions are looked for */
@@ -14,12 +16,15 @@ struct question {
     const struct strings *origins;
     enum suspicion suspicion;
     const struct strings *restored; /* paths that git has put back or taken away; may be NULL */
+    const struct strings *starts;   /* the origins since which nothing was committed; may be NULL */
 };
 
-static enum suspicion suspicion_of(const struct question *question, const char *path)
+/* What was never committed has no copy in git, so it is guarded whatever has written over it. */
+static enum suspicion suspicion_since(const struct question *question, const char *origin)
 {
-    return question->restored && sorted_names_contain(question->restored, path) ? MOST_OF_A_HUNK
-                                                                                : question->suspicion;
+    if (question->starts && strings_contain(question->starts, origin))
+        return MAX(question->suspicion, WRITTEN_OVER);
+    return question->suspicion;
 }
 
 /* Adds "ID//PATH" for each new file, and sorts the list. */
@@ -39,10 +44,24 @@ static const char *moved_without(const struct change *own, const struct strings 
     return own->old.mode ? sorted_names_after(new_files, start) : NULL;
 }
 
-/* Adds the path for each origin that it has gone back to, and to `pairs` each that needs a closer look. */
-static void compare_with_origin(const struct question *question, const char *origin,
-                                const struct changes *changes, struct changes *pairs, struct strings *out)
+/* For each suspicion there are two changes to one file: the person's, and then the draft's. */
+struct suspects {
+    struct changes pairs;
+    enum suspicion *suspicions;
+    size_t count;
+};
+
+static void suspects_free(struct suspects *suspects)
 {
+    changes_free(&suspects->pairs);
+    free(suspects->suspicions);
+}
+
+/* Adds the path for each origin that it has gone back to, and to `suspects` each that needs a closer look. */
+static void compare_with_origin(const struct question *question, const char *origin,
+                                const struct changes *changes, struct suspects *suspects, struct strings *out)
+{
+    const enum suspicion suspicion = suspicion_since(question, origin);
     AUTO_CHANGES own_work = {0};
     AUTO_STRINGS new_files = {0};
     struct object_id id;
@@ -61,9 +80,12 @@ static void compare_with_origin(const struct question *question, const char *ori
             strings_add(out, own->path);
         } else if (new_path) {
             ADD_WORDS(out, own->path, new_path);
-        } else if (change->new.mode || question->suspicion != EXACT_REVERSAL) {
-            changes_add(pairs, own->path, own->old, own->new);
-            changes_add(pairs, own->path, change->old, change->new);
+        } else if (change->new.mode || suspicion != EXACT_REVERSAL) {
+            const bool is_restored =
+                question->restored && sorted_names_contain(question->restored, own->path);
+            *APPEND(suspects->suspicions, suspects->count) = is_restored ? MOST_OF_A_HUNK : suspicion;
+            changes_add(&suspects->pairs, own->path, own->old, own->new);
+            changes_add(&suspects->pairs, own->path, change->old, change->new);
         }
     }
 }
@@ -71,18 +93,19 @@ static void compare_with_origin(const struct question *question, const char *ori
 static int compare_with_origins(const struct question *question, const struct changes *changes,
                                 struct strings *out, struct error *error)
 {
-    AUTO_CHANGES pairs = {0};
+    CLEANUP(suspects_free) struct suspects suspects = {0};
+    const struct changes *const pairs = &suspects.pairs;
 
     FOR_EACH_IN (origin, question->origins->items, question->origins->count)
-        compare_with_origin(question, *origin, changes, &pairs, out);
-    if (!pairs.count)
+        compare_with_origin(question, *origin, changes, &suspects, out);
+    if (!suspects.count)
         return 0;
 
-    AUTO_FREE struct hunks *hunks = must(calloc(pairs.count, sizeof(*hunks)));
-    const int r = hunks_read(question->store, &pairs, hunks, error);
-    for (size_t i = 0; i < pairs.count; i += 2) {
-        if (r == 0 && hunks_undo(&hunks[i + 1], &hunks[i], suspicion_of(question, pairs.items[i].path)))
-            strings_add(out, pairs.items[i].path);
+    AUTO_FREE struct hunks *hunks = must(calloc(pairs->count, sizeof(*hunks)));
+    const int r = hunks_read(question->store, pairs, hunks, error);
+    for (size_t i = 0; i < pairs->count; i += 2) {
+        if (r == 0 && hunks_undo(&hunks[i + 1], &hunks[i], suspects.suspicions[i / 2]))
+            strings_add(out, pairs->items[i].path);
         hunks_free(&hunks[i]);
         hunks_free(&hunks[i + 1]);
     }
@@ -236,13 +259,20 @@ int find_reverts(const struct draft *draft, const struct collection *collection,
                  struct error *error)
 {
     AUTO_STRINGS origins = {0};
+    AUTO_STRINGS starts = {0};
     const struct question question = {&draft->store,
                                       collection->from,
                                       collection->to,
                                       &origins,
                                       collection->was_rewound ? MOST_OF_A_HUNK : EXACT_REVERSAL,
-                                      &collection->restored};
+                                      &collection->restored,
+                                      &starts};
 
+    if (draft->commits.count)
+        strings_add(&starts, draft->commits.items[draft->commits.count - 1]);
+    if (*draft->staged.hex)
+        strings_add(&starts, draft->staged.hex);
+    strings_add_all(&origins, &starts);
     add_first_and_recent(&origins, &draft->commits);
     add_first_and_recent(&origins, &draft->bases);
     for (size_t i = 0; i < collection->origins.count && i < CLAIMED_ORIGINS_MAX; i++)

@@ -47,10 +47,10 @@ static int lock_and_tidy(const struct side *side, struct error *error)
 int request_open(struct side *side, char *const words[], struct error *error)
 {
     CLEANUP(base_state_free) struct base_state state = {0, {NO_VALUE}, {NO_VALUE}};
-    char scratch[] = "/tmp/draft-XXXXXX";
+    char scratch[] = "/dev/shm/draft-XXXXXX";
 
     if (!mkdtemp(scratch))
-        return fail_errno(error, "can't make a folder in /tmp");
+        return fail_errno(error, "can't make a folder in /dev/shm");
     side->scratch = text_copy(scratch);
     side->folder = text_copy(words[0]);
     side->checkout = text_format(CHECKOUTS "/%s", words[0]);
@@ -161,7 +161,8 @@ int request_put(struct side *side, char *const words[], struct error *error)
     return reply(error, "ok");
 }
 
-/* A full volume is when a draft most needs collecting. So if it is, git writes only to /tmp from here on. */
+/* A full volume is when a draft most needs collecting. So if it is, git writes only to memory from here on.
+ */
 int request_spare_volume(struct side *side, char *const words[], struct error *error)
 {
     AUTO_FREE char *index = mirror_file(side, "index");

@@ -15,7 +15,7 @@ struct side {
     int root;                /* an fd of the checkout */
     struct repository store; /* the mirror */
     struct repository own;   /* the checkout's .git */
-    char *scratch;           /* in /tmp, as the volume may be full */
+    char *scratch;           /* in memory, as the volume may be full */
     uint64_t bytes_wanted;   /* by a file that git couldn't finish, and has deleted again */
     bool was_full;           /* until a failed step was tidied away */
     bool is_new;             /* and so is removed again after a failure */

@@ -105,7 +105,7 @@ int store_open_beside(int host, const char *workspace)
     return open_directory(directory, BY_OWNER);
 }
 
-static int open_accounts_directory(int parent, const char *name, const struct volume_spec *account)
+int store_open_part(int parent, const char *name, const struct volume_spec *account)
 {
     struct stat status;
 
@@ -120,11 +120,11 @@ static int open_accounts_directory(int parent, const char *name, const struct vo
 /* -ENOENT if the office has deleted it meanwhile, under that same lock. */
 static int open_locked(int office, const char *project, const char *draft, const struct volume_spec *account)
 {
-    AUTO_CLOSE int drafts = open_accounts_directory(office, project, account);
+    AUTO_CLOSE int drafts = store_open_part(office, project, account);
     if (drafts < 0)
         return drafts;
 
-    AUTO_CLOSE int folder = open_accounts_directory(drafts, draft, account);
+    AUTO_CLOSE int folder = store_open_part(drafts, draft, account);
     if (folder < 0)
         return folder;
 
@@ -132,22 +132,17 @@ static int open_locked(int office, const char *project, const char *draft, const
     if (flock(folder, LOCK_SH) < 0)
         return negative_errno();
 
-    const int workspace = open_accounts_directory(folder, "workspace", account);
-    if (workspace >= 0)
-        take_fd(&folder);
-    return workspace;
+    AUTO_CLOSE int workspace = store_open_part(folder, DRAFT_WORKSPACE, account);
+    return workspace < 0 ? workspace : take_fd(&folder);
 }
 
-int store_open_workspace(int store, const char *owner, const char *draft, const struct volume_spec *account)
+int store_lock_draft(int office, const char *draft, const struct volume_spec *account)
 {
-    AUTO_CLOSE int office = open_accounts_directory(store, owner, account);
-    if (office < 0 || equal(draft, DRAFT_OFFICE))
-        return take_fd(&office);
-
     const size_t length = draft_part_length(draft);
     AUTO_FREE char *project = must(strndup(draft, length));
-    int workspace = -ENOENT;
-    for (int attempt = 0; attempt < ATTEMPTS && workspace == -ENOENT; attempt++)
-        workspace = open_locked(office, project, draft + length + 1, account);
-    return workspace;
+    int folder = -ENOENT;
+
+    for (int attempt = 0; attempt < ATTEMPTS && folder == -ENOENT; attempt++)
+        folder = open_locked(office, project, draft + length + 1, account);
+    return folder;
 }

@@ -1,5 +1,5 @@
 /*
- * Where drafts are kept: by/OWNER/PROJECT/DRAFT/workspace, below a directory that only root can enter. On a
+ * Where drafts are kept: by/OWNER/PROJECT/DRAFT, below a directory that only root can enter. On a
  * volume that is DRAFTS_DIRECTORY, and for `type = directory` it is PATH.drafts, beside the workspace.
  *
  * The account can write OWNER and below only from that owner's office, where nothing of the agent's runs.
@@ -8,10 +8,13 @@
 
 #include "lib/plan/sealed/sealed.h"
 
+#define DRAFT_WORKSPACE "workspace"
+
 /* Each returns an fd of `by`, which it makes if need be. */
 int store_open_on_volume(int top);
 int store_open_beside(int host, const char *workspace);
 
-/* Returns an fd of the draft's workspace, or for the office of OWNER. A draft stays locked, shared, until we
- * exit. */
-int store_open_workspace(int store, const char *owner, const char *draft, const struct volume_spec *account);
+/* Returns an fd of that folder, which it makes as the account's if need be. It follows no link. */
+int store_open_part(int parent, const char *name, const struct volume_spec *account);
+/* Returns an fd of the draft's folder, which holds a shared lock on it. */
+int store_lock_draft(int office, const char *draft, const struct volume_spec *account);

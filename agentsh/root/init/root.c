@@ -4,183 +4,13 @@
 #include "lib/base/files.h"
 #include "lib/base/helper.h"
 #include "lib/base/message.h"
-#include "lib/base/mounts.h"
 #include "lib/base/resolve.h"
 #include "lib/host/mount_points.h"
-#include "root/init/draft_store.h"
+#include "root/init/draft_mounts.h"
 #include "root/init/mapping.h"
 
 #include <poll.h>
-#include <sys/fsuid.h>
 #include <sys/mount.h>
-
-struct builder {
-    const struct sealed_plan *plan;
-    const struct workspace_choice *choice;
-    struct file_rules *landlock;
-    int host, root, ledger;
-    char *const *cgroups;
-};
-
-static unsigned mount_attributes(unsigned flags)
-{
-    unsigned attributes = MOUNT_ATTR_NOSUID;
-
-    if (!(flags & HAS_DEVICES))
-        attributes |= MOUNT_ATTR_NODEV;
-    if (!(flags & MAY_EXECUTE))
-        attributes |= MOUNT_ATTR_NOEXEC;
-    if (!(flags & (MAY_WRITE | READ_ONLY_ONCE_BUILT)))
-        attributes |= MOUNT_ATTR_RDONLY;
-    return attributes;
-}
-
-/*
- * What is made in the account's own directory is made as the account, so root's rights aren't lent to a race.
- */
-static int make_entry(const struct builder *builder, int parent, const char *name, mode_t type)
-{
-    struct stat status;
-    if (fstat(parent, &status) < 0)
-        return -1;
-
-    const bool theirs = status.st_uid == builder->plan->volume.uid;
-    if (theirs) {
-        setfsgid(builder->plan->volume.gid);
-        setfsuid(builder->plan->volume.uid);
-        /* setfsuid reports no failure, but the next call tells the present id. */
-        if ((uid_t)setfsuid(builder->plan->volume.uid) != builder->plan->volume.uid)
-            return -1;
-    }
-    const int r = type == S_IFDIR ? mkdirat(parent, name, 0755) : mknodat(parent, name, S_IFREG | 0644, 0);
-    if (theirs) {
-        setfsuid(0);
-        setfsgid(0);
-    }
-    return r;
-}
-
-/*
- * Opens the first `length` bytes of a path in the new root. Unless `type` is 0, it makes what is missing.
- * Parts of the path may be the agent's to change, so no link is followed.
- */
-static int open_inside(const struct builder *builder, const char *path, size_t length, mode_t type)
-{
-    AUTO_FREE char *copy = must(strndup(path, length));
-    const int whole = open_in_root(builder->root, copy, O_PATH, RESOLVE_NO_SYMLINKS);
-    if (whole >= 0)
-        return whole;
-
-    AUTO_CLOSE int fd = fcntl(builder->root, F_DUPFD_CLOEXEC, 0);
-    struct stat status;
-
-    for (char *rest = length ? copy + 1 : NULL, *name; fd >= 0 && (name = strsep(&rest, "/"));) {
-        AUTO_CLOSE int parent = take_fd(&fd);
-        const int flags = O_PATH | O_NOFOLLOW | O_CLOEXEC | (rest ? O_DIRECTORY : 0);
-        fd = openat(parent, name, flags);
-        if (fd < 0 && errno == ENOENT && type &&
-            (make_entry(builder, parent, name, rest ? S_IFDIR : type) == 0 || errno == EEXIST))
-            fd = openat(parent, name, flags);
-    }
-    if (fd < 0 || fstat(fd, &status) < 0)
-        return negative_errno();
-    if (S_ISLNK(status.st_mode))
-        return -ELOOP;
-    return take_fd(&fd);
-}
-
-static int new_filesystem(const char *type, const char *options, unsigned flags)
-{
-    return mount_new(type, options, mount_attributes(flags));
-}
-
-/* Returns a detached copy of the mounts at `source`, every one of them restricted. */
-static int clone_tree(int source, unsigned flags)
-{
-    struct mount_attr attributes = {.attr_set = mount_attributes(flags)};
-    AUTO_CLOSE int tree =
-        open_tree(source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
-    if (tree < 0 ||
-        mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &attributes, sizeof(attributes)) < 0)
-        return negative_errno();
-    return take_fd(&tree);
-}
-
-static bool is_workspace(const struct sealed_plan *plan, const struct sealed_step *step)
-{
-    return equal(sealed_text(plan, step->target), WORKSPACE);
-}
-
-/* The write grant in which the step's mount point lies, or NULL. */
-static const struct sealed_step *host_directory_around(const struct sealed_plan *plan,
-                                                       const struct sealed_step *step)
-{
-    const struct sealed_step *around = NULL;
-
-    FOR_EACH_SEALED (const struct sealed_step, outer, plan, plan->steps)
-        if (outer < step && path_within(sealed_text(plan, step->target), sealed_text(plan, outer->target)))
-            around = outer;
-    if (!around || around->kind != STEP_BIND || !(around->flags & MAY_WRITE))
-        return NULL;
-    return around;
-}
-
-/* Makes each missing part of the target's path below `outer`, and notes it for deleting later. */
-static int claim_mount_point(const struct builder *builder, const struct sealed_step *outer,
-                             const char *target, mode_t type)
-{
-    const char *source = sealed_text(builder->plan, outer->source);
-    const char *below = target + strlen(sealed_text(builder->plan, outer->target));
-
-    for (const char *end = below; *end;) {
-        end = strchrnul(end + 1, '/');
-        AUTO_FREE char *host_path = text_format("%s%.*s", source, (int)(end - below), below);
-        AUTO_CLOSE int present = open_inside(builder, target, (size_t)(end - target), 0);
-        AUTO_CLOSE int point = open_inside(builder, target, (size_t)(end - target), *end ? S_IFDIR : type);
-        if (point < 0)
-            return point;
-        const int r = mount_point_claim(builder->ledger, point, host_path, present == -ENOENT);
-        if (r < 0)
-            return r;
-    }
-    return 0;
-}
-
-/* Takes over `mount`, which may be a negative errno. */
-static int attach(const struct builder *builder, int mount, const struct sealed_step *step)
-{
-    const char *path = sealed_text(builder->plan, step->target);
-    AUTO_CLOSE int owned = mount;
-    struct stat status;
-    if (owned < 0)
-        return owned;
-    if (fstat(owned, &status) < 0)
-        return negative_errno();
-
-    mode_t type = S_ISDIR(status.st_mode) ? S_IFDIR : S_IFREG;
-    if (step->kind == STEP_COVER)
-        type = 0; /* so no mount point is made */
-    const struct sealed_step *outer =
-        builder->plan->mounts_on_host ? host_directory_around(builder->plan, step) : NULL;
-    /* A draft's workspace isn't the directory that the plan names, and goes with all that is in it. */
-    if (outer && !(*builder->choice->draft && is_workspace(builder->plan, outer))) {
-        const int r = claim_mount_point(builder, outer, path, type);
-        if (r < 0)
-            return r;
-    }
-
-    AUTO_CLOSE int target = open_inside(builder, path, strlen(path), type);
-    if (target == -ENOENT && step->kind == STEP_COVER)
-        return 0;
-    if (target < 0)
-        return target;
-    if (move_mount(owned, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) < 0)
-        return negative_errno();
-
-    /* Landlock's rights are inherited, so a grant in the workspace needs no rule. */
-    const bool needs_rule = (step->flags & (MAY_WRITE | MAY_EXECUTE)) && !starts_with(path, WORKSPACE "/");
-    return needs_rule ? file_rules_add(builder->landlock, owned, step->flags) : 0;
-}
 
 /* The planner has judged this real path. -ESTALE if it no longer leads to what it judged. */
 static int clone_source(const struct builder *builder, const struct sealed_step *step)
@@ -251,14 +81,6 @@ static int mount_volume(const struct builder *builder, const struct sealed_step 
     return new_filesystem("ext4", options, step->flags);
 }
 
-static int write_file(int parent, const char *name, const char *text, size_t binary_size)
-{
-    AUTO_CLOSE int file = openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-    if (file < 0)
-        return -1;
-    return write_all(file, text, binary_size ?: strlen(text));
-}
-
 /* These steps make entries only in the sandbox's own tmpfs, before any agent has seen it. */
 static int make_node(const struct builder *builder, const struct sealed_step *step)
 {
@@ -271,10 +93,11 @@ static int make_node(const struct builder *builder, const struct sealed_step *st
     if (parent < 0)
         return parent;
 
-    int r;
     if (step->kind == STEP_FILE)
-        r = write_file(parent, name, sealed_text(plan, text), step->binary_size);
-    else if (step->kind == STEP_SYMLINK)
+        return write_file(parent, name, sealed_text(plan, text), step->binary_size);
+
+    int r;
+    if (step->kind == STEP_SYMLINK)
         r = symlinkat(sealed_text(plan, step->source), parent, name);
     else if (step->kind == STEP_DEVICE)
         r = mknodat(parent, name, S_IFCHR | 0666, step->device);
@@ -292,108 +115,6 @@ static int make_empty_directory(const struct builder *builder, const struct seal
 {
     const int r = make_node(builder, step);
     return r == -EEXIST ? 0 : r;
-}
-
-/* Takes over `mount`. The path is in the sandbox's own tmpfs, or is root's. */
-static int attach_at(const struct builder *builder, int mount, const char *path)
-{
-    AUTO_CLOSE int owned = mount;
-    if (owned < 0)
-        return owned;
-
-    AUTO_CLOSE int target = open_inside(builder, path, strlen(path), S_IFDIR);
-    if (target < 0)
-        return target;
-    if (move_mount(owned, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) < 0)
-        return negative_errno();
-    return file_rules_add(builder->landlock, owned, MAY_EXECUTE);
-}
-
-/* Not a bind mount, through which a draft could connect to a plain login's socket, or write to its FIFO. */
-static int overlay_of(const struct builder *builder, int directory)
-{
-    static const char empty_path[] = SANDBOX_LOCAL "/.empty"; /* an overlay takes two layers */
-
-    AUTO_CLOSE int empty = open_inside(builder, empty_path, strlen(empty_path), S_IFDIR);
-    if (empty < 0)
-        return empty;
-    AUTO_FREE char *options = text_format("lowerdir=/proc/self/fd/%d:/proc/self/fd/%d", directory, empty);
-    return new_filesystem("overlay", options, MAY_EXECUTE);
-}
-
-/* The agent chooses what these are, but no link is followed, and it gets them only for reading. */
-static int show_programs(const struct builder *builder, int plain)
-{
-    static const char *const folders[] = {"bin", "lib", "libexec", PROGRAM_FOLDERS};
-
-    FOR_EACH (folder, folders) {
-        AUTO_FREE char *source = text_format("/.local/%s", *folder);
-        AUTO_FREE char *target = text_format(SANDBOX_LOCAL "/%s", *folder);
-        AUTO_CLOSE int found =
-            open_in_root(plain, source, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
-        if (found < 0)
-            continue;
-        const int r = attach_at(builder, overlay_of(builder, found), target);
-        if (r < 0 && r != -ENOENT) /* it has just been deleted */
-            return r;
-    }
-    return 0;
-}
-
-static int add_file(const struct builder *builder, const char *path, const char *text)
-{
-    const char *name = strrchr(path, '/') + 1;
-
-    AUTO_CLOSE int parent = open_inside(builder, path, (size_t)(name - 1 - path), S_IFDIR);
-    if (parent < 0)
-        return parent;
-    return write_file(parent, name, text, 0) < 0 ? negative_errno() : 0;
-}
-
-/* `plain` is the account's workspace, as a mount that isn't attached. */
-static int mount_draft(const struct builder *builder, int plain, const struct sealed_step *step)
-{
-    const struct workspace_choice *choice = builder->choice;
-
-    /* Only a part of an attached mount can be copied. This place is left behind with the host's root. */
-    if (move_mount(plain, "", AT_FDCWD, IMAGES_DIR, MOVE_MOUNT_F_EMPTY_PATH) < 0)
-        return negative_errno();
-
-    AUTO_CLOSE int store = step->kind == STEP_VOLUME
-                               ? store_open_on_volume(plain)
-                               : store_open_beside(builder->host, sealed_text(builder->plan, step->source));
-    if (store < 0)
-        return store;
-
-    AUTO_CLOSE int workspace =
-        store_open_workspace(store, choice->owner, choice->draft, &builder->plan->volume);
-    if (workspace < 0)
-        return workspace;
-
-    int r = attach(builder, clone_tree(workspace, step->flags), step);
-    if (r < 0 || equal(choice->draft, DRAFT_OFFICE))
-        return r;
-
-    r = show_programs(builder, plain);
-    if (r < 0)
-        return r;
-
-    /* A login shell's profile resets PATH. Where /etc is an image's, or is granted, that is left as it is. */
-    add_file(builder, "/etc/profile.d/agentsh-draft.sh", "PATH=$PATH:" SANDBOX_LOCAL "/bin\n");
-    return add_file(builder, SANDBOX_DRAFT, choice->draft);
-}
-
-/* Only so that find and du have nothing to complain of: the agent can't enter it anyway. */
-static void cover_drafts(int workspace)
-{
-    struct stat status;
-
-    AUTO_CLOSE int drafts =
-        openat(workspace, DRAFTS_DIRECTORY, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (drafts < 0 || fstat(drafts, &status) < 0 || status.st_uid != 0)
-        return;
-    AUTO_CLOSE int empty = new_filesystem("tmpfs", "size=4K,mode=555", 0);
-    move_mount(empty, "", drafts, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH);
 }
 
 /* For a volume or a directory. Takes over `mount`, which may be a negative errno. */
