@@ -8,6 +8,7 @@
 #include "confined/gateway/http/issued_tokens.h"
 #include "confined/gateway/http/lfs.h"
 #include "confined/gateway/http/server_http2.h"
+#include "confined/gateway/http/token_net.h"
 #include "lib/policy/requests.h"
 
 #include "fuzz.h"
@@ -102,6 +103,39 @@ static void check_tokens(enum issuing issuing, const char *text)
     evbuffer_free(answer);
 }
 
+static char *through_net(const char *text, size_t piece)
+{
+    struct token_net net = {MESH_FINE};
+    struct evbuffer *body = evbuffer_new();
+    const size_t size = strlen(text);
+    char *passed = calloc(1, size + 1);
+    size_t count = 0;
+
+    for (size_t at = 0; at < size; at += piece) {
+        evbuffer_add(body, text + at, strnlen(text + at, piece));
+        token_net_pass(&net, body, at + piece >= size);
+        count += (size_t)evbuffer_remove(body, passed + count, size - count);
+    }
+    assert(count == size && !evbuffer_get_length(body));
+    evbuffer_free(body);
+    return passed;
+}
+
+/* However the answer is cut up, the same comes out. It is still JSON, and Jansson finds no token in it. */
+static void check_net(const char *text)
+{
+    AUTO_FREE char *whole = through_net(text, strlen(text));
+    AUTO_FREE char *pieces = through_net(text, 1 + strlen(text) % 7);
+    AUTO_JSON json_t *before = json_parse(text);
+    AUTO_JSON json_t *after = json_parse(whole);
+
+    assert(equal(whole, pieces));
+    assert(!before || after);
+    const char *token = json_member_text(after, "token");
+    if (token && strlen(token) >= TOKEN_SIZE_MIN && !strpbrk(token, " \"") && !strstr(text, "\\u"))
+        assert(!token[strspn(token, "*")]);
+}
+
 static void check_batch(const char *text)
 {
     struct verdict verdict = {.service = &service};
@@ -129,6 +163,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     note_challenge(&host, &response);
     check_tokens(ISSUES_REGISTRY_TOKEN, text);
     check_tokens(ISSUES_LFS_LINKS, text);
+    check_net(text);
     check_batch(text);
     return 0;
 }

@@ -13,6 +13,11 @@ import urllib.parse
 
 KEY = pathlib.Path("/root/api.key").read_text().strip()
 USERS = {f"bot:{KEY}": "bot", f"x-access-token:{KEY}": "bot", "mallory:her-own": "mallory"}
+# How an answer is written, by the request's parameter "form".
+FORMS = {"": json.dumps,
+         "large": lambda body: json.dumps({"scope": " " * (3 << 20)} | body),
+         "doubled": lambda body: '{"scope": "a", "scope": "b", ' + json.dumps(body)[1:],
+         "text": urllib.parse.urlencode}
 
 
 def encoded(data: bytes) -> str:
@@ -39,7 +44,8 @@ def download_of(item: dict) -> dict:
 
 class Issuer(http.server.BaseHTTPRequestHandler):
     def answer(self, status: int, body: dict, kind: str = "application/json") -> None:
-        data = json.dumps(body).encode()
+        form = urllib.parse.parse_qs(urllib.parse.urlsplit(self.path).query).get("form", [""])[0]
+        data = FORMS[form](body).encode()
         self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(data)))

@@ -124,6 +124,43 @@ use_registry_key() {
     why_says "www.site.test:443 (removed a token that doesn't fit in a header"
 }
 
+@test "an issuer's answer that is too large or can't be read doesn't reach the agent" {
+    use_registry_key "${REGISTRY[@]}" 'basic = bot'
+    run inside 'curl -so /dev/null https://registry.site.test/v2/
+        for form in large doubled text; do curl -s "https://auth.site.test/token?form=$form" | wc -c; done'
+    assert_output $'0\n0\n0'
+    why_says "withheld an answer: it may hold a token, and isn't a JSON object of at most 1 MiB"
+    for form in large doubled text; do
+        curl -sS -u "bot:$API_KEY" "https://auth.site.test/token?form=$form" | grep -c eyJ
+    done
+}
+
+@test "an issuer that no registry has named yet gives the agent no token, whatever its path or the answer's size" {
+    local key
+    for key in 'basic = bot' 'header = Authorization: Bearer %s'; do
+        use_registry_key "${REGISTRY[@]}" "$key"
+        run inside 'for path in "issue?scope=%72epository:bot/app:push" "issue?form="{large,doubled} "token?form=large"; do
+            curl -sS "https://auth.site.test/$path" | tr -s "* "; echo; done'
+        assert_equal "$(grep -c '"token": "\*", "access_token": "\*", "expires_in": 900' <<<"$output")" 4
+        refute_contains eyJ
+        refute_contains made-up-refresh-token
+    done
+    why_says 'auth.site.test:443 (blotted a token out of an answer)'
+}
+
+@test "a password earns no token of any form, and with another key a stored file stays as it is" {
+    local file='{"token":"0123456789abcdef\/","a":{"token":"0123456789abcdef"},"id_token":"short"}'
+    echo "$file" >/srv/fixture.json
+    use_registry_key "${REGISTRY[@]}" 'url = https://www.site.test' 'basic = bot'
+    run inside 'curl -sS https://www.site.test/fixture.json'
+    assert_output '{"token":"******************","a":{"token":"0123456789abcdef"},"id_token":"short"}'
+
+    echo "${file/short/eyJ0123456789abcdef}" >/srv/fixture.json
+    use_registry_key "${REGISTRY[@]}" 'url = https://www.site.test' 'header = Authorization: Bearer %s'
+    run inside 'curl -sS https://www.site.test/fixture.json'
+    assert_output "$(</srv/fixture.json)"
+}
+
 @test "the github preset clones a repository that uses LFS" {
     use_github
     run inside 'cd; git clone -q https://github.com/alice/shop.git && cat shop/*.bin | sha256sum'

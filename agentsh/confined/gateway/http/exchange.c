@@ -39,7 +39,8 @@ bool exchange_splice(struct exchange *exchange, struct peer *client)
     struct server *server = exchange->server;
 
     if (!server || exchange->state != EXCHANGE_ANSWERING || client->tls || server->peer.tls ||
-        server->http2 || exchange->route.mask.held || exchange->bill || exchange->route.issuing)
+        server->http2 || exchange->route.mask.held || exchange->route.net.mesh || exchange->bill ||
+        exchange->route.issuing)
         return false;
     /* The last of it goes through the parser, which then ends the message. */
     const uint64_t left = parser_body_left(&server->parser);
@@ -122,6 +123,8 @@ static void destroy(struct exchange *exchange)
     settle_exchange(exchange, EXCHANGE_BROKEN);
     if (exchange->route.mask.has_blotted)
         report_alteration(&exchange->route.lease.target, "blotted a key out of an answer");
+    if (exchange->route.net.has_blotted)
+        report_alteration(&exchange->route.lease.target, "blotted a token out of an answer");
     bill_free(exchange->bill);
     route_free(&exchange->route);
     head_free(&exchange->request);

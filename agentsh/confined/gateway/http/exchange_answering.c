@@ -1,5 +1,6 @@
 #include "confined/gateway/http/exchange_answering.h"
 
+#include "confined/gateway/core/alterations.h"
 #include "confined/gateway/http/exchange_asking.h"
 #include "confined/gateway/http/exchange_outcome.h"
 #include "confined/gateway/http/kept_servers.h"
@@ -27,6 +28,7 @@ static void take_response(struct exchange *exchange)
     head->phrase = head->phrase ?: text_copy("");
     mask_apply(mask, head->phrase, strlen(head->phrase));
     mask_fields(mask, head);
+    token_net_see_head(&exchange->route.net, head);
     if (head->status == 401 && exchange->route.service)
         note_challenge(&exchange->route.lease.target, head);
     if (head->status != 200 || !head->has_body)
@@ -43,17 +45,30 @@ static void take_response(struct exchange *exchange)
     }
 }
 
-/* Returns false while it needs more of the answer. One that is too large for a token is something else. */
+/* Returns false while it needs more of the answer, and if it has broken the exchange off. */
 static bool swap_tokens(struct exchange *exchange, bool is_last)
 {
     struct route *route = &exchange->route;
+    const bool is_oversized = evbuffer_get_length(exchange->unmasked) > ISSUING_ANSWER_MAX;
 
-    if (!is_last && evbuffer_get_length(exchange->unmasked) <= ISSUING_ANSWER_MAX)
+    if (!is_last && !is_oversized)
         return false;
-    if (is_last)
-        swap_issued_tokens(route->issuing,
-                           &(struct place){&route->lease.target, route->path, route_service(route)},
-                           &rulebook.access, exchange->unmasked);
+
+    const struct place issuer = {&route->lease.target, route->path, route_service(route)};
+    enum swap swap = SWAP_UNREAD;
+    if (!is_oversized)
+        swap = swap_issued_tokens(route->issuing, &issuer, &rulebook.access, exchange->unmasked);
+
+    /* What only looked like an issuer may be any page, and is left to the net. */
+    const bool is_issuer = route->issuing == ISSUES_LFS_LINKS || is_realm(&issuer);
+    if (swap == SWAP_UNREAD && is_issuer && service_has_key(issuer.service)) {
+        report_alteration(
+            issuer.at, "withheld an answer: it may hold a token, and isn't a JSON object of at most 1 MiB");
+        settle_exchange(exchange, EXCHANGE_BROKEN);
+        return false;
+    }
+    if (swap == SWAP_DONE)
+        route->net.mesh = MESH_NONE;
     route->issuing = ISSUES_NOTHING;
     return true;
 }
@@ -64,6 +79,7 @@ static void pass_reply(struct exchange *exchange, bool is_last)
 {
     if (exchange->route.issuing && !swap_tokens(exchange, is_last))
         return;
+    token_net_pass(&exchange->route.net, exchange->unmasked, is_last);
     if (exchange->bill && bill_read_reply(exchange->bill, exchange->unmasked))
         note_bill(exchange);
     /* No key spans two messages, and the next may not come until the client has answered this one. */
@@ -84,6 +100,8 @@ static bool leaves_server_clean(const struct exchange *exchange)
 static void complete(struct exchange *exchange)
 {
     pass_reply(exchange, true);
+    if (exchange->state == EXCHANGE_BROKEN)
+        return;
     exchange->trailers = server_take_trailers(exchange->server);
     mask_fields(&exchange->route.mask, &exchange->trailers);
     if (exchange->bill)
@@ -139,7 +157,7 @@ bool pass_download(struct exchange *exchange)
     case PARSED_NOTHING:
         if (evbuffer_get_length(exchange->unmasked))
             pass_reply(exchange, false);
-        if (server->peer.has_ended)
+        if (exchange->server && server->peer.has_ended)
             on_server_end(exchange);
         return false;
     case PARSED_HEAD:

@@ -103,7 +103,7 @@ void note_challenge(const struct endpoint *registry, const struct head *response
     }
 }
 
-static bool is_realm(const struct place *place)
+bool is_realm(const struct place *place)
 {
     FOR_EACH (challenge, challenges)
         if (*challenge && leads_to(&(*challenge)->realm, place->at, place->path))
@@ -121,15 +121,19 @@ static bool looks_like_realm(const struct head *request, const char *path, bool 
            (name_matches("*token* *auth*", path) && query_names_any(query, " scope service "));
 }
 
+bool service_has_password(const struct service *service)
+{
+    return service->basic || (service->header && strcasestr(service->header, "Basic "));
+}
+
 /* The agent needn't wait for a challenge, so where a key would earn the token, its look counts too. */
 bool asks_for_registry_token(const struct head *request, const struct place *place)
 {
     const struct service *service = place->service;
-    const bool has_password = service->basic || (service->header && strcasestr(service->header, "Basic "));
 
     return equal(request->method, "GET") &&
-           (is_realm(place) ||
-            (service_has_key(service) && looks_like_realm(request, place->path, has_password)));
+           (is_realm(place) || (service_has_key(service) &&
+                                looks_like_realm(request, place->path, service_has_password(service))));
 }
 
 static void token_free(struct token *token)
@@ -196,6 +200,7 @@ static bool swap_registry_token(json_t *answer, const struct place *issuer)
     if (!is_changed)
         return false;
     json_object_del(answer, "refresh_token");
+    json_object_del(answer, "id_token");
     if (!is_realm(issuer))
         report_alteration(issuer->at, "put a stand-in for the token in an answer");
     return true;
@@ -219,14 +224,16 @@ static bool swap_lfs_token(json_t *download, const struct place *issuer, const s
     return true;
 }
 
-void swap_issued_tokens(enum issuing issuing, const struct place *issuer, const struct access *access,
-                        struct evbuffer *answer)
+enum swap swap_issued_tokens(enum issuing issuing, const struct place *issuer, const struct access *access,
+                             struct evbuffer *answer)
 {
     const size_t size = evbuffer_get_length(answer);
     AUTO_JSON json_t *parsed =
         size ? json_parse_bytes((const char *)evbuffer_pullup(answer, -1), size, NULL) : NULL;
     bool is_changed = false;
 
+    if (!json_is_object(parsed))
+        return SWAP_UNREAD;
     if (issuing == ISSUES_REGISTRY_TOKEN)
         is_changed = swap_registry_token(parsed, issuer);
     else
@@ -234,11 +241,12 @@ void swap_issued_tokens(enum issuing issuing, const struct place *issuer, const 
             is_changed |=
                 swap_lfs_token(member_value(member_value(object, "actions"), "download"), issuer, access);
     if (!is_changed)
-        return;
+        return SWAP_NEEDLESS;
 
     AUTO_FREE char *text = json_line(parsed);
     evbuffer_drain(answer, size);
     evbuffer_add(answer, text, strlen(text));
+    return SWAP_DONE;
 }
 
 static bool may_go(const struct token *token, const struct head *request, const struct place *place)

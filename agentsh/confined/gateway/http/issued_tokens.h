@@ -23,11 +23,19 @@ struct place {
 
 /* A registry's 401 says who issues its tokens. */
 void note_challenge(const struct endpoint *registry, const struct head *response);
+bool is_realm(const struct place *place);
+bool service_has_password(const struct service *service);
 bool asks_for_registry_token(const struct head *request, const struct place *place);
 
-/* Puts stand-ins in a whole answer from that place. Leaves alone what it doesn't understand. */
-void swap_issued_tokens(enum issuing issuing, const struct place *issuer, const struct access *access,
-                        struct evbuffer *answer);
+enum swap {
+    SWAP_DONE,
+    SWAP_NEEDLESS,
+    SWAP_UNREAD, /* it isn't one JSON object */
+};
+
+/* Puts stand-ins in a whole answer from that place. */
+enum swap swap_issued_tokens(enum issuing issuing, const struct place *issuer, const struct access *access,
+                             struct evbuffer *answer);
 
 /* What to send for the request's Authorization, if that is a stand-in for a token that may go there. Or NULL.
  */

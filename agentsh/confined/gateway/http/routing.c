@@ -168,6 +168,10 @@ static void route_to_service(struct head *request, struct route *route)
                     route->service, error.text, rulebook.account);
         return;
     }
+    if (service_has_key(vetted.service))
+        route->net.mesh = !issued && service_has_password(vetted.service) ? MESH_FINE : MESH_WIDE;
+    if (route->issuing == ISSUES_REGISTRY_TOKEN && route->net.mesh)
+        route->net.mesh = MESH_FINE;
     if (route->issuing)
         head_remove_all(request, "Range");
     if (key.data || route->call || route->issuing)

@@ -6,6 +6,7 @@
 #include "confined/gateway/http/head.h"
 #include "confined/gateway/http/issued_tokens.h"
 #include "confined/gateway/http/masks.h"
+#include "confined/gateway/http/token_net.h"
 
 struct route {
     struct lease lease; /* not yet begun */
@@ -13,6 +14,7 @@ struct route {
     bool is_secure, stops_at_upstream, is_grpc;
     struct bytes head; /* as it is to be sent, key and all */
     struct mask mask;
+    struct token_net net;
     struct refusal refusal;
 
     char *service, *path; /* NULL unless it is a request to a service */
