@@ -118,3 +118,19 @@ EOF
     assert_equal "$(tail -3 /var/log/web | cut -d ' ' -f 6 | uniq | wc -l)" 1
     assert_equal "$(head -2 /var/log/web | cut -d ' ' -f 6 | uniq | wc -l)" 2
 }
+
+@test "a gateway that is slow to end, as with thousands of tunnels, leaves no cgroup behind" {
+    hold_session su bot 'curl -sS http://www.site.test/take >/dev/null'
+    wait_until pgrep -x agentsh-gateway
+    python3 - "$(pgrep -x agentsh-gateway)" <<'EOF'
+import ctypes, os, subprocess, sys, time
+PTRACE_SEIZE, PTRACE_O_TRACEEXIT, ALL_CHILDREN = 0x4206, 0x40, 0x40000000
+gateway = int(sys.argv[1])
+assert ctypes.CDLL(None).ptrace(PTRACE_SEIZE, gateway, None, ctypes.c_long(PTRACE_O_TRACEEXIT)) == 0
+subprocess.Popen(["agentctl", "stop", "bot"])
+assert os.WIFSTOPPED(os.waitpid(gateway, ALL_CHILDREN)[1])
+time.sleep(1.5)
+EOF
+    release_sessions
+    PATIENCE=20 assert_nothing_left
+}

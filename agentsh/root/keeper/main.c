@@ -22,6 +22,7 @@
 
 #define REQUEST_MS 10000
 #define LEAVING_MS 20000
+#define DYING_MS 10000 /* less than the next login waits */
 #define SWEEP_MS 2000
 #define REAPED_AT_ONCE 64
 #define TICK_MS 1000
@@ -76,6 +77,9 @@ static bool may_exit(void)
     if (leaving_ms > LEAVING_MS)
         return true;
     if (!volumes_are_gone() || sweeper)
+        return false;
+    /* These keep the cgroup in use, and a killed gateway is slow to close thousands of sockets. */
+    if (leaving_ms < DYING_MS && (helpers_running(PROGRAM_GATEWAY) || helpers_running(PROGRAM_RESOLVER)))
         return false;
     /* The next keeper waits for us, and may have a logger that works. */
     return log_is_drained() || log_has_failed();
