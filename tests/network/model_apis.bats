@@ -152,6 +152,22 @@ host_everything() {
     (($(awk '/VmHWM/ { print $2 }' "/proc/$(pgrep -x agentsh-gateway)/status") < 100000))
 }
 
+@test "a body that never ends takes no room from another host's" {
+    run inside python3 <<'EOF'
+import http.client
+def begin(host, path, body, missing):
+    server = http.client.HTTPSConnection(host, timeout=30)
+    server.request("POST", path, body, {"Content-Type": "application/json", "Content-Length": len(body) + missing})
+    return server
+stuck = begin("api.anthropic.com", "/v1/messages", b'{"system":"' + b"a" * 60000000, 1)
+slow = begin("api.openai.com", "/v1/responses", b'{"input":"', 1)
+print(begin("api.openai.com", "/v1/responses", b'{"prompt":{"id":"a"}}', 0).getresponse().read())
+slow.close()
+print(begin("api.openai.com", "/v1/responses", b'{"input":"%s","prompt":{"id":"a"}}' % (b"a" * 9000000), 0).getresponse().read())
+EOF
+    assert_equal "$(grep -c 'hosted = stored' <<<"$output")" 2
+}
+
 @test "a refusal that won't go away is a 400 in that API's own format, and other services keep their statuses" {
     local none='key = /etc/security/agentsh/secrets/missing'
     use_models '[service anthropic]' "$none" '[service openai]' "$none" '[service gemini]' "$none" \

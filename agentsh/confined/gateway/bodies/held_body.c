@@ -7,7 +7,8 @@ static size_t total;
 
 static bool has_room(const struct held_body *body)
 {
-    return total < HELD_BODIES_MAX || body == TAILQ_FIRST(&bodies);
+    return total < HELD_BODIES_MAX || body->host->bodies_size < HELD_FOR_ANY_HOST ||
+           body == TAILQ_FIRST(&body->host->bodies);
 }
 
 static void wake_waiting(void)
@@ -21,20 +22,27 @@ static void wake_waiting(void)
         }
 }
 
-static void recount(struct held_body *body)
+static void count_as(struct held_body *body, size_t size)
 {
-    total -= body->counted;
-    body->counted = evbuffer_get_length(body->bytes) + body->outline.size;
-    total += body->counted;
+    total = total - body->counted + size;
+    body->host->bodies_size = body->host->bodies_size - body->counted + size;
+    body->counted = size;
 }
 
-struct held_body *held_body_new(struct event *wake)
+static void recount(struct held_body *body)
+{
+    count_as(body, evbuffer_get_length(body->bytes) + body->outline.size);
+}
+
+struct held_body *held_body_new(const struct endpoint *target, struct event *wake)
 {
     struct held_body *body = must(calloc(1, sizeof(*body)));
 
     body->bytes = must(evbuffer_new());
     body->wake = wake;
+    body->host = host_hold(target);
     TAILQ_INSERT_TAIL(&bodies, body, link);
+    TAILQ_INSERT_TAIL(&body->host->bodies, body, host_link);
     return body;
 }
 
@@ -43,7 +51,9 @@ void held_body_free(struct held_body *body)
     if (!body)
         return;
     TAILQ_REMOVE(&bodies, body, link);
-    total -= body->counted;
+    TAILQ_REMOVE(&body->host->bodies, body, host_link);
+    count_as(body, 0);
+    host_release(body->host);
     evbuffer_free(body->bytes);
     outline_free(&body->outline);
     free(body);

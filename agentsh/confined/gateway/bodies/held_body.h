@@ -2,15 +2,21 @@
 #pragma once
 
 #include "confined/gateway/bodies/outline.h"
+#include "confined/gateway/core/hosts.h"
 #include "confined/gateway/core/runtime.h"
 
 #include <event2/buffer.h>
 
-/* Once the bodies in hand come to this much, only the oldest may grow. So one can always finish. */
+/*
+ * Once the bodies in hand come to the first, a host has only the second, and past that only its oldest may
+ * grow. So one of each host's can always finish, whatever another host's do.
+ */
 #define HELD_BODIES_MAX (32 << 20)
+#define HELD_FOR_ANY_HOST (4 << 20)
 
 struct held_body {
-    TAILQ_ENTRY(held_body) link;
+    TAILQ_ENTRY(held_body) link, host_link;
+    struct host *host;
     struct evbuffer *bytes;
     struct outline outline;
     size_t counted; /* its share of the memory */
@@ -19,7 +25,7 @@ struct held_body {
 };
 
 /* `wake` is made active when there is room again. */
-struct held_body *held_body_new(struct event *wake);
+struct held_body *held_body_new(const struct endpoint *target, struct event *wake);
 /* Takes NULL too. */
 void held_body_free(struct held_body *body);
 

@@ -16,6 +16,7 @@ static struct host *host_new(const struct endpoint *at)
 
     *host = (struct host){.at = *at};
     TAILQ_INIT(&host->waiting);
+    TAILQ_INIT(&host->bodies);
     return host;
 }
 

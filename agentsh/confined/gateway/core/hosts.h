@@ -15,6 +15,9 @@ struct host {
     TAILQ_HEAD(, turn) waiting;
     TAILQ_ENTRY(host) queue_link;
 
+    TAILQ_HEAD(, held_body) bodies; /* see held_body.h */
+    size_t bodies_size;
+
     LIST_HEAD(, server) kept; /* see kept_servers.h */
     size_t kept_count;
     /* Of its idle connections: the longest that one has lasted, and the soonest that it has closed one. */

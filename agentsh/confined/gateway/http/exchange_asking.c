@@ -174,7 +174,7 @@ void begin_request(struct exchange *exchange)
         answer_for_server(exchange, &route->refusal, "not noted");
     } else if (route->call || route->must_be_lfs_download) {
         exchange->is_held = true;
-        exchange->body = held_body_new(exchange->wake);
+        exchange->body = held_body_new(&route->lease.target, exchange->wake);
     } else {
         send_on(exchange);
     }
