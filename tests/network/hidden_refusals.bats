@@ -21,10 +21,9 @@ teardown() {
     release_sessions
 }
 
-# told WAY SCRIPT: what the session gets from agentsh on its standard error. A line that is on its way as the session
-# ends is lost, so it stays a moment.
+# told WAY SCRIPT: what the session gets from agentsh on its standard error.
 told() {
-    { via "$1" bot "$2"$'\n''sleep 0.2' >/dev/null; } 2>&1 | grep '^agentsh: ' || true
+    { via "$1" bot "$2" >/dev/null; } 2>&1 | grep '^agentsh: ' || true
 }
 
 @test "a refused git push is told in one line, with the cure, by every way in" {
@@ -44,6 +43,15 @@ told() {
         "agentsh: new.site.test: $CURE [network]: allow = new.site.test:443" \
         "agentsh: py.site.test: $CURE [network]: allow = py.site.test:443" \
         "agentsh: www.site.test: $CURE [network]: allow = www.site.test:22")"
+}
+
+@test "the line is written before the client hears of the refusal, so a session that ends at once has it" {
+    for way in "${WAYS_IN[@]}"; do
+        run told "$way" 'for port in 1 2 3 4 5; do
+            { read -r </dev/tcp/www.site.test/$port; } 2>/dev/null; echo "agentsh: after $port" >&2; done'
+        assert_equal "$(grep -o '[0-9]$' <<<"$output" | xargs)" '1 1 2 2 3 3 4 4 5 5'
+        assert_equal "$(cut -d ' ' -f 2 <<<"$output" | paste - - | uniq)" $'www.site.test:\tafter'
+    done
 }
 
 @test "nothing is told of what the client shows, a browser fetches or a deny line names" {

@@ -98,7 +98,7 @@ static bool read_report(struct gateway *gateway)
         struct request_decision request;
         struct spending spending;
         struct alteration alteration;
-        char notice[NOTICE_SIZE];
+        struct notice notice;
     } body;
     CLEANUP(message_close_fds) struct message report = {.body = &body, .size = sizeof(body)};
 
@@ -115,9 +115,8 @@ static bool read_report(struct gateway *gateway)
     } else if (r == 0 && report.type == MESSAGE_SPENDING && report.size == sizeof(body.spending)) {
         spending_take(&gateway->spender, &body.spending);
     } else if (r == 0 && report.type == MESSAGE_NOTICE && report.size == sizeof(body.notice)) {
-        body.notice[sizeof(body.notice) - 1] = '\0';
-        session_notice_send(gateway->number, body.notice);
-        message_send(gateway->files[GATEWAY_REPORTS], &(struct message){MESSAGE_NOTICE});
+        body.notice.text[sizeof(body.notice.text) - 1] = '\0';
+        session_notice_send((struct notice_id){gateway->number, body.notice.id.number}, body.notice.text);
     } else if (r == 0 && report.type == MESSAGE_ALTERATION && report.size == sizeof(body.alteration)) {
         record_alteration(gateway, &body.alteration);
     } else {
@@ -212,6 +211,16 @@ void gateway_reports_begin(struct event_base *loop, const struct log_entry *entr
     if (event_add(gateway->reports, NULL) < 0)
         abort();
     LIST_INSERT_HEAD(&gateways, gateway, link);
+}
+
+void gateway_reports_confirm(struct notice_id notice)
+{
+    const struct gateway *gateway;
+
+    LIST_FOREACH (gateway, &gateways, link)
+        if (gateway->number == notice.gateway)
+            message_send(gateway->files[GATEWAY_REPORTS],
+                         &(struct message){MESSAGE_NOTICE, &notice.number, sizeof(notice.number)});
 }
 
 void gateway_reports_end(uint64_t number)

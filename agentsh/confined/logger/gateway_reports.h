@@ -10,6 +10,8 @@
 void gateway_reports_begin(struct event_base *loop, const struct log_entry *entry, struct message *message);
 /* Logs all that the gateway of that number has left behind. */
 void gateway_reports_end(uint64_t number);
+/* Tells a gateway that its notice has been written. */
+void gateway_reports_confirm(struct notice_id notice);
 
 /* Logs what has been reported until now, and the traffic that is due. All that of `session` is, if not NULL.
  */

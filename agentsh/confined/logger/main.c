@@ -97,6 +97,9 @@ static int take_entry(const struct log_entry *entry, struct message *message)
     case ENTRY_GATEWAY_END:
         gateway_reports_end(entry->gateway);
         return 0;
+    case ENTRY_NOTICE_GIVEN:
+        gateway_reports_confirm(entry->notice);
+        return 0;
     }
     return -EINVAL;
 }

@@ -1,7 +1,7 @@
 /* Has the keeper write a line to the sessions of one gateway's sandbox. */
 #pragma once
 
-#include <stdint.h>
+#include "lib/audit/events/log_entry.h"
 
 /* `text` may hold any bytes. */
-void session_notice_send(uint64_t gateway, const char *text);
+void session_notice_send(struct notice_id id, const char *text);

@@ -179,7 +179,7 @@ static void tell_if_nearly_spent(struct spender *spender, const struct spending 
 
         AUTO_FREE char *text = text_format("the account has used %u%% of its budget for models ([limits] %s)",
                                            (unsigned)MIN(percent, 100), MEASURE_NAMES[measure]);
-        session_notice_send(spender->gateway, text);
+        session_notice_send((struct notice_id){spender->gateway}, text);
     }
 }
 

@@ -69,7 +69,7 @@ enum message_type {
 
     MESSAGE_SPENDING,        /* gateway to logger; struct spending */
     MESSAGE_SPENDING_ANSWER, /* and back; struct spending_answer */
-    MESSAGE_NOTICE,          /* gateway to logger, a line; back, empty; logger to keeper, struct notice */
+    MESSAGE_NOTICE,          /* gateway to logger to keeper, struct notice; back, once written, its number */
 
     MESSAGE_ALTERATION, /* gateway to logger; struct alteration */
 };

@@ -1,5 +1,6 @@
 #include "confined/gateway/core/hidden_refusals.h"
 
+#include "confined/gateway/core/holds.h"
 #include "confined/gateway/core/rulebook.h"
 #include "lib/base/deadline.h"
 
@@ -55,7 +56,7 @@ static void tell_once(const char *line)
         return;
     free(unused->line);
     *unused = (struct told){text_copy(line), now_ms()};
-    report_notice(line);
+    notice_await(report_notice(line));
 }
 
 void tell_of_refused_request(const struct endpoint *target, const struct refusal *refusal)

@@ -3,14 +3,18 @@
 #include "confined/gateway/core/reports.h"
 #include "confined/gateway/core/rulebook.h"
 #include "lib/audit/events/log_entry.h"
+#include "lib/base/deadline.h"
 #include "lib/base/message.h"
 #include "lib/policy/budgets.h"
 
 /* The logger keeps no queue, as it may be replaced at any moment. So whoever has no final answer asks again.
  */
 #define AGAIN_MS 100
+#define NOTICE_MS 1000
 
 static LIST_HEAD(, hold) undecided;
+static int logger = -1;
+static uint64_t written_notice;
 
 static void tell(struct hold *hold)
 {
@@ -36,31 +40,54 @@ static void stop_asking(struct hold *hold)
     LIST_REMOVE(hold, link);
 }
 
-static void on_answer(int socket, short what, void *data)
+static void take_answer(const struct spending_answer *answer)
 {
-    struct spending_answer answer;
-    CLEANUP(message_close_fds) struct message message = {.body = &answer, .size = sizeof(answer)};
     struct hold *hold;
-    (void)what, (void)data;
-
-    const int r = message_receive(socket, &message, 0);
-    if (r == -ETIMEDOUT || (r == 0 && message.type == MESSAGE_NOTICE)) /* see report_notice() */
-        return;
-    if (r < 0 || message.type != MESSAGE_SPENDING_ANSWER || message.size != sizeof(answer))
-        _exit(EXIT_FAILURE);
 
     LIST_FOREACH (hold, &undecided, link)
-        if (hold->spending.id == answer.id && answer.outcome != SPENDING_MUST_WAIT) {
-            hold->answer = answer;
+        if (hold->spending.id == answer->id && answer->outcome != SPENDING_MUST_WAIT) {
+            hold->answer = *answer;
             stop_asking(hold);
             event_active(hold->wake, EV_READ, 0);
             return;
         }
 }
 
+static void hear_logger(int64_t deadline)
+{
+    union {
+        struct spending_answer answer;
+        uint64_t notice;
+    } body;
+    CLEANUP(message_close_fds) struct message message = {.body = &body, .size = sizeof(body)};
+
+    const int r = message_receive(logger, &message, deadline);
+    if (r == 0 && message.type == MESSAGE_SPENDING_ANSWER && message.size == sizeof(body.answer))
+        take_answer(&body.answer);
+    else if (r == 0 && message.type == MESSAGE_NOTICE && message.size == sizeof(body.notice))
+        written_notice = body.notice;
+    else if (r != -ETIMEDOUT)
+        _exit(EXIT_FAILURE);
+}
+
+static void on_answer(int socket, short what, void *data)
+{
+    (void)socket, (void)what, (void)data;
+    hear_logger(0);
+}
+
 void holds_open(int socket)
 {
+    logger = socket;
     event_await(event_for(socket, EV_READ | EV_PERSIST, on_answer, NULL), 0);
+}
+
+void notice_await(uint64_t number)
+{
+    const int64_t deadline = now_ms() + NOTICE_MS;
+
+    while (written_notice != number && now_ms() < deadline)
+        hear_logger(deadline);
 }
 
 struct hold *hold_ask(const struct charge *most, bool is_open_ended, struct event *wake)

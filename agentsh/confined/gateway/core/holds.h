@@ -13,6 +13,8 @@ struct hold {
 
 /* Listens for the answers on the socket of reports. */
 void holds_open(int socket);
+/* Stops the gateway until that notice has been written, or for a second. Its receipt comes by that socket. */
+void notice_await(uint64_t number);
 
 /* `wake` is made active once the outcome is known. */
 struct hold *hold_ask(const struct charge *most, bool is_open_ended, struct event *wake);

@@ -6,7 +6,6 @@
 
 #include <poll.h>
 
-#define NOTICE_MS 500
 #define SET(field, text) snprintf((field), sizeof(field), "%s", (text))
 
 static int logger = -1, unanswered = -1;
@@ -88,13 +87,14 @@ void report_spending(const struct spending *spending)
     tell_logger(&(struct message){MESSAGE_SPENDING, (void *)spending, sizeof(*spending)});
 }
 
-void report_notice(const char *line)
+uint64_t report_notice(const char *line)
 {
-    char text[NOTICE_SIZE] = "";
+    static uint64_t last_number;
+    struct notice notice = {.id.number = ++last_number};
 
-    SET(text, line);
-    tell_logger(&(struct message){MESSAGE_NOTICE, text, sizeof(text)});
-    poll(&(struct pollfd){.fd = logger, .events = POLLIN}, 1, NOTICE_MS); /* holds.c reads the answer */
+    SET(notice.text, line);
+    tell_logger(&(struct message){MESSAGE_NOTICE, &notice, sizeof(notice)});
+    return last_number;
 }
 
 void reports_open(int socket, int file)

@@ -28,8 +28,8 @@ void report_request(const struct endpoint *target, const struct request_report *
 /* See alterations.h. */
 void report_altered(const struct alteration *alteration);
 void report_spending(const struct spending *spending);
-/* For the sandbox's sessions. It waits, briefly, until the keeper has it. */
-void report_notice(const char *line);
+/* For the sandbox's sessions. Returns a number for notice_await(). */
+uint64_t report_notice(const char *line);
 
 /* `file` is for the requests that are under way: see REQUESTS_MAX. */
 void reports_open(int socket, int file);

@@ -36,6 +36,7 @@ enum entry_kind {
     ENTRY_PROGRAMS, /* fds: enum hooks_fd, as far as HOOKS_EXEC */
     ENTRY_GATEWAY,  /* fds: enum gateway_file */
     ENTRY_GATEWAY_END,
+    ENTRY_NOTICE_GIVEN, /* `notice` has been written, as far as it could be */
 };
 
 #define ENTRY_FDS_MAX 5
@@ -63,6 +64,11 @@ struct refusal_facts {
     uint64_t registers[6];
     bool kills;
     char program[PATH_MAX];
+};
+
+struct notice_id {
+    uint64_t gateway;
+    uint64_t number; /* the gateway's own, or 0 if it doesn't wait for this one */
 };
 
 struct log_entry {
@@ -93,6 +99,7 @@ struct log_entry {
         struct error cause;    /* of an unlock_refused or a workspace_unwritable */
         uint64_t tool_address; /* of its struct tool_report */
         uint64_t lost;
+        struct notice_id notice;
         uint64_t gateway; /* a number for one run of one gateway */
     };
 };
@@ -107,7 +114,7 @@ struct log_receipt {
 
 /* A line for the standard error of each session in a gateway's sandbox. The keeper passes it on unread. */
 struct notice {
-    uint64_t gateway;
+    struct notice_id id;
     char text[NOTICE_SIZE];
 };
 

@@ -288,6 +288,7 @@ static bool has_room_for(const struct log_entry *entry)
         return queued < (entry->budget == BUDGET_NONE ? QUEUED_MAX : BUDGETED_MAX);
     case ENTRY_SYSLOG:
     case ENTRY_TICK:
+    case ENTRY_NOTICE_GIVEN:
         return queued < BUDGETED_MAX;
     default:
         return true;

@@ -125,7 +125,7 @@ void notice_and_kill(int pidfd, const char *text, int signal)
     notice_process(pidfd, text, (struct job){.owner = victim, .on_end = on_victim_told});
 }
 
-void streams_notify(const struct streams *streams, const char *text)
+size_t streams_notify_then(const struct streams *streams, const char *text, struct job job)
 {
     const struct stream *stream;
     ino_t told[STREAMS_MAX + 1] = {0};
@@ -141,9 +141,15 @@ void streams_notify(const struct streams *streams, const char *text)
             repeated |= told[i] == told[count];
         if (repeated)
             continue;
-        notify(stream->fd, stream->pidfd, text, (struct job){0});
+        notify(stream->fd, stream->pidfd, text, job);
         count++;
     }
+    return count;
+}
+
+void streams_notify(const struct streams *streams, const char *text)
+{
+    streams_notify_then(streams, text, (struct job){0});
 }
 
 static void stream_free(struct stream *stream)

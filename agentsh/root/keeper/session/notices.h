@@ -15,6 +15,8 @@ void streams_add_login(struct streams *streams, pid_t pid, int pidfd);
 /* For agentsh. Takes over `pidfd`. `last_call` may still notify it, when its process has ended. */
 void streams_add_shell(struct streams *streams, pid_t pid, int pidfd, void (*last_call)(void));
 void streams_notify(const struct streams *streams, const char *text);
+/* Returns to how many it writes. job.on_end is called for each, and may have been already. */
+size_t streams_notify_then(const struct streams *streams, const char *text, struct job job);
 void streams_close(struct streams *streams);
 
 /* Writes to the process's standard error, and then calls job.on_end, whatever has become of that. */

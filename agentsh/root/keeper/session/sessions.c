@@ -103,12 +103,42 @@ void sessions_check_programs(void)
         }
 }
 
+/* The gateway keeps its client waiting until the notice is written, or the session might end first. */
+struct delivery {
+    struct notice_id notice;
+    size_t ended, writers; /* SIZE_MAX while they are being started */
+};
+
+static void confirm_if_written(struct delivery *delivery)
+{
+    if (delivery->ended < delivery->writers)
+        return;
+    if (delivery->notice.number)
+        log_send(&(struct log_entry){.kind = ENTRY_NOTICE_GIVEN, .notice = delivery->notice}, NULL);
+    free(delivery);
+}
+
+static void on_writer_end(void *owner, int result, const struct error *why)
+{
+    struct delivery *delivery = owner;
+    (void)result, (void)why;
+
+    delivery->ended++;
+    confirm_if_written(delivery);
+}
+
 void sessions_pass_on(const struct notice *notice)
 {
     AUTO_FREE char *text = must(strndup(notice->text, sizeof(notice->text)));
+    struct delivery *delivery = must(malloc(sizeof(*delivery)));
+    const struct job job = {.owner = delivery, .on_end = on_writer_end};
     const struct session *session;
+    size_t writers = 0;
 
+    *delivery = (struct delivery){notice->id, .writers = SIZE_MAX};
     LIST_FOREACH (session, &sessions, link)
-        if (gateway_has_run(session->sandbox->gateway, notice->gateway))
-            streams_notify(&session->streams, text);
+        if (gateway_has_run(session->sandbox->gateway, notice->id.gateway))
+            writers += streams_notify_then(&session->streams, text, job);
+    delivery->writers = writers;
+    confirm_if_written(delivery);
 }
