@@ -98,7 +98,7 @@ class Episode:
             call = self.chance.choice(list(KILLED_CALLS))
             start = ["strace", "-o", "/dev/null", "-u", "alice", "-e", f"trace={call}", "-e",
                      f"inject={call}:signal=KILL:when={self.chance.randint(1, KILLED_CALLS[call])}"]
-            start += ["-f"] * self.chance.randint(0, 1)  # then it may be git, or the agent's side
+            start += ["-f", "--seccomp-bpf"] * self.chance.randint(0, 1)  # then it may be git, or the agent's side
         done = self.command([*start, "agentdraft", arguments[0], "bot", *arguments[1:]])
         self.log.append(f"{shlex.join(start[8:]) if killed else ''} agentdraft {' '.join(arguments)} -> "
                         f"{done.returncode}\n{done.stdout[:1500]}{done.stderr}".rstrip())
