@@ -52,7 +52,8 @@ FOLDERS := $(PROGRAM_FOLDERS) $(LIBRARIES)
 HELPERS := $(notdir $(HELPER_FOLDERS))
 PROGRAMS := $(notdir $(PROGRAM_FOLDERS))
 folder_of = agentsh/$(filter $(1) %/$(1),$(PROGRAM_FOLDERS))
-MANUALS := $(addprefix $(BUILD)/man/,agentdraft.1 agentsh.1 agentsh.conf.5 agentctl.8 pam_agentsh.8)
+MANUALS := $(addprefix $(BUILD)/man/,agentdraft.1 agentsh.1 agentsh.conf.5 agentsh-audit.5 agentsh-volume.5 \
+	agentsh-gateway.7 agentsh-mcp.7 agentctl.8 pam_agentsh.8)
 MODULE := $(BUILD)/pam_agentsh.so
 SLURM_PLUGIN := $(BUILD)/spank_agentsh.so
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
@@ -71,9 +72,10 @@ all: $(MODULE) $(SLURM_PLUGIN) $(PROGRAMS:%=$(BUILD)/bin/%) $(BUILD)/portable/sh
 # Rewritten when the flags change, so that `make install PREFIX=...` never installs stale paths.
 FLAGS := $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
 ifneq ($(FLAGS),$(file <$(BUILD)/flags))
-$(shell mkdir -p $(BUILD))
-$(file >$(BUILD)/flags,$(FLAGS))
+.PHONY: $(BUILD)/flags
 endif
+$(BUILD)/flags:
+	@$(shell mkdir -p $(@D))$(file >$@,$(FLAGS))
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
@@ -139,7 +141,14 @@ $(BUILD)/man/%: docs/man/%.scd
 
 -include $(if $(wildcard $(BUILD)/obj),$(shell find $(BUILD)/obj -name '*.d'))
 
-install: all
+# What sudo builds in a person's clone becomes theirs, even if the build fails, so that they can rebuild and delete it.
+# The test hosts' files must stay root's, and so aren't listed.
+GIVE_TO_OWNER = chown --silent --no-dereference --from=0 --reference=$(BUILD)/..
+OWNERS_FILES = $(addprefix $(BUILD)/,flags obj archives bin portable man *.so *.bpf.* deb *.deb)
+FOR_OWNER = trap '$(GIVE_TO_OWNER) $(BUILD); $(GIVE_TO_OWNER) --recursive $(OWNERS_FILES) || true' EXIT INT;
+
+install:
+	@$(FOR_OWNER) $(MAKE) --no-print-directory all
 	install -Dm644 $(MODULE) $(DESTDIR)$(PAMDIR)/pam_agentsh.so
 	install -Dm644 -t $(DESTDIR)$(PREFIX)/lib/agentsh $(SLURM_PLUGIN)
 	install -Dm644 config/slurm.pam $(DESTDIR)$(PREFIX)/share/agentsh/pam/slurm
@@ -162,11 +171,12 @@ install: all
 # agentctl disable refuses while an agent exists. A scratch install says which files are ours.
 uninstall:
 	rm -rf $(BUILD)/installed
-	$(MAKE) -s install DESTDIR=$(BUILD)/installed
 	$(if $(DESTDIR),,$(PREFIX)/sbin/agentctl disable)
+	$(MAKE) -s install DESTDIR=$(BUILD)/installed
 	find $(BUILD)/installed ! -type d -printf '$(DESTDIR)/%P\0' | xargs -0 rm -f
 	find $(BUILD)/installed -depth -type d -path '*/installed/*/agentsh*' -printf '$(DESTDIR)/%P\0' | \
 		xargs -0 rmdir --ignore-fail-on-non-empty
+	rm -rf $(BUILD)/installed
 
 define UNSUPPORTED
 Only Debian and Ubuntu are supported, and this is neither, so nothing was installed.
@@ -187,11 +197,11 @@ dev-deps:
 	@$(call apt_install,$(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES))
 
 # dpkg-buildpackage cleans its tree and writes beside it, so it gets a copy.
-DEB_SOURCES := COPYING Makefile README.md agentsh config debian docs pam_module tests
+DEB_SOURCES := COPYING Makefile README.md SECURITY.md agentsh config debian docs pam_module tests
 
 deb:
 	@$(call apt_install,$(BUILD_PACKAGES) $(DEB_PACKAGES))
-	$(MAKE) --no-print-directory $(BUILD)/deb/built
+	@$(FOR_OWNER) $(MAKE) --no-print-directory $(BUILD)/deb/built
 
 $(BUILD)/deb/built: $$(shell find $(filter-out tests,$(DEB_SOURCES)))
 	rm -rf $(@D) $(BUILD)/libpam-agentsh_*.deb

@@ -26,6 +26,25 @@ plan_install() {
     done
 }
 
+@test "root leaves no file of its own in a person's clone, by make deps or by a build that fails" {
+    chown -R nobody: .
+    env -u MAKEFLAGS -u BUILD make --dry-run deps
+    refute test -e build
+    refute --saying 'Error 1' env -u MAKEFLAGS -u BUILD make install DESTDIR="$PWD/root" CC=false
+    test -d build/obj
+    assert_silent find . -user root
+}
+
+@test "what was built with other flags is built again, and only then" {
+    local object=build/obj/pam_module/session.o
+    unset MAKEFLAGS BUILD
+    make --silent "$object"
+    make --question "$object"
+    run make "$object" PREFIX=/opt/agentsh
+    assert_contains /opt/agentsh
+    make --question "$object" PREFIX=/opt/agentsh
+}
+
 @test "lint fails on a mutation whose text or test has gone" {
     mkdir -p tests/{login,mutations}
     cp "$BATS_TEST_DIRNAME/../mutations/run" tests/mutations

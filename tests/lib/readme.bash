@@ -11,6 +11,8 @@ play_from_clone() {
     set_the_stage
     clone_source /home/alice/agentsh
     make --directory /home/alice/agentsh --silent --jobs 2
+    # So that root has something left to build.
+    rm -r /home/alice/agentsh/build/{man,bin/agentdraft}
     chown -R alice: /home/alice/agentsh
     cd /home/alice/agentsh || return
     play "$1"

@@ -11,6 +11,7 @@ load ../manual/stage
     refute command -v agentctl
     play_from_clone docs/walkthrough.md
     assert_equal "$(grep class= /home/alice/src/shop/index.html)" '<h1 class=dark>Shop</h1>'
+    assert_silent find /home/alice/agentsh -user root
 }
 
 @test "so do the README's commands" {
