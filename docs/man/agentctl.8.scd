@@ -383,7 +383,7 @@ if _missing_ shows any of these:
 Shows the tokens and the estimated cost of the agent's requests to models, by local
 day, model and draft, for the last _TIME_, 30d by default. Then it shows what is
 used and left of *[limits] spend* and *tokens*. A request that is under way counts
-as the most that it can cost. It fails if the ledger is damaged. See _docs/models.md_.
+as the most that it can cost. It fails if the ledger is damaged. See *agentsh-gateway*(7).
 
 The JSON has _rows_, each with a _day_, _model_ and _draft_, and their _total_. Both
 have _requests_, the counts and the _cost_ of a *request* record, and how many
@@ -393,7 +393,7 @@ _seconds_, _used_ and _left_.
 ## log [NAME] [--json] [--draft DRAFT] [-n N] [--follow] [--since TIME] [--session ID] [--event EVENTS]
 
 Prints the audit log, oldest record first, with its rotated and compressed files.
-_docs/audit.md_ describes the records. *-n* keeps the last _N_. *--follow*, or
+*agentsh-audit*(5) describes the records. *-n* keeps the last _N_. *--follow*, or
 *-f*, prints the last 10 and then each new one, across rotations. A line that is
 cut short or is no record is skipped, with a warning. *-n* and *--follow* read an
 uncompressed file from its end.
@@ -545,7 +545,7 @@ volume changes its state. It applies at once, and lasts until the next boot.
 
 Looks after the agent's encrypted volume. *info*, *snapshot*, *clone* and
 *rollback --stop* work while it is in use, and the other actions need it locked.
-Each can be run again if it was killed. _docs/volumes.md_ has the details.
+Each can be run again if it was killed. *agentsh-volume*(5) has the details.
 
 *info* [*--json*]
 	Shows the state, the size, the bytes and inodes used, what the image and its
@@ -640,4 +640,4 @@ _/etc/logrotate.d/agentsh_
 
 # SEE ALSO
 
-*agentsh*(1), *agentsh.conf*(5), *pam_agentsh*(8), *pam.conf*(5)
+*agentsh*(1), *agentsh.conf*(5), *agentsh-audit*(5), *agentsh-volume*(5), *pam_agentsh*(8), *pam.conf*(5)

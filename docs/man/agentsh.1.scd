@@ -54,7 +54,7 @@ terminal. *cd* and *exit* are built in.
 
 *--mcp*
 	Serves file and command tools over the Model Context Protocol, on standard
-	input and output.
+	input and output. See *agentsh-mcp*(7).
 
 *--draft-side*
 	Answers *agentdraft*(1), for which alone it is meant. A list of *commands* must

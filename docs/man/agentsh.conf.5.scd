@@ -232,7 +232,7 @@ nosuid. *agentctl check* warns of a grant that is a setgid directory.
 An HTTP API whose requests the gateway judges one by one, and to which it adds
 a key that the agent never holds. It needs *mode = allow*, and no *allow* line.
 There may be 64, each named with letters, digits, \_ and -. A later section of
-the same name adds to an earlier one. _docs/network.md_ has an example.
+the same name adds to an earlier one. *agentsh-gateway*(7) has the details.
 
 *url* = _URL_
 	A list of *https://*_HOST_[:_PORT_]. *http://* is only for the host's loopback
@@ -267,7 +267,7 @@ the same name adds to an earlier one. _docs/network.md_ has an example.
 	Whose API this is. The gateway then reads each request's body before it sends
 	any of it, refuses what would have the provider reach other hosts, and counts
 	what the request costs. *auto*, the default, knows those three providers' own
-	hosts. _docs/models.md_ has the details.
+	hosts.
 
 *hosted* = _NAME_
 	A list of what the provider may do for the agent: *web_search*, *url*, *mcp*,
@@ -508,4 +508,4 @@ you change what a grant holds. These are known cases: *ok* doesn't prove that a 
 
 # SEE ALSO
 
-*agentctl*(8), *agentsh*(1), *pam_agentsh*(8)
+*agentctl*(8), *agentsh*(1), *agentsh-gateway*(7), *agentsh-volume*(5), *pam_agentsh*(8)

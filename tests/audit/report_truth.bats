@@ -59,8 +59,7 @@ SECOND='"session":"2222222222222222"'
 }
 
 @test "log --event and watch know each event of the manual, and no other" {
-    mapfile -t documented < <(sed -n '/^| Event | Field/,/^$/p' /src/docs/audit.md | cut -d '|' -f 2 | grep -o '`[a-z_]*`' |
-        tr -d '`' | sort)
+    mapfile -t documented < <(sed -n '/^# EVENTS/,/^# /{/^\*/p}' /src/docs/man/agentsh-audit.5.scd | grep -oE '[a-z_]+' | sort)
     assert_equal "$(agentctl log --help | sed -n 's/^  \([a-z_]*\).*/\1/p' | sort | xargs)" "${documented[*]}"
     for event in "${documented[@]}"; do
         record "$event" '"cause":"inodes"'

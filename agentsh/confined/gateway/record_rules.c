@@ -2,7 +2,7 @@
 
 #include "confined/gateway/core/rulebook.h"
 
-/* docs/network.md lists these. */
+/* agentsh-gateway(7) lists these. */
 static const char *const service_labels[] = {
     "_mongodb._tcp.",     "_couchbase._tcp.",   "_couchbases._tcp.",      "_mysql._tcp.", "_mysqlx._tcp.",
     "_postgresql._tcp.",  "_etcd-client._tcp.", "_etcd-client-ssl._tcp.", "_ldap._tcp.",  "_kerberos._tcp.",

@@ -4,7 +4,7 @@
  * EVENT(its constant, its name in the log, the verb that `watch` shows, the function of event_lines.c that
  * words the rest of that line, what `log --help` says of it)
  *
- * docs/audit.md gives each event's fields, and a test holds it to this table.
+ * agentsh-audit(5) gives each event's fields, and a test holds it to this table.
  */
 // clang-format off
 EVENT(SESSION_START,        "session_start",        "login",   describe_start,      "a login was let in")
