@@ -44,7 +44,7 @@ LIBS += -lpam -lresolv $(if $(LLHTTP_FROM_SOURCE),,-lllhttp)
 # The folders of agentsh/. They are listed, so that a missing one stops the build.
 LIBRARIES := $(addprefix lib/,draft terminal git audit plan volume confine network seccomp host cli secrets policy base) $(if $(LLHTTP_FROM_SOURCE),llhttp)
 HELPER_FOLDERS := $(addprefix root/,bpf-load draft-login init keeper keeper-start planner scope volume) \
-	$(addprefix confined/,exec-check gateway key-reader logger make-ca resolver tty-relay why) \
+	$(addprefix confined/,exec-check gateway key-reader logger make-ca renewer resolver tty-relay why) \
 	$(addprefix inside/,connect draft mcp)
 PROGRAM_FOLDERS := agentctl agentdraft inside/shell $(HELPER_FOLDERS)
 FOLDERS := $(PROGRAM_FOLDERS) $(LIBRARIES)

@@ -252,6 +252,22 @@ the same name adds to an earlier one. *agentsh-gateway*(7) has the details.
 	*agentctl secret set* writes, in _/etc/security/agentsh_. Accounts share a key only
 	where this line names the same file.
 
+*command* = _PROGRAM_ [_ARGUMENT_...]
+	Prints the key, and takes the place of *key*. It runs when a request that the
+	rules allow needs it, once however many wait, in _/_, without a shell, and for 30
+	seconds at most. What it prints on standard error is dropped. As with a volume's
+	key command, only root may be able to change the program, or a file that the line
+	names. Services with the same three lines share its answer.
+
+*user* = _NAME_
+	Who runs *command*, with her groups, *HOME* and session bus. No agent can.
+
+*lifetime* = _TIME_
+	How long the answer is kept, across logins: 5m by default. A 401 from the server
+	or *agentctl stop* ends that early. After a 401 the request is sent once more, if
+	there is a new key and its body is at most 16 MiB. Such early renewals, and those
+	after a failure, are limited to six at once, and then one in 10 seconds.
+
 *env* = _VARIABLE_
 	A list. Each gets a stand-in, so that a client which wants a key starts.
 
@@ -483,7 +499,7 @@ the login, and fails *agentctl check*, *add*, *explain* and *doctor*, unless
 |  *groups*
 :  use a group such as *docker*, *lxd*, *disk*, *shadow*, *adm* or *root*
 |  *key-command*
-:  change, as could any user but root, a script or interpreter of the key command
+:  change, as could any user but root, a script or interpreter of a key command
 |  *service-key*
 :  read a service's key from a *secret*
 |  *local-addresses*

@@ -13,7 +13,7 @@ include Makefile
 
 REPORTING := $(addprefix $(BUILD)/obj/tests/sanitize/,report.o $(SANITIZER).o)
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
-FILTERED := $(addprefix $(BUILD)/bin/,agentctl exec-check gateway key-reader logger make-ca resolver tty-relay why)
+FILTERED := $(addprefix $(BUILD)/bin/,agentctl exec-check gateway key-reader logger make-ca renewer resolver tty-relay why)
 INSTALLED := $(BUILD)/../stage
 # clang 14's shadow memory collides with a PIE where the kernel randomizes 32 bits of its address.
 LIBS += -no-pie

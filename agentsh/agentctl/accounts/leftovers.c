@@ -9,6 +9,7 @@
 #include "lib/cli/cli.h"
 #include "lib/host/host_files.h"
 #include "lib/host/host_tools.h"
+#include "lib/network/renewed_keys.h"
 #include "lib/volume/places.h"
 #include "lib/volume/volume.h"
 
@@ -245,7 +246,7 @@ static int delete_running_state(const char *name, struct error *error)
         if (r < 0)
             return r;
     }
-    return 0;
+    return renewed_keys_forget(name, error);
 }
 
 int leftovers_purge(const char *name, bool with_crontab, struct error *error)

@@ -1,11 +1,13 @@
 #include "agentctl/check/check_services.h"
 
+#include "agentctl/check/check_renewals.h"
 #include "agentctl/common/pasted_key.h"
 #include "lib/base/cleanup.h"
 #include "lib/network/key_files.h"
 #include "lib/network/trust_places.h"
 #include "lib/plan/blueprint/gateway_plan.h"
 #include "lib/policy/apis.h"
+#include "lib/policy/key_sources.h"
 
 #include <fcntl.h>
 
@@ -138,7 +140,9 @@ void check_services(struct checked_policy *checked)
     FOR_EACH_IN (service, policy->services, policy->service_count) {
         if (!service_is_on(policy, service))
             continue;
-        if (service_has_key(service))
+        if (service_renews(service))
+            check_renewal(checked, service);
+        else if (service_has_key(service))
             check_key(checked, service);
         check_stand_ins(checked, service, "set", &policy->environment.set);
         check_stand_ins(checked, service, "secret", &policy->environment.secret);

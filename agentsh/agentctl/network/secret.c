@@ -29,10 +29,15 @@ static void secret_request_free(struct secret_request *request)
     policy_free(&request->policy);
 }
 
+static bool takes_stored_key(const struct service *service)
+{
+    return service_has_key(service) && !service->command;
+}
+
 static void list_keyed_services(const struct policy *policy, struct strings *names)
 {
     FOR_EACH_IN (service, policy->services, policy->service_count)
-        if (service_has_key(service))
+        if (takes_stored_key(service))
             strings_add(names, service->name);
 }
 
@@ -94,7 +99,7 @@ static const struct service *reader_of(const struct secret_request *request, con
 {
     FOR_EACH_IN (service, request->policy.services, request->policy.service_count) {
         AUTO_FREE char *its = service_key_path(service, request->account);
-        if (service_has_key(service) && equal(its, path))
+        if (takes_stored_key(service) && equal(its, path))
             return service;
     }
     return NULL;
@@ -107,6 +112,10 @@ static int refuse_unused(const struct secret_request *request, struct error *err
     struct suggestion suggestion = {.word = request->service};
     CLEANUP(strings_free) struct strings keyed = {0};
 
+    if (named && named->command)
+        return fail(error, EINVAL,
+                    "%s: [service %s] gets its key from that command; take the line out to store one",
+                    service_origin(&request->policy, named, "command", NULL), named->name);
     if (named && named->key)
         return fail(error, EINVAL,
                     "%s: [service %s] reads its key from %s; put it there, or take that line out",
@@ -190,7 +199,7 @@ static int delete_key(struct secret_request *request, struct error *error)
     printf("Deleted %s's key for %s.\n", request->account, request->service);
 
     const struct service *service = policy_service(&request->policy, request->service);
-    if (service && service_has_key(service) &&
+    if (service && takes_stored_key(service) &&
         service_key_examine(service, request->account, &in_use, &ignored) == 0)
         printf("Its requests now carry the key in %s.\n", in_use);
     return 0;
@@ -215,6 +224,10 @@ static void add_rows(const struct secret_request *request, json_t *rows)
         struct error ignored; /* check gives it */
         if (!service_has_key(service) || (request->service && !equal(request->service, service->name)))
             continue;
+        if (service->command) {
+            add_row(rows, service->name, "command", service->command);
+            continue;
+        }
         const int r = service_key_examine(service, request->account, &path, &ignored);
         add_row(rows, service->name, r == 0 ? "set" : r == -ENOENT ? "missing" : "unfit", path);
         strings_add(&listed, path);

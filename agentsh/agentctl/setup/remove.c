@@ -7,6 +7,7 @@
 #include "agentctl/setup/sudoers.h"
 #include "lib/base/cleanup.h"
 #include "lib/cli/cli.h"
+#include "lib/network/renewed_keys.h"
 #include "lib/plan/blueprint/load.h"
 #include "lib/volume/volume.h"
 
@@ -225,6 +226,8 @@ static int stop(const char *name, struct error *error)
     r = sessions_stop(name, error);
     if (r > 0)
         printf("Stopped %s's sessions.\n", name);
+    if (renewed_keys_forget(name, error) < 0)
+        return -EIO;
     if (r != 0)
         return r;
 

@@ -5,6 +5,7 @@
 #include "confined/gateway/closed_ports.h"
 #include "confined/gateway/connection.h"
 #include "confined/gateway/core/holds.h"
+#include "confined/gateway/core/renewal_waits.h"
 #include "confined/gateway/core/reports.h"
 #include "confined/gateway/core/tallies.h"
 #include "confined/gateway/names.h"
@@ -51,27 +52,37 @@ static int watch_listener(int listener, struct error *error)
     return 0;
 }
 
-static int receive_rules(struct error *error)
+static int take_rules(struct message *message, struct error *error)
 {
-    CLEANUP(message_close_fds) struct message message = {0};
     CLEANUP(policy_free) struct policy policy = {0};
     const struct sealed_plan *sealed = NULL;
 
-    TEMP_FAILURE_RETRY(poll(&(struct pollfd){HELPER_CHANNEL, POLLIN}, 1, -1));
-    if (message_receive(HELPER_CHANNEL, &message, 0) < 0 || message.type != MESSAGE_RULES ||
-        !message.fd_count)
-        return fail(error, EPROTO, "the keeper sent no rules");
-
-    int r = sealed_map(message.fds[0], &sealed, error);
+    int r = sealed_map(message->fds[0], &sealed, error);
     if (r < 0)
         return r;
     r = policy_restore(sealed_text(sealed, sealed->rules), &policy, error);
     if (r == 0)
         r = rulebook_replace(&policy, sealed_text(sealed, sealed->timed_rules),
-                             message.fd_count > 1 ? take_fd(&message.fds[1]) : -1, error);
+                             message->fd_count > 1 ? take_fd(&message->fds[1]) : -1, error);
     sealed_unmap(sealed);
     names_assign_known();
     return r;
+}
+
+/* Its first message has the rules. */
+static int hear_keeper(struct error *error)
+{
+    struct renewal_request renewed;
+    CLEANUP(message_close_fds) struct message message = {.body = &renewed, .size = sizeof(renewed)};
+
+    TEMP_FAILURE_RETRY(poll(&(struct pollfd){HELPER_CHANNEL, POLLIN}, 1, -1));
+    const int r = message_receive(HELPER_CHANNEL, &message, 0);
+    if (r == 0 && message.type == MESSAGE_RULES && message.fd_count)
+        return take_rules(&message, error);
+    if (r < 0 || message.type != MESSAGE_RENEW || message.size != sizeof(renewed))
+        return fail(error, EPROTO, "the keeper sent no rules");
+    renewals_end(&renewed);
+    return 0;
 }
 
 /* Also when the keeper has gone. */
@@ -80,7 +91,7 @@ static void on_keeper_message(int fd, short what, void *data)
     struct error error;
     (void)fd, (void)what, (void)data;
 
-    const int r = receive_rules(&error);
+    const int r = hear_keeper(&error);
     if (r < 0)
         _exit(helper_refuse(r, &error));
 }
@@ -140,7 +151,7 @@ static int serve(int joins, int listeners, struct error *error)
     if (r < 0)
         return r;
 
-    r = receive_rules(error);
+    r = hear_keeper(error);
     if (r < 0)
         return r;
 

@@ -43,6 +43,7 @@
 #define MAKE_CA_PROGRAM LIBEXEC_DIR "/make-ca"
 #define CONNECT_PROGRAM LIBEXEC_DIR "/connect"
 #define KEY_READER_PROGRAM LIBEXEC_DIR "/key-reader"
+#define RENEWER_PROGRAM LIBEXEC_DIR "/renewer"
 #define BPF_LOAD_PROGRAM LIBEXEC_DIR "/bpf-load"
 #define WHY_PROGRAM LIBEXEC_DIR "/why"
 #define MCP_PROGRAM LIBEXEC_DIR "/mcp"

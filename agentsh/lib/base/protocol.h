@@ -55,6 +55,7 @@ enum message_type {
 
     MESSAGE_RULES,            /* keeper to gateway; fds: a sealed plan, and its key reader's socket if any */
     MESSAGE_KEY,              /* gateway to key reader; text: a key's name. And back, with its file's bytes */
+    MESSAGE_RENEW,            /* gateway to keeper, and back when that is over; struct renewal_request */
     MESSAGE_NETWORK_DECISION, /* gateway to logger; struct network_decision */
     MESSAGE_REQUEST,          /* gateway to logger; struct request_decision */
 
@@ -88,6 +89,13 @@ enum gateway_file {
 #define AUTHORITY_KEY ".authority"
 #define UPSTREAM_KEY ".upstream"
 #define SERVICE_KEY_MAX 8192
+
+#define RENEWAL_SECONDS 70 /* for one renewer to wait for another, and then to do its own work */
+
+struct renewal_request {
+    uint64_t useless; /* the serial of the renewal that won't do: see lib/network/renewed_keys.h */
+    char service[SERVICE_NAME_MAX + 8];
+};
 
 /*
  * Before a request is sent on, the gateway writes it into a file of so many, and clears it once it has

@@ -125,3 +125,10 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
         suggestion->distance = row[length];
     }
 }
+
+uint64_t digest_add(uint64_t digest, const char *text)
+{
+    for (size_t i = 0, size = strlen(text) + 1; i < size; i++)
+        digest = (digest ^ (unsigned char)text[i]) * UINT64_C(0x100000001b3);
+    return digest;
+}

@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 static inline bool equal(const char *a, const char *b)
@@ -46,6 +47,10 @@ bool path_within(const char *path, const char *directory);
 
 /* Whether any of the patterns, which blanks separate, matches in any case. A * also matches a slash. */
 bool name_matches(const char *patterns, const char *name);
+
+#define DIGEST_START UINT64_C(0xcbf29ce484222325)
+/* Adds text to a 64-bit FNV-1a digest, which tells our own texts apart and resists no attack. */
+uint64_t digest_add(uint64_t digest, const char *text);
 
 /* Tracks the candidate that a mistyped word most resembles. `best` stays NULL while none is close. */
 struct suggestion {

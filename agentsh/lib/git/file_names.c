@@ -144,10 +144,3 @@ char *parent_of(const char *path)
         return text_copy(".");
     return text_format("%.*s", slash == path ? 1 : (int)(slash - path), path);
 }
-
-uint64_t digest_add(uint64_t digest, const char *text)
-{
-    for (size_t i = 0, size = strlen(text) + 1; i < size; i++)
-        digest = (digest ^ (unsigned char)text[i]) * UINT64_C(0x100000001b3);
-    return digest;
-}

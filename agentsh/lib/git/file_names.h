@@ -42,7 +42,3 @@ const char *sorted_names_after(const struct strings *names, const char *start);
 bool name_is_safe(const char *path);
 /* All before the last slash, or ".". The caller frees it. */
 char *parent_of(const char *path);
-
-#define DIGEST_START UINT64_C(0xcbf29ce484222325)
-/* Adds text to a 64-bit FNV-1a digest, which tells our own texts apart and resists no attack. */
-uint64_t digest_add(uint64_t digest, const char *text);

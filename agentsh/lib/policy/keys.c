@@ -9,6 +9,7 @@
 #include "lib/policy/budgets.h"
 #include "lib/policy/checks.h"
 #include "lib/policy/danger_names.h"
+#include "lib/policy/key_sources.h"
 #include "lib/policy/network.h"
 #include "lib/policy/prices.h"
 #include "lib/policy/requests.h"
@@ -91,6 +92,10 @@ const struct policy_key policy_keys[] = {
     {SERVICE(basic, TYPE_TEXT), .check = check_basic_user, MAY_BE_UNSET, .is_live = true},
     {SERVICE(key, TYPE_TEXT), .expands_account = true, .check = check_key_path, MAY_BE_UNSET,
      .is_live = true},
+    {SERVICE(command, TYPE_TEXT), .expands_account = true, .check = check_key_command, MAY_BE_UNSET,
+     .is_live = true},
+    {SERVICE(user, TYPE_TEXT), .check = check_command_user, MAY_BE_UNSET, .is_live = true},
+    {SERVICE(lifetime, TYPE_DURATION), .minimum = 1, .maximum = LIFETIME_MAX, MAY_BE_UNSET, .is_live = true},
     {SERVICE(env, TYPE_NAMES), .check = check_stand_in_name},
     {SERVICE(allow, TYPE_PHRASES), .check = check_request_rule, .default_value = EVERY_REQUEST,
      .everything = EVERY_REQUEST, .is_live = true},

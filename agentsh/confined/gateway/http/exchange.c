@@ -18,6 +18,8 @@ bool exchange_advance(struct exchange *exchange)
         begin_request(exchange);
     if (exchange->is_held && request_is_decided(exchange))
         release_request(exchange);
+    if (exchange->keying.wait == KEYING_BEFORE_SENDING && !exchange->keying.renewal.wake)
+        send_with_key(exchange);
     if (exchange->server && !exchange->head_is_sent)
         offer_http2_if_needed(exchange);
     if (exchange->server) {
@@ -157,7 +159,7 @@ void exchange_free(struct exchange *exchange)
 {
     if (!exchange)
         return;
-    if (!exchange->server || !exchange->bill || !exchange->bill->meter->was_sent) {
+    if (!exchange->server || !exchange->bill || !exchange->bill->meter->was_sent || exchange->keying.wait) {
         destroy(exchange);
         return;
     }

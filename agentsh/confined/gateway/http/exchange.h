@@ -5,6 +5,7 @@
 #include "confined/gateway/core/turns.h"
 #include "confined/gateway/http/bill.h"
 #include "confined/gateway/http/grpc.h"
+#include "confined/gateway/http/keying.h"
 #include "confined/gateway/http/servers.h"
 
 enum exchange_state {
@@ -25,6 +26,7 @@ struct exchange {
     struct event *wake;
     struct route route;
     struct turn turn;
+    struct keying keying;
     struct dial *dial;
     struct server *server;
     struct evbuffer *unmasked;

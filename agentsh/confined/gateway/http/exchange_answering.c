@@ -24,6 +24,13 @@ static void take_response(struct exchange *exchange)
     }
     if (head->status < 200 && !head->upgrades)
         return;
+    if (keying_note_refusal(&exchange->keying, head)) {
+        exchange->keying.wait = KEYING_AFTER_REFUSAL;
+        if (exchange->bill)
+            exchange->bill->meter->status = head->status;
+        return;
+    }
+    body_copy_drop(&exchange->keying.copy);
 
     head->phrase = head->phrase ?: text_copy("");
     mask_apply(mask, head->phrase, strlen(head->phrase));
@@ -137,11 +144,25 @@ static bool has_too_many_links(const struct exchange *exchange)
            evbuffer_get_length(exchange->unmasked) > ISSUING_ANSWER_MAX;
 }
 
+/* A server that refuses a key has done nothing of what was asked, so even a POST can go again. */
+static bool try_another_key(struct exchange *exchange)
+{
+    if (exchange->keying.renewal.wake)
+        return false;
+    if (send_with_key(exchange) == KEYED_NO_OTHER)
+        take_response(exchange);
+    else if (exchange->state == EXCHANGE_ASKING && !exchange->keying.wait)
+        on_server_change(exchange);
+    return !exchange->keying.wait;
+}
+
 bool pass_download(struct exchange *exchange)
 {
     struct server *server = exchange->server;
     enum parsed parsed = PARSED_NOTHING;
 
+    if (exchange->keying.wait == KEYING_AFTER_REFUSAL)
+        return try_another_key(exchange);
     if (buffer_is_full(exchange->download))
         return false;
     if (exchange_is_upgraded(exchange))

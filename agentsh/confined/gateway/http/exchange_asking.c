@@ -28,6 +28,7 @@ static void take_server(struct exchange *exchange, struct server *server)
     exchange->server = server;
     server->peer.on_change = on_server_change;
     server->peer.owner = exchange;
+    server->copy = &exchange->keying.copy;
     exchange->head_is_sent = false;
 }
 
@@ -56,7 +57,7 @@ void dial_server(struct exchange *exchange)
         dial_start(&exchange->route.lease, exchange->route.stops_at_upstream, on_dialled, exchange);
 }
 
-static void send_on(struct exchange *exchange)
+static void find_server(struct exchange *exchange)
 {
     struct route *route = &exchange->route;
     struct server *kept = NULL;
@@ -69,6 +70,38 @@ static void send_on(struct exchange *exchange)
         take_server(exchange, kept);
     else
         dial_server(exchange);
+}
+
+enum keyed send_with_key(struct exchange *exchange)
+{
+    struct route *route = &exchange->route;
+
+    const enum keyed keyed = keying_find(&exchange->keying, route, &exchange->request, exchange->wake);
+    if (keyed != KEYED_WAITING)
+        exchange->keying.wait = KEYING_IDLE;
+    if (keyed == KEYED_FAILED)
+        answer_for_server(exchange, &route->refusal, route->reason);
+    if (keyed != KEYED_READY)
+        return keyed;
+
+    /* If it has been sent before, the server refused it, and charges nothing for that. */
+    server_close(TAKE_POINTER(exchange->server));
+    if (exchange->bill) {
+        exchange->bill->meter->was_sent = false;
+        exchange->bill->meter->status = 0;
+    }
+    find_server(exchange);
+    return keyed;
+}
+
+static void send_on(struct exchange *exchange)
+{
+    if (exchange->route.is_keyed_last) {
+        exchange->keying.wait = KEYING_BEFORE_SENDING;
+        send_with_key(exchange);
+    } else {
+        find_server(exchange);
+    }
 }
 
 bool request_is_decided(struct exchange *exchange)
@@ -108,6 +141,15 @@ static void pass_held_body(struct exchange *exchange)
         held_body_free(TAKE_POINTER(exchange->body));
 }
 
+static void upload_again(struct exchange *exchange)
+{
+    struct evbuffer *sent_before = must(evbuffer_new());
+
+    body_copy_give(&exchange->keying.copy, sent_before);
+    server_upload(exchange->server, sent_before, exchange->upload_is_sent);
+    evbuffer_free(sent_before);
+}
+
 bool exchange_is_upgraded(const struct exchange *exchange)
 {
     return exchange->state == EXCHANGE_ANSWERING && exchange->response.upgrades;
@@ -121,6 +163,8 @@ void pass_upload(struct exchange *exchange)
     if (!exchange->head_is_sent && server_is_ready(exchange->server)) {
         server_ask(exchange->server, &exchange->route.head, request);
         exchange->head_is_sent = true;
+        if (exchange->keying.was_refused && request->has_body)
+            upload_again(exchange);
     }
     if (!exchange->head_is_sent || !server_has_room(exchange->server))
         return;

@@ -9,6 +9,8 @@ void dial_server(struct exchange *exchange);
 /* Returns true once the body has been judged and, if it costs, the ledger has answered. */
 bool request_is_decided(struct exchange *exchange);
 void release_request(struct exchange *exchange);
+/* Looks for the key that renews, and goes to a server if it is ready. */
+enum keyed send_with_key(struct exchange *exchange);
 bool exchange_is_upgraded(const struct exchange *exchange);
 void pass_upload(struct exchange *exchange);
 bool flush_to_server(struct exchange *exchange);

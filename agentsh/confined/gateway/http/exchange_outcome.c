@@ -49,6 +49,7 @@ void settle_exchange(struct exchange *exchange, enum exchange_state state)
     server_close(TAKE_POINTER(exchange->server));
     held_body_free(TAKE_POINTER(exchange->body));
     exchange->is_held = false;
+    keying_end(&exchange->keying);
     lease_end(&exchange->route.lease);
     turn_end(&exchange->turn);
 }

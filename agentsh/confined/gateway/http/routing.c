@@ -7,6 +7,7 @@
 #include "confined/gateway/http/vetting.h"
 #include "confined/gateway/outward/basic.h"
 #include "confined/gateway/outward/dial.h"
+#include "lib/policy/key_sources.h"
 
 #include <sys/param.h>
 
@@ -44,27 +45,47 @@ static void ask_for_plain_answer(struct head *request)
 }
 
 /* Sets *out to the header's line. */
-static int fetch_key(const struct service *service, struct mask *mask, struct bytes *out, struct error *error)
+static int write_key(const struct service *service, struct bytes *key, struct mask *mask, struct bytes *out,
+                     struct error *error)
 {
-    CLEANUP(bytes_free) struct bytes key = {0};
-
-    int r = rulebook_read_key(service->name, &key, error);
-    if (r == 0)
-        r = service_key_clean(&key, error);
+    const int r = service_key_clean(key, error);
     if (r < 0)
         return r;
 
     if (service->basic) {
-        CLEANUP(bytes_free) struct bytes token = basic_token(service->basic, key.data);
+        CLEANUP(bytes_free) struct bytes token = basic_token(service->basic, key->data);
         out->data = text_format("Authorization: Basic %s\r\n", token.data);
         mask_add(mask, token.data);
     } else {
         const char *mark = strstr(strchr(service->header, ':'), KEY_MARK);
-        out->data = text_format("%.*s%s%s\r\n", (int)(mark - service->header), service->header, key.data,
+        out->data = text_format("%.*s%s%s\r\n", (int)(mark - service->header), service->header, key->data,
                                 mark + strlen(KEY_MARK));
     }
-    mask_add(mask, key.data);
+    mask_add(mask, key->data);
     out->size = strlen(out->data);
+    return 0;
+}
+
+static int fetch_key(const struct service *service, struct mask *mask, struct bytes *out, struct error *error)
+{
+    CLEANUP(bytes_free) struct bytes key = {0};
+
+    const int r = rulebook_read_key(service->name, &key, error);
+    return r < 0 ? r : write_key(service, &key, mask, out, error);
+}
+
+int route_put_key(struct route *route, const struct service *service, struct head *request, struct bytes *key,
+                  struct error *error)
+{
+    CLEANUP(bytes_free) struct bytes lines = {0};
+
+    mask_close(&route->mask);
+    route->mask = (struct mask){0};
+    const int r = write_key(service, key, &route->mask, &lines, error);
+    if (r < 0)
+        return r;
+    bytes_free(&route->head);
+    write_head(request, lines.data, route);
     return 0;
 }
 
@@ -161,6 +182,8 @@ static void route_to_service(struct head *request, struct route *route)
         key.size = strlen(key.data);
         const char *space = strrchr(issued, ' ');
         mask_add(&route->mask, space ? space + 1 : issued);
+    } else if (service_renews(vetted.service)) {
+        route->is_keyed_last = true;
     } else if (service_has_key(vetted.service) && fetch_key(vetted.service, &route->mask, &key, &error) < 0) {
         route->reason = "no key";
         route->refusal_lasts = true;
@@ -174,11 +197,12 @@ static void route_to_service(struct head *request, struct route *route)
         route->net.mesh = MESH_FINE;
     if (route->issuing)
         head_remove_all(request, "Range");
-    if (key.data || route->call || route->issuing)
+    if (key.data || route->is_keyed_last || route->call || route->issuing)
         ask_for_plain_answer(request);
     route->is_allowed = true;
     request->keeps_alive = true;
-    write_head(request, key.data ?: "", route);
+    if (!route->is_keyed_last)
+        write_head(request, key.data ?: "", route);
 }
 
 static void route_as_proxy(struct head *request, struct route *route)

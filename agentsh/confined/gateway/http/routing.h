@@ -12,7 +12,8 @@ struct route {
     struct lease lease; /* not yet begun */
     unsigned edition;   /* of the rules that chose it */
     bool is_secure, stops_at_upstream, is_grpc;
-    struct bytes head; /* as it is to be sent, key and all */
+    struct bytes head;  /* as it is to be sent, key and all */
+    bool is_keyed_last; /* it has no `head` until then: see keying.h */
     struct mask mask;
     struct token_net net;
     struct refusal refusal;
@@ -35,5 +36,8 @@ struct route {
 void route_find(const struct endpoint *site, struct head *request, struct route *out);
 /* By the rules of this moment. Had they stopped allowing the request, its lease would have been cut. */
 const struct service *route_service(const struct route *route);
+/* Writes the route's head anew, with that key. The error is fit for the agent to see. */
+int route_put_key(struct route *route, const struct service *service, struct head *request, struct bytes *key,
+                  struct error *error);
 void route_refuse(struct route *route, const struct verdict *verdict);
 void route_free(struct route *route);

@@ -61,6 +61,7 @@ bool server_has_room(const struct server *server)
 
 void server_upload(struct server *server, struct evbuffer *data, bool is_last)
 {
+    body_copy_add(server->copy, data);
     if (server->http2)
         server_http2_upload(server->http2, data, is_last);
     else

@@ -3,6 +3,7 @@
 
 #include "confined/gateway/core/hosts.h"
 #include "confined/gateway/core/rulebook.h"
+#include "confined/gateway/http/body_copy.h"
 #include "confined/gateway/http/peer.h"
 #include "confined/gateway/http/server_http2.h"
 
@@ -13,6 +14,7 @@ struct server {
     struct parser parser;
     struct server_http2 *http2; /* NULL unless that is spoken */
     bool is_chunked;
+    struct body_copy *copy; /* its present request's; gets all that is uploaded */
 
     /* See kept_servers.h. */
     LIST_ENTRY(server) link;

@@ -240,6 +240,11 @@ json_t *remedy_for_request(json_t *record, struct current_policy *current)
             text_format("it had no usable key; see agentctl secret list %s", current->account);
         return with_note(remedy_new("service", service), note);
     }
+    if (equal(reason, "not renewed")) {
+        AUTO_FREE char *note =
+            text_format("its key couldn't be renewed; see agentctl check %s", current->account);
+        return with_note(remedy_new("service", service), note);
+    }
     if (was_allowed(record))
         return NULL;
     if (equal(reason, "budget"))

@@ -2,7 +2,9 @@
 
 #include "lib/base/cleanup.h"
 #include "lib/base/message.h"
+#include "lib/network/renewed_keys.h"
 #include "lib/plan/blueprint/load.h"
+#include "lib/policy/key_sources.h"
 
 int timed_rules_read(const char *account, char **out, struct error *error)
 {
@@ -21,9 +23,23 @@ char *service_key_path(const struct service *service, const char *account)
 
 static struct sealed_key seal_key(struct sealed_plan *out, const char *name, const char *path)
 {
-    struct sealed_key key;
+    struct sealed_key key = {0};
     key.name = sealed_add_text(out, name);
     key.path = sealed_add_text(out, path);
+    return key;
+}
+
+static struct sealed_key seal_service_key(struct sealed_plan *out, const struct service *service,
+                                          const char *account)
+{
+    AUTO_FREE char *path =
+        service_renews(service) ? renewed_key_path(service, account) : service_key_path(service, account);
+    struct sealed_key key = seal_key(out, service->name, path);
+
+    if (service->command) {
+        key.command = sealed_add_text(out, service->command);
+        key.user = sealed_add_text(out, service->user);
+    }
     return key;
 }
 
@@ -37,11 +53,9 @@ static void seal_keys(const struct policy *policy, const char *account, struct s
         keys[count++] = seal_key(out, AUTHORITY_KEY, authority);
     if (policy->network.upstream && policy->network.upstream_credentials)
         keys[count++] = seal_key(out, UPSTREAM_KEY, policy->network.upstream_credentials);
-    FOR_EACH_IN (service, policy->services, policy->service_count) {
-        AUTO_FREE char *path = service_key_path(service, account);
+    FOR_EACH_IN (service, policy->services, policy->service_count)
         if (service_is_on(policy, service) && service_has_key(service))
-            keys[count++] = seal_key(out, service->name, path);
-    }
+            keys[count++] = seal_service_key(out, service, account);
     out->keys = sealed_add(out, keys, count, sizeof(*keys));
 }
 

@@ -4,6 +4,7 @@
 #include "lib/base/commands.h"
 #include "lib/base/words.h"
 #include "lib/plan/dangers/named_words.h"
+#include "lib/policy/services.h"
 
 #include <fcntl.h>
 
@@ -87,15 +88,15 @@ static void list_named(const char *command, struct strings *named)
             named_words(*word, named);
 }
 
-void find_key_command_dangers(const struct policy *policy, struct dangers *out, struct strings *consulted)
+static void examine(const char *command, const char *user, const char *origin, struct dangers *out,
+                    struct strings *consulted)
 {
     CLEANUP(strings_free) struct strings named = {0};
     CLEANUP(strings_free) struct strings seen = {0};
 
-    if (policy->scratch.type != SCRATCH_LUKS || policy->scratch.key != KEY_COMMAND ||
-        !dangers_want(out, DANGER_KEY_COMMAND))
+    if (!dangers_want(out, DANGER_KEY_COMMAND))
         return;
-    list_named(policy->scratch.command, &named);
+    list_named(command, &named);
 
     /* The list grows by the interpreter of each script on it. */
     for (size_t i = 0; i < named.count; i++) {
@@ -108,9 +109,25 @@ void find_key_command_dangers(const struct policy *policy, struct dangers *out, 
         else if (i > 0) /* nothing makes the program itself acceptable, and its refusal says so */
             dangers_add(
                 out, DANGER_KEY_COMMAND, CURE,
-                "%s: root runs the key command, which uses %s, and a user other than root can change that",
-                policy_origin(policy, "scratch", "command", NULL), path);
+                "%s: %s runs the key command, which uses %s, and a user other than root can change that",
+                origin, user, path);
     }
+}
+
+static void examine_volumes(const struct policy *policy, struct dangers *out, struct strings *consulted)
+{
+    if (policy->scratch.type == SCRATCH_LUKS && policy->scratch.key == KEY_COMMAND)
+        examine(policy->scratch.command, "root", policy_origin(policy, "scratch", "command", NULL), out,
+                consulted);
+}
+
+void find_key_command_dangers(const struct policy *policy, struct dangers *out, struct strings *consulted)
+{
+    examine_volumes(policy, out, consulted);
+    FOR_EACH_IN (service, policy->services, policy->service_count)
+        if (service->command && service_is_on(policy, service))
+            examine(service->command, service->user, service_origin(policy, service, "command", NULL), out,
+                    consulted);
 }
 
 int key_command_vet(const struct policy *policy, struct error *error)
@@ -118,6 +135,6 @@ int key_command_vet(const struct policy *policy, struct error *error)
     CLEANUP(dangers_free) struct dangers dangers = {danger_bits(&policy->policy.accept)};
     CLEANUP(strings_free) struct strings consulted = {0};
 
-    find_key_command_dangers(policy, &dangers, &consulted);
+    examine_volumes(policy, &dangers, &consulted);
     return dangers_refuse(&dangers, error);
 }

@@ -29,7 +29,7 @@ struct range {
     size_t least, most;
 };
 
-/* Each helper may also say why it fails, with MESSAGE_REFUSED. The gateways report to the logger alone. */
+/* Each helper may also say why it fails, with MESSAGE_REFUSED. */
 static const struct {
     enum asker asker;
     uint32_t type;
@@ -59,6 +59,7 @@ static const struct {
     {PROGRAM_INIT,     MESSAGE_RULESET,       NOTHING,                               EXACTLY(1),          ~(IN(SANDBOX_ENDING) | IN(SANDBOX_GONE))},
     {PROGRAM_VOLUME,   MESSAGE_VOLUME_READY,  EXACTLY(sizeof(struct volume_facts)),  {1, 2},              IN(VOLUME_OPENING)},
     {PROGRAM_BPF_LOAD, MESSAGE_HOOKS,         NOTHING,                               EXACTLY(HOOKS_FD_COUNT), ALWAYS},
+    {PROGRAM_GATEWAY,  MESSAGE_RENEW,         EXACTLY(sizeof(struct renewal_request)), NOTHING,           ALWAYS},
     {PROGRAM_LOGGER,   MESSAGE_LOG_RECEIPT,   EXACTLY(sizeof(struct log_receipt)),   NOTHING,             ALWAYS},
     {PROGRAM_LOGGER,   MESSAGE_NOTICE,        EXACTLY(sizeof(struct notice)),        NOTHING,             ALWAYS},
     // clang-format on

@@ -3,6 +3,7 @@
 #include "root/keeper/core/cgroup.h"
 #include "root/keeper/core/helpers.h"
 #include "root/keeper/core/logging.h"
+#include "root/keeper/sandbox/renewers.h"
 
 #include <sys/mman.h>
 
@@ -52,6 +53,14 @@ static void on_gateway_end(void *owner, int result, const struct error *why)
     (void)result, (void)why;
     end_run(gateway);
     timer_set(gateway->pause, RESTART_PAUSE_MS);
+}
+
+static void on_gateway_message(void *owner, struct message *message)
+{
+    struct gateway *gateway = owner;
+
+    if (message->type == MESSAGE_RENEW)
+        renewal_start(&gateway->helper, gateway->plan, message->body);
 }
 
 /* Returns the gateway's end of a socket whose other end is the helper's last fd. */
@@ -176,6 +185,7 @@ static int start(struct gateway *gateway, struct error *error)
                             .fds = fds,
                             .fd_count = count,
                             .owner = gateway,
+                            .on_message = on_gateway_message,
                             .on_refusal = on_failure,
                             .on_end = on_gateway_end};
     r = helper_start(&job, &gateway->helper, error);
@@ -271,6 +281,7 @@ void gateway_free(struct gateway *gateway)
         return;
     helper_kill(gateway->helper);
     helper_disown(gateway->helper);
+    renewals_disown(&gateway->helper);
     end_run(gateway);
     event_drop(&gateway->pause);
     FOR_EACH_IN (listener, gateway->listeners, gateway->listener_count)
