@@ -100,6 +100,14 @@ END
     assert_equal "$(grep '[a-z]' basket | xargs)" 'mine agent'
 }
 
+@test "no half is applied of a move over another file" {
+    bot 'mv src/cart notes'
+    alice 'echo mine >notes'
+    before=$(files)
+    agentdraft apply bot --yes --skip-conflicts
+    assert_equal "$(files)" "$before"
+}
+
 @test "no half of a move is applied" {
     alice 'git mv src/cart basket; git commit -qm move'
     bot 'git checkout -q HEAD~ -- .; git rm -q basket; mv src/price later'

@@ -218,7 +218,8 @@ class Episode:
         # Between conflict markers, the draft's side is shown whole.
         marked = {line for lines in self.project.values() if ">>>>>>> draft" in " ".join(lines) for line in lines}
         unmeant = (gone - self.given_up - self.owed) | of_person(come - marked)
-        if done.returncode or arguments[-1] in PATHS:  # half of a move
+        # Of a partial apply, as when lines have moved into a file that is left for later.
+        if done.returncode or arguments[-1] in PATHS or "skipping these" in done.stderr:
             unmeant -= lines_of(self.draft)
             self.owed |= gone
         if not unmeant:

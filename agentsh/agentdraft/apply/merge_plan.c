@@ -125,13 +125,34 @@ static bool is_at_or_below(const struct strings *paths, const char *path)
     return sorted_names_contain(paths, path) || (!equal(folder, ".") && is_at_or_below(paths, folder));
 }
 
+/* Half of a move would delete the file. git sees none onto a path that was taken, so those are freed first. */
+static int skip_whole_moves(const struct repository *store, const struct merge_request *request,
+                            struct strings *skipped, struct error *error)
+{
+    AUTO_STRINGS moves = {0};
+    struct object_id empty, without_skipped;
+
+    names_sort(skipped);
+    int r = tree_empty(store, &empty, error);
+    if (r < 0)
+        return r;
+    r = tree_take(store, request->from, empty, skipped, &without_skipped, error);
+    if (r < 0)
+        return r;
+    r = trees_find_moves(store, without_skipped, request->to, &moves, error);
+    if (r < 0)
+        return r;
+    r = trees_find_moves(store, request->from, request->to, &moves, error);
+    add_other_ends(&moves, skipped);
+    return r;
+}
+
 /* Takes what the obstacles concern out of the change. Returns how many files that was. */
 static ssize_t skip(const struct draft *draft, const struct obstacles *obstacles,
                     struct merge_request *request, struct merge_plan *plan, struct error *error)
 {
     AUTO_CHANGES wanted = {0};
     AUTO_STRINGS blocked = {0};
-    AUTO_STRINGS moves = {0};
     const size_t count_before = plan->skipped.count;
 
     FOR_EACH_IN (obstacle, obstacles->items, obstacles->count)
@@ -144,9 +165,7 @@ static ssize_t skip(const struct draft *draft, const struct obstacles *obstacles
             strings_add(&plan->skipped, change->path);
     if (r < 0)
         return r;
-    /* Half of a move would delete the file. */
-    r = trees_find_moves(&draft->store, request->from, request->to, &moves, error);
-    add_other_ends(&moves, &plan->skipped);
+    r = skip_whole_moves(&draft->store, request, &plan->skipped, error);
     if (r < 0)
         return r;
     r = tree_take(&draft->store, request->to, request->from, &plan->skipped, &request->to, error);
