@@ -61,7 +61,8 @@ and of *main*, *master* and *trunk*, your own and those of *origin* and
   apart from your name, your ignore rules and the settings for line endings,
   links and file modes.
 
-If such a secret is committed, or the history has a file with such a name, it
+Placeholders don't count: _changeme_, or as a URL's password ${VAR}, <password>,
+_password_ or the user's name. If such a secret is committed, or the history has a file with such a name, it
 asks before it lends anything. A yes is remembered for the project and agent.
 
 Each run also brings your instructions, skills, commands, subagents, settings and
@@ -70,12 +71,16 @@ and your terminal's terminfo entry. None of that comes back.
 
 *--with* _PATH_
 	Lends a file or folder from outside the project, to the same place in the
-	draft's home as it has in yours. The draft may be running. It may be repeated.
+	draft's home as it has in yours, or else to its top. The draft may be running. It
+	may be repeated. A login's place, such as _~/.ssh_, is refused, and in a folder, what
+	looks like a secret stays behind. A version of the agent's goes to _~/replaced_.
 
 *--borrow* _PATH_
 	Lends an untracked path of the project, such as _node_modules_ or a virtualenv,
 	that never comes back: *diff*, *apply* and *discard* pass over it. It lasts as
-	long as the draft, and may be repeated.
+	long as the draft, and may be repeated. Later runs send only the files that you have
+	changed, and a version of the agent's goes to _~/replaced_. Delete the folder in the
+	draft to get yours afresh. The paths in a virtualenv become the draft's.
 
 *--include* _PATH_
 	Lends a file that would stay behind. For a folder, lends its ignored files,
@@ -104,24 +109,31 @@ The last three last as long as the draft. *--include* and *--exclude* may be rep
 *--detach*
 	Returns once the command has started, on a terminal of its own in the draft.
 	It outlives your terminal, your logout and the ssh connection. It fails if the
-	draft has no such program, except for an account with *[shell] commands*.
+	draft has no such program, except for an account with *[shell] commands*. It gets
+	nothing of your standard input. PAGER is *cat*, unless the policy sets it or lists
+	*commands*.
 
 *--publish* [_OUTSIDE_*:*]_INSIDE_
 	Makes that TCP port of the draft reachable on your loopback, until the draft's
 	last run ends. It may be repeated, up to 16 times. A page from there is the
-	agent's code, running in your browser, outside the sandbox.
+	agent's code, running in your browser, outside the sandbox. Under *[network] mode =
+	host*, a draft on this machine needs no publishing.
 
 *--spend* _DOLLARS_, *--time* _TIME_
 	Refuse requests to models once the run has cost that much, and end it after
 	that long. They bind all that runs in the draft's sandbox.
 
 A *run* on a running draft joins its sandbox. It shares those two limits, and is
-refused if it brings its own.
+refused if it brings its own. As between any two logins, it doesn't see the other's processes.
+
+What a run writes to a terminal keeps its colours, title and links to the web. What would
+reach your clipboard, files, notifications or printer is dropped, and so are images. Output
+that you redirect is not filtered.
 
 ## attach AGENT
 
-Joins your terminal to the detached run's, and brings back its screen. *Ctrl-\\*
-leaves it going. If the command ends, *attach* exits with its status.
+Joins your terminal to the detached run's, and brings back its screen, with up to 1M of
+output. *Ctrl-\\* leaves it going, and a second *attach* takes over. If the command ends, *attach* exits with its status.
 
 *--run* _NUMBER_
 	For a draft with several detached runs, of which it may have eight. *run* has
@@ -176,7 +188,7 @@ Shows what would turn the files of the draft _NAME_ into those of _OTHER_. It ta
 ## apply AGENT [PATH...]
 
 Merges those changes into your files, three ways, so that your own edits
-survive. Your index and branches stay as they are. It lists what it will write,
+survive. Your index and branches stay as they are, and so do modes, groups and ACLs. It lists what it will write,
 asks, and writes just that, whatever the agent has done meanwhile. Changes outside the paths stay in the draft.
 
 If anything conflicts, it names the files and changes nothing. A change that
@@ -200,7 +212,7 @@ or deletes a file that the draft didn't come from. After a kill or a failure,
 
 *--accept-reverts*
 	Also takes the changes that undo what you lent, or that leave nothing of an edit
-	that you never committed.
+	that you never committed: none of its lines, and under half of its new words.
 
 *--markers*
 	Where both changed the same lines, writes both versions between conflict
@@ -253,7 +265,7 @@ _error_ and _changes_, which has _files_, _new_, _deleted_, _insertions_ and _de
 One of _error_ and _changes_ is null.
 
 Each also has _state_, which is *running* or *idle*; _exit_status_, of an idle
-one's last run; _bytes_, on the agent's volume; and _cost_, in US dollars, if
+one's last run; _bytes_, on the agent's volume; and _cost_, of all its runs in US dollars, if
 *agentctl usage* on this machine tells you that. Each is null where it isn't known.
 
 # OTHER WORK
@@ -261,7 +273,8 @@ one's last run; _bytes_, on the agent's volume; and _cost_, in US dollars, if
 What a draft holds beside the files of its checkout has a name, for *--from*:
 
 *branch:*_NAME_, *tag:*_NAME_, *commit:*_ID_
-	Commits that neither you nor the draft's *HEAD* have.
+	Commits that neither you nor the draft's *HEAD* have. *branch:* also takes the branch
+	that is checked out, without what is uncommitted.
 
 *stash:*_NUMBER_
 	A stash, less the uncommitted edits that you lent.
@@ -276,6 +289,60 @@ What a draft holds beside the files of its checkout has a name, for *--from*:
 	New files that git ignores, and files in the draft's home but for those whose
 	names begin with a dot. The latter arrive at the project's top. *ignored* or
 	*home* alone means all of them.
+
+Empty folders and loose files in _/tmp_ aren't named. Nor is the history of a repository that
+the agent has made within the checkout: its files count as changes. A worktree that the agent
+has deleted is named as gone, in JSON *gone-worktree:*_PATH_, and its commits are offered.
+
+# YOUR SET-UP
+
+Claude Code, in _~/.claude_
+	CLAUDE.md and its neighbours in capitals, rules, skills, commands, agents, output-styles,
+	hooks, statusline\*, keybindings.json and settings.json. From _~/.claude.json_, your MCP
+	servers, those of this project, and a few preferences.
+
+Codex, in _~/.codex_
+	AGENTS.md, AGENTS.override.md, skills, prompts, agents, rules and config.toml.
+
+Gemini CLI, in _~/.gemini_
+	GEMINI.md, skills, commands, agents, policies, hooks, keybindings.json and settings.json.
+
+With them come _~/.agents/skills_ and TERM_PROGRAM. CLAUDE_CONFIG_DIR, CODEX_HOME and
+GEMINI_CLI_HOME are honoured. Links at those places and right inside them are followed, unless
+the link is in the project. Paths into your home or the project become the draft's.
+
+What you change or delete is changed or deleted at the next run. What the agent has changed is
+put back, with its version in _~/.replaced_, and its own new files stay. JSON settings are merged
+key by key, as the agents keep their state there too. config.toml is replaced only when yours
+changes. These stay behind:
+
+- any file with a private key or a well-known token in it;
+- in env and headers, any value but a ${VARIABLE}, a path, a plain URL, a small number, a model,
+  or a word such as true or debug; and any other setting that looks like a secret;
+- a whole MCP server or hook, if its command or URL has a secret;
+- settings that choose a login, a provider or the agent's own sandbox.
+
+# KINDS OF PROJECT
+
+Files travel byte for byte as they are on disk, so no filter or line-ending setting touches them.
+A linked worktree, SHA-256, reftable, and a repository with no commit are lent as they stand. A bare
+repository, or a project that holds your home, is refused.
+
+Submodules and nested repositories
+	They are lent as plain files, without history. Changes come back into their working trees.
+
+Git LFS and other filters
+	The agent gets the content that you have. What it commits is not filtered, so take that with
+	*apply*, and not with *--branch*.
+
+A shallow, partial or sparse one
+	The draft lacks what yours does, and that isn't taken for deleted.
+
+A merge or rebase in progress
+	The files are lent as they stand, but the draft's git is in no merge.
+
+*apply* can't write in a folder that is on another filesystem than the project's top, and names it
+as a conflict.
 
 # GIT CONFIG
 
@@ -317,7 +384,8 @@ _/workspace/drafts_, _/workspace/.agentdraft_
 	borrows.
 
 _/workspace/.agentdraft-runs_
-	In the draft's sandbox: the output and status of its detached runs.
+	In the draft's sandbox: the output and status of its detached runs, until the next
+	takes their place.
 
 _.agentdraft-staging_
 	At the project's top, while *apply* writes. The next *apply* removes one

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The system that a test host runs: TEST_SYSTEM, or else this machine's own. See docs/testing.md.
+# The system that a test host runs: TEST_SYSTEM, or else this machine's own. See tests/README.md.
 # shellcheck disable=SC2034 # for the scripts that source this
 
 machine_suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the bats files share. docs/testing.md lists these functions.
+# What the bats files share.
 # shellcheck disable=SC2154 # bats' run sets status and output
 
 bats_require_minimum_version 1.5.0

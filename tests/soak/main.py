@@ -1,4 +1,4 @@
-"""Usage: main.py [LOGINS [SEED]], on the test host. See docs/testing.md."""
+"""Usage: main.py [LOGINS [SEED]], on the test host. See tests/README.md."""
 import collections
 import concurrent.futures
 import random
