@@ -6,6 +6,22 @@ blocks() {
     sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "/src/$2"
 }
 
+# assert_links_lead PAGE...: each link in them leads to a file, and to its heading.
+# shellcheck disable=SC2154 # bats' run sets lines
+assert_links_lead() {
+    local link page target heading
+    run grep -Eo '\]\([^):]+\)' "$@"
+    assert_contains glossary.md
+    for link in "${lines[@]}"; do
+        page=${link%%:*}
+        IFS='#' read -r target heading < <(sed -E 's/.*\((.*)\)/\1/' <<<"$link")
+        [[ -z $target ]] || page=$(dirname "$page")/$target
+        [[ -e $page ]] || fail "no such file: $link"
+        [[ -z $heading ]] || sed -nE '/^#+ /{s/^#+ //; s/[^[:alnum:]_ -]//g; s/ /-/g; p}' "$page" | grep -qixF "$heading" ||
+            fail "no such heading: $link"
+    done
+}
+
 # play_from_clone PAGE: in alice's own clone, on a host that has the packages and no agentsh.
 play_from_clone() {
     set_the_stage

@@ -3,6 +3,7 @@
 # product: deb
 load ../lib/package
 load ../lib/network
+load ../lib/readme
 load ../manual/stage
 
 @test "the package installs, and the README's commands print what it shows" {
@@ -14,4 +15,10 @@ load ../manual/stage
     play README.md '^sudo make '
     grep item.count src/shop/cart.py
     assert_nothing_left
+}
+
+@test "the package holds the README, SECURITY.md and the manual, with no dead link" {
+    dpkg-deb --extract "$PACKAGE" "$BATS_TEST_TMPDIR"
+    cd "$BATS_TEST_TMPDIR/usr/share/doc/libpam-agentsh"
+    assert_links_lead README.md SECURITY.md docs/*.md
 }
