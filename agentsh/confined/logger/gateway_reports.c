@@ -7,10 +7,12 @@
 #include "confined/logger/state.h"
 #include "lib/audit/spending/charge_json.h"
 #include "lib/base/deadline.h"
+#include "lib/base/helper.h"
 
 #include <sys/queue.h>
 
 #define TRAFFIC_MS 60000
+#define GATHERING_MS 1
 #define REPORTS_AT_ONCE 1024 /* more than a socket holds */
 
 struct gateway {
@@ -22,6 +24,7 @@ struct gateway {
     struct event *reports;
     int64_t traffic_due_ms;
     struct spender spender;
+    bool is_routine; /* its last report was of a request that passed and cost nothing */
 };
 
 static LIST_HEAD(, gateway) gateways;
@@ -108,10 +111,12 @@ static bool read_report(struct gateway *gateway)
     CLEANUP(note_report_done) bool *in_hand = &logger_state->has_report_in_hand;
     *in_hand = true;
     const int r = message_receive(gateway->files[GATEWAY_REPORTS], &report, 0);
+    gateway->is_routine = false;
     if (r == 0 && report.type == MESSAGE_NETWORK_DECISION && report.size == sizeof(body.connection)) {
         record_connection(gateway, &body.connection);
     } else if (r == 0 && report.type == MESSAGE_REQUEST && report.size == sizeof(body.request)) {
         record_request(gateway, &body.request);
+        gateway->is_routine = body.request.allowed && !body.request.has_charge;
     } else if (r == 0 && report.type == MESSAGE_SPENDING && report.size == sizeof(body.spending)) {
         spending_take(&gateway->spender, &body.spending);
     } else if (r == 0 && report.type == MESSAGE_NOTICE && report.size == sizeof(body.notice)) {
@@ -135,11 +140,16 @@ static void read_reports(struct gateway *gateway)
             return;
 }
 
-static void on_report(int fd, short what, void *gateway)
+static void on_report(int fd, short what, void *data)
 {
+    struct gateway *gateway = data;
     (void)fd, (void)what;
+
     log_file_renew_if_stale();
-    read_report(gateway);
+    read_reports(gateway);
+    /* Waking for each of a run of requests would cost more than its record. The keeper cuts this short. */
+    if (gateway->is_routine)
+        wait_readable(HELPER_CHANNEL, now_ms() + GATHERING_MS);
 }
 
 /* See REQUESTS_MAX. Each slot is cleared, in case the next logger has to do this again. */
