@@ -42,10 +42,10 @@ LIBS := -lseccomp -lcryptsetup -lcap -ljansson $(FUSE_LIBS) -lnghttp2 -lssl -lcr
 LIBS += -lpam -lresolv $(if $(LLHTTP_FROM_SOURCE),,-lllhttp)
 
 # The folders of agentsh/. They are listed, so that a missing one stops the build.
-LIBRARIES := $(addprefix lib/,draft terminal git audit plan volume confine network seccomp host cli secrets policy base) $(if $(LLHTTP_FROM_SOURCE),llhttp)
+LIBRARIES := $(addprefix lib/,containers draft terminal git audit plan volume confine network seccomp host cli secrets policy base) $(if $(LLHTTP_FROM_SOURCE),llhttp)
 HELPER_FOLDERS := $(addprefix root/,bpf-load draft-login init keeper keeper-start planner scope volume) \
 	$(addprefix confined/,exec-check gateway key-reader logger make-ca renewer resolver tty-relay why) \
-	$(addprefix inside/,connect draft mcp)
+	$(addprefix inside/,connect containers draft mcp)
 PROGRAM_FOLDERS := agentctl agentdraft inside/shell $(HELPER_FOLDERS)
 FOLDERS := $(PROGRAM_FOLDERS) $(LIBRARIES)
 # A program has the name of its folder.
@@ -159,6 +159,12 @@ install:
 	install -Dm755 -t $(DESTDIR)$(PREFIX)/libexec/agentsh/portable$(PREFIX)/libexec/agentsh $(BUILD)/portable/mcp $(BUILD)/portable/draft
 	install -Dm755 $(BUILD)/bin/agentctl $(DESTDIR)$(PREFIX)/sbin/agentctl
 	install -Dm755 -t $(DESTDIR)$(PREFIX)/libexec/agentsh $(HELPERS:%=$(BUILD)/bin/%)
+	install -Dm755 -t $(DESTDIR)$(PREFIX)/libexec/agentsh agentsh/inside/containers/no-sudo
+	install -d $(DESTDIR)$(PREFIX)/libexec/agentsh/container-commands
+	for name in docker docker-compose podman crun newuidmap newgidmap; do \
+		ln -sf ../containers $(DESTDIR)$(PREFIX)/libexec/agentsh/container-commands/$$name || exit; done
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh/containers config/containers/*
+	sed -i 's|@PREFIX@|$(PREFIX)|' $(DESTDIR)$(PREFIX)/share/agentsh/containers/containers.conf
 	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh config/defaults.conf config/agentsh.conf
 	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh/examples config/examples/*
 	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/agentsh/presets config/presets/*

@@ -335,6 +335,18 @@ why, unless the profile admits its ABI.
 	_/proc/sys_, _/proc/keys_ and _/proc/cmdline_, lets the agent mount without
 	*noexec*, and exposes kernel code that otherwise only root reaches.
 
+*containers* = *yes* | *no*
+	*yes*, as in the preset *containers*, lets the agent run Debian's rootless
+	Podman, also as *docker* and *docker compose*. It gives up all that *nested*
+	does, and opens _/dev/net/tun_ and netfilter's netlink. It can't go with a *write*
+	grant, *type = directory* or *root*. See _docs/containers.md_.
+
+	*agentctl add* gives the account 65,536 ids for its containers' users, and notes
+	them in _/etc/security/agentsh/ids_, in the format of *subuid*(5). A name keeps its
+	range for good, and there are 2,046. A login is refused if _/etc/passwd_,
+	_/etc/group_, _/etc/subuid_ or _/etc/subgid_ gives one of them to another. Copy the
+	account's line along with a volume that moves to another host.
+
 The filter also binds the login program, which has yet to become the account and
 start the command. Its own code, and nothing that it starts, may therefore make
 these calls whatever the policy says:

@@ -1,6 +1,7 @@
 #include "agentctl/check/check.h"
 
 #include "agentctl/accounts/agents.h"
+#include "agentctl/check/check_containers.h"
 #include "agentctl/check/check_grants.h"
 #include "agentctl/check/check_login_calls.h"
 #include "agentctl/check/check_nesting.h"
@@ -257,6 +258,7 @@ static int check_blueprint(struct checked_policy *out, bool is_draft, struct err
         find_unread_policies(out->account.name, &out->dangers);
     find_policy_dangers(&out->account, &out->blueprint, out->filter, &out->dangers);
     check_nesting(out);
+    check_containers(out);
     warn_of_absent_calls(out);
     warn_of_idle_keys(out);
     warn_of_devices(out);

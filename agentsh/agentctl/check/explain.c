@@ -2,7 +2,9 @@
  * agentctl explain: the plan, the layout and the filter that the keeper would use, from the same functions.
  */
 #include "agentctl/check/check.h"
+#include "agentctl/check/check_containers.h"
 #include "agentctl/common/subcommands.h"
+#include "lib/base/container_names.h"
 #include "lib/base/json.h"
 #include "lib/cli/cli.h"
 #include "lib/cli/display.h"
@@ -162,7 +164,12 @@ static void print_for_people(const char *name, const struct blueprint *blueprint
         print_sections(policy, service->name);
 
     puts("\nIn effect");
-    if (policy->syscalls.nested)
+    if (blueprint->first_container_id)
+        printf("  Its containers' users are the ids %u to %u.\n", blueprint->first_container_id,
+               blueprint->first_container_id + ID_RANGE_SIZE - 1);
+    if (policy->syscalls.containers)
+        puts("  " CONTAINERS_GIVE_UP);
+    else if (policy->syscalls.nested)
         puts("  Landlock is off, because of nested = yes.");
     if (!policy->shell.commands.count)
         puts("  The list of commands is empty, so none is allowed.");

@@ -73,7 +73,7 @@ void examine_policy(struct doctor *doctor)
         report_error(doctor, LEVEL_FAULT, &agent->policy_error,
                      "mend the policy, and try it with agentctl check");
     report_findings(doctor, &agent->policy.findings, NULL);
-    if (agent->policy.filter && agent->policy.blueprint.policy.syscalls.nested)
+    if (agent->policy.filter && agent->policy.blueprint.policy.syscalls.inner_sandboxes)
         report(doctor, LEVEL_WARNING, "take it out unless needed",
                "%s: with nested = yes the sandbox goes without Landlock",
                policy_origin(&agent->policy.blueprint.policy, "syscalls", "nested", NULL));

@@ -5,6 +5,7 @@
 #include "agentctl/accounts/ssh_keys.h"
 #include "agentctl/accounts/withdrawn_keys.h"
 #include "agentctl/check/check.h"
+#include "agentctl/check/check_containers.h"
 #include "agentctl/common/subcommands.h"
 #include "agentctl/pam/pam_services.h"
 #include "agentctl/setup/sudoers.h"
@@ -14,6 +15,7 @@
 #include "lib/cli/display.h"
 #include "lib/host/host_files.h"
 #include "lib/host/host_tools.h"
+#include "lib/host/id_ranges.h"
 #include "lib/plan/verify/sources.h"
 #include "lib/policy/policy.h"
 #include "lib/volume/places.h"
@@ -189,6 +191,10 @@ static int prepare(struct request *request, bool created, struct error *error)
     /* Before the volume, for which root runs the key command. */
     const struct policy_text own = {request->own.path, request->own.text, strlen(request->own.text)};
     r = refuse_dangers_of(request->name, &own, error);
+    if (r < 0)
+        return r;
+
+    r = request->own.policy.syscalls.containers ? id_range_grant(request->name, error) : 0;
     return r < 0 ? r : make_scratch(request, created, error);
 }
 
@@ -300,7 +306,9 @@ static int add(const char *name, const char *key_file, const struct strings *use
     printf("%s is an agent: every login lands in its sandbox.\n", name);
     if (!account_is_local(name))
         printf("%s comes from a directory service; set its shell to " SHELL_PROGRAM " there.\n", name);
-    if (presets->count)
+    if (request.own.policy.syscalls.containers)
+        puts(CONTAINERS_GIVE_UP);
+    if (presets->count || request.own.policy.syscalls.containers)
         say_what_is_left(name);
     return 0;
 }

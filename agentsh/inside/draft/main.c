@@ -9,6 +9,7 @@
 #include "inside/draft/runs/run_side.h"
 #include "inside/draft/side.h"
 #include "lib/cli/cli.h"
+#include "lib/containers/own_ids.h"
 #include "lib/draft/run_protocol.h"
 
 #include <signal.h>
@@ -94,6 +95,9 @@ int main(int argc, char **argv)
 
     if (argc == 3 && equal(argv[1], "filter"))
         return exit_status(serve_as_filter(argv[2], &error), &error);
+    const int entered = own_ids_enter(&error);
+    if (entered < 0)
+        return exit_status(entered, &error);
     if (argc == 2)
         return exit_status(serve(argv[1], &error), &error);
     if (argc == 4 && equal(argv[2], "export"))

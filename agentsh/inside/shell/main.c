@@ -7,6 +7,7 @@
 #include "lib/base/files.h"
 #include "lib/base/protocol.h"
 #include "lib/base/words.h"
+#include "lib/containers/docker_socket.h"
 #include "lib/draft/draft_protocol.h"
 #include "lib/terminal/job_control.h"
 
@@ -203,6 +204,8 @@ int main(int argc, char **argv)
     if (argv[1] && equal(argv[1], DRAFT_SIDE_OPTION))
         return serve_draft(&settings, argv + 1);
     draft_note_use();
+    if (settings.containers)
+        docker_socket_offer(argv);
     if (argv[1] && equal(argv[1], "--mcp"))
         return serve_mcp(&settings, argv + 1);
 

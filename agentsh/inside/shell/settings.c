@@ -15,10 +15,15 @@ static void take_line(struct settings *settings, const char *key, const char *va
         bool *flag;
         struct strings *list;
     } fields[] = {
-        {"subprocesses", &settings->subprocesses}, {"mcp", &settings->mcp},
-        {"client_key", &settings->client_key},     {"locked", &settings->locked},
-        {"command", .list = &settings->commands},  {"pass", .list = &settings->pass},
-        {"set", .list = &settings->set},           {"secret", .list = &settings->secrets},
+        {"subprocesses", &settings->subprocesses},
+        {"containers", &settings->containers},
+        {"mcp", &settings->mcp},
+        {"client_key", &settings->client_key},
+        {"locked", &settings->locked},
+        {"command", .list = &settings->commands},
+        {"pass", .list = &settings->pass},
+        {"set", .list = &settings->set},
+        {"secret", .list = &settings->secrets},
     };
 
     if (equal(key, "program"))

@@ -5,7 +5,7 @@
 
 struct settings {
     char *program;
-    bool subprocesses, mcp, client_key, locked;
+    bool subprocesses, containers, mcp, client_key, locked;
     struct strings commands, pass, set, secrets;
 };
 

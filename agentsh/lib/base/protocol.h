@@ -203,7 +203,8 @@ enum keeper_request {
     CALL_TOOL = 4, /* argument: the address of a struct tool_report, for the log */
     CALL_WHY = 5,  /* argument: the fd of a pipe, which gets the account's recent refusals as text */
     CALL_WHY_JSON = 6,
-    CALL_DRAFT = 16, /* in place of CALL_STARTED; argument: the fd of a socket, for MESSAGE_DRAFT */
+    CALL_MAP_IDS = 7, /* argument: a process whose new user namespace is to have the account's ids */
+    CALL_DRAFT = 16,  /* in place of CALL_STARTED; argument: the fd of a socket, for MESSAGE_DRAFT */
 };
 
 struct tool_report {

@@ -111,6 +111,7 @@ const struct policy_key policy_keys[] = {
     {KEY(syscalls, allow, TYPE_NAMES), .check = check_syscall},
     {KEY(syscalls, subprocesses, TYPE_BOOL)},
     {KEY(syscalls, nested, TYPE_BOOL)},
+    {KEY(syscalls, containers, TYPE_BOOL)},
 
     {KEY(shell, program, TYPE_TEXT), .check = normalize_path},
     {KEY(shell, commands, TYPE_LIST), .expands_account = true, .check = check_command, .everything = "*"},

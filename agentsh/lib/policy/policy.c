@@ -43,6 +43,17 @@ static int check_combinations(const struct policy *policy, struct error *error)
          "with key = client and hold = 0 the volume would lock as soon as it was unlocked; set a time"},
         {(luks || type == SCRATCH_EPHEMERAL) && policy->scratch.size < VOLUME_SIZE_MIN, "scratch", "size",
          "an encrypted volume needs a size of at least 32M"},
+        {policy->syscalls.containers && policy->filesystem.landlock == LANDLOCK_REQUIRED, "syscalls",
+         "containers", "containers need mounting, which Landlock forbids; drop them or landlock = required"},
+        {policy->syscalls.containers && !policy->syscalls.subprocesses, "syscalls", "containers",
+         "containers can't start under subprocesses = no; drop one of them"},
+        {policy->syscalls.containers && policy->filesystem.root, "syscalls", "containers",
+         "containers need the host's Podman, which [filesystem] root hides; drop one of them"},
+        /* Images have setuid files, which an overlay copies with no call that a filter could refuse. */
+        {policy->syscalls.containers && policy_writes_host(policy), "syscalls", "containers",
+         "a container could leave setuid files, and files of its ids, in a write grant or with type = "
+         "directory; "
+         "grant that with read, or lend the project with agentdraft(1)"},
         {policy->syscalls.nested && policy->filesystem.landlock == LANDLOCK_REQUIRED, "syscalls", "nested",
          "nested = yes needs mounting, which Landlock forbids; drop it or landlock = required"},
         {policy->syscalls.nested && !policy->syscalls.subprocesses, "syscalls", "nested",
@@ -80,6 +91,9 @@ int policy_build(const struct policy_text texts[], size_t count, const char *acc
     if (r < 0)
         return r;
 
+    policy->syscalls.inner_sandboxes = policy->syscalls.nested;
+    if (policy->syscalls.containers)
+        policy->syscalls.nested = true;
     if (policy->syscalls.nested)
         policy->filesystem.landlock = LANDLOCK_OFF;
     return grants_arrange(policy, error);

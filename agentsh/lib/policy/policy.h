@@ -109,7 +109,9 @@ struct policy {
     struct {
         const char *profile; /* "default", or a path */
         struct strings deny, kill, allow;
-        bool subprocesses, nested;
+        bool subprocesses, containers;
+        bool nested;          /* containers = yes turns it on too */
+        bool inner_sandboxes; /* nested, as the policy has it */
     } syscalls;
     struct {
         const char *program;

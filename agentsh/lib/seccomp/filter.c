@@ -3,10 +3,12 @@
 #include "lib/seccomp/layer.h"
 
 #include <fcntl.h>
+#include <linux/netlink.h>
 #include <sched.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 
 #define FCHMODAT2 452 /* on every ABI */
 
@@ -133,6 +135,11 @@ static void add_allowances(struct layer *layer, const struct policy *policy)
         layer_add(layer, SCMP_ACT_ALLOW, *name, NULL, 0);
     if (policy->syscalls.nested)
         layer_add_all(layer, SCMP_ACT_ALLOW, MOUNT_CALLS " clone unshare sethostname");
+    if (policy->syscalls.containers) {
+        /* For the rules of a named network. The kernel lets the agent change only its own namespaces'. */
+        const struct scmp_arg_cmp netfilter[] = {LOW_EQUAL(0, AF_NETLINK), LOW_EQUAL(2, NETLINK_NETFILTER)};
+        layer_add(layer, SCMP_ACT_ALLOW, "socket", netfilter, ARRAY_SIZE(netfilter));
+    }
 }
 
 static int check_allowances(const struct policy *policy, struct error *error)

@@ -3,6 +3,7 @@
 #include "lib/base/cleanup.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
+#include "lib/host/id_ranges.h"
 
 #include <fcntl.h>
 #include <fts.h>
@@ -18,6 +19,10 @@
 #define MARK "trusted.agentsh.unclaimed"
 #define NEEDED_CAPABILITIES                                                                                  \
     (1U << CAP_CHOWN | 1U << CAP_DAC_READ_SEARCH | 1U << CAP_FOWNER | 1U << CAP_FSETID)
+
+struct heir {
+    uint32_t uid, gid, first_container_id;
+};
 
 static int open_root(int mount)
 {
@@ -51,17 +56,28 @@ static int enter(int root, const struct passwd *helper)
     return keep_capabilities(NEEDED_CAPABILITIES, &ignored);
 }
 
-static int give_file(const FTSENT *file, const struct volume_spec *spec)
+/* A container's user stays that user, if the heir has containers too. */
+static uint32_t inherited_id(uint32_t id, uint32_t own, const struct heir *heir)
+{
+    if (heir->first_container_id && is_container_id(id))
+        return heir->first_container_id + id % ID_RANGE_SIZE;
+    return own;
+}
+
+static int give_file(const FTSENT *file, const struct heir *heir)
 {
     const struct stat *status = file->fts_statp;
 
     if (file->fts_errno)
         return -file->fts_errno;
-    if (file->fts_info == FTS_DP || (status->st_uid == spec->uid && status->st_gid == spec->gid))
+
+    const uid_t uid = inherited_id(status->st_uid, heir->uid, heir);
+    const gid_t gid = inherited_id(status->st_gid, heir->gid, heir);
+    if (file->fts_info == FTS_DP || (status->st_uid == uid && status->st_gid == gid))
         return 0;
     if (file->fts_level == 1 && status->st_uid == 0 && equal(file->fts_name, DRAFTS_DIRECTORY))
         return 0;
-    if (lchown(file->fts_accpath, spec->uid, spec->gid) < 0)
+    if (lchown(file->fts_accpath, uid, gid) < 0)
         return negative_errno();
     /* A change of owner clears these. */
     if (S_ISREG(status->st_mode) && (status->st_mode & (S_ISUID | S_ISGID)) &&
@@ -70,7 +86,7 @@ static int give_file(const FTSENT *file, const struct volume_spec *spec)
     return 0;
 }
 
-static int give_tree(const struct volume_spec *spec)
+static int give_tree(const struct heir *heir)
 {
     char top[] = "/";
 
@@ -82,13 +98,13 @@ static int give_tree(const struct volume_spec *spec)
         const FTSENT *file = fts_read(tree);
         if (!file)
             return -errno;
-        const int r = give_file(file, spec);
+        const int r = give_file(file, heir);
         if (r < 0)
             return r;
     }
 }
 
-static int give_tree_in_child(int root, const struct passwd *helper, const struct volume_spec *spec,
+static int give_tree_in_child(int root, const struct passwd *helper, const struct heir *heir,
                               int64_t deadline)
 {
     const pid_t pid = fork();
@@ -98,7 +114,7 @@ static int give_tree_in_child(int root, const struct passwd *helper, const struc
         const int r = enter(root, helper);
         if (r < 0)
             _exit(-r);
-        _exit(-give_tree(spec));
+        _exit(-give_tree(heir));
     }
 
     const int status = wait_child(pid, deadline);
@@ -121,7 +137,12 @@ int inheritance_settle(int mount, const struct volume_spec *spec, int64_t deadli
     if (!helper)
         return -ESRCH;
 
-    const int r = give_tree_in_child(root, helper, spec, deadline);
+    struct heir heir = {spec->uid, spec->gid};
+    int r = id_range_of(spec->account, &heir.first_container_id, error);
+    if (r < 0)
+        return r;
+
+    r = give_tree_in_child(root, helper, &heir, deadline);
     if (r == -ETIMEDOUT)
         return fail(error, ETIMEDOUT,
                     "the cloned files aren't all %s's yet; log in again, or run agentctl volume check %s",

@@ -1,6 +1,7 @@
 #include "root/init/draft_mounts.h"
 
 #include "lib/base/cleanup.h"
+#include "lib/base/container_names.h"
 #include "lib/base/files.h"
 #include "lib/base/resolve.h"
 #include "root/init/draft_store.h"
@@ -48,6 +49,28 @@ static int show_programs(const struct builder *builder, int plain)
             continue;
         const int r = attach_at(builder, overlay_of(builder, found), target, MAY_EXECUTE);
         if (r < 0 && r != -ENOENT) /* it has just been deleted */
+            return r;
+    }
+    return 0;
+}
+
+/* Likewise the plain workspace's images. An overlay won't do here, as it would hide their layers' whiteouts.
+ */
+static int show_images(const struct builder *builder, int plain)
+{
+    static const char *const folders[] = {"overlay", "overlay-images", "overlay-layers"};
+
+    if (!builder->plan->first_container_id)
+        return 0;
+    FOR_EACH (folder, folders) {
+        AUTO_FREE char *source = text_format(CONTAINERS_HOME "/storage/%s", *folder);
+        AUTO_FREE char *target = text_format(SHARED_IMAGES "/%s", *folder);
+        AUTO_CLOSE int found =
+            open_in_root(plain, source, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
+        if (found < 0)
+            continue;
+        const int r = attach_at(builder, clone_tree(found, MAY_EXECUTE), target, MAY_EXECUTE);
+        if (r < 0 && r != -ENOENT)
             return r;
     }
     return 0;
@@ -122,6 +145,10 @@ int mount_draft(const struct builder *builder, int plain, const struct sealed_st
         return r;
 
     r = show_programs(builder, plain);
+    if (r < 0)
+        return r;
+
+    r = show_images(builder, plain);
     if (r < 0)
         return r;
 

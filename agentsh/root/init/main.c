@@ -14,6 +14,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 
 #define PLAN_FD 4
@@ -34,6 +35,10 @@ static int build(const struct sealed_plan *plan, const struct workspace_choice *
     r = root_enter(plan, choice, cgroups, landlock, error);
     if (r < 0)
         return r;
+
+    /* Or Podman warns at each start. It has no peer, and nothing propagates back from a user namespace. */
+    if (plan->first_container_id && mount(NULL, "/", NULL, MS_SHARED, NULL) < 0)
+        return fail_errno(error, "can't mark the sandbox's root as shared");
 
     ready->fds[0] = open("/", O_PATH | O_CLOEXEC);
     if (ready->fds[0] < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)

@@ -4,6 +4,7 @@
 #include "lib/base/deadline.h"
 #include "lib/base/draft_names.h"
 #include "lib/base/json.h"
+#include "lib/containers/own_ids.h"
 
 #include <fcntl.h>
 #include <ftw.h>
@@ -102,6 +103,9 @@ int verb_states(char *const words[], struct error *error)
     const int64_t deadline = now_ms() + LOGOUT_MS;
     AUTO_JSON json_t *states = must(json_object());
 
+    const int r = own_ids_enter(error);
+    if (r < 0)
+        return r;
     for (; words[0] && words[1]; words += 2) {
         if (!draft_name_valid(words[0]))
             return fail(error, EINVAL, "\"%s\" names no draft", words[0]);

@@ -1,6 +1,8 @@
 #include "lib/plan/blueprint/blueprint.h"
 
 #include "lib/base/cleanup.h"
+#include "lib/base/container_names.h"
+#include "lib/plan/blueprint/containers.h"
 #include "lib/plan/blueprint/devices.h"
 #include "lib/plan/blueprint/gateway_plan.h"
 #include "lib/plan/blueprint/generated.h"
@@ -41,8 +43,15 @@ int blueprint_draw(const struct account *account, struct blueprint *out, struct 
     if (r < 0)
         return r;
 
+    if (out->policy.syscalls.containers &&
+        !strings_contain(&out->policy.environment.path, CONTAINER_COMMANDS))
+        strings_add(&out->policy.environment.path, CONTAINER_COMMANDS);
     layout_plan(&out->policy, account, &out->layout);
-    return devices_lend(&out->policy, &out->layout, error);
+    sudo_replace(&out->layout, &out->policy);
+    r = devices_lend(&out->policy, &out->layout, error);
+    if (r < 0)
+        return r;
+    return containers_add(&out->layout, &out->policy, account, &out->first_container_id, error);
 }
 
 void blueprint_free(struct blueprint *blueprint)
@@ -77,6 +86,8 @@ static void seal_identity(const struct blueprint *blueprint, const struct accoun
     strings_addf(&parts, "%u:%u:%s:%s", account->uid, account->gid, account->gecos, account->home);
     FOR_EACH_IN (group, account->groups, account->group_count)
         strings_addf(&parts, "%u", *group);
+    if (blueprint->first_container_id)
+        strings_addf(&parts, "ids %u", blueprint->first_container_id);
     strings_addf(&parts, "%s\n%zu:%s", settings, blueprint->profile.size, blueprint->profile.data ?: "");
     AUTO_FREE char *identity = strings_join(&parts, "\n");
     out->identity = sealed_add_text(out, identity);
@@ -212,6 +223,7 @@ int blueprint_seal(const struct blueprint *blueprint, const struct account *acco
     out->volume = policy_volume_spec(policy, account->name, account->uid, account->gid);
     out->accepted_dangers = danger_bits(&policy->policy.accept);
     out->mounts_on_host = policy_writes_host(policy);
+    out->first_container_id = blueprint->first_container_id;
     out->limits_commands = policy_limits_commands(policy);
     out->records_programs = policy->audit.programs;
     out->commands = sealed_add_texts(out, &policy->shell.commands);

@@ -9,6 +9,7 @@ struct blueprint {
     struct policy policy;
     struct bytes profile;
     struct layout layout;
+    uint32_t first_container_id; /* 0 for none */
 };
 
 /* `file`, if not NULL, stands in for the account's own. Free `out` whatever the result. */

@@ -81,6 +81,8 @@ char *describe_for_people(const struct policy *policy, const struct account *acc
         add_row(&lines, "commands", &policy->shell.commands, "none");
     if (!policy->syscalls.subprocesses)
         add_row(&lines, "programs", &none, "can't start other programs");
+    if (policy->syscalls.containers)
+        add_row(&lines, "containers", &none, "docker, docker compose and podman; you are root in those");
     add_row(&lines, "limits", &limits, "none");
     return strings_join(&lines, "");
 }
@@ -138,6 +140,7 @@ char *describe_as_json(const struct policy *policy, const struct account *accoun
     json_put_list(info, "commands", &policy->shell.commands);
     json_put_flag(info, "subprocesses", policy->syscalls.subprocesses);
     json_put_flag(info, "nested", policy->syscalls.nested);
+    json_put_flag(info, "containers", policy->syscalls.containers);
     json_put(info, "linger_seconds", json_unsigned(policy->session.linger));
 
     json_t *limits = json_put(info, "limits", json_object());

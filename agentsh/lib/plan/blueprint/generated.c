@@ -85,6 +85,8 @@ char *generate_shell_settings(const struct policy *policy, const struct account 
     strings_addf(&lines, "program=%s\nsubprocesses=%d\nmcp=%d\nclient_key=%d\nlocked=%d\n",
                  policy->shell.program, policy->syscalls.subprocesses, policy->shell.mcp,
                  policy->scratch.type == SCRATCH_LUKS && policy->scratch.key == KEY_CLIENT, locked);
+    if (policy->syscalls.containers)
+        strings_add(&lines, "containers=1\n");
     FOR_EACH (list, lists)
         FOR_EACH_IN (value, list->values->items, list->values->count)
             strings_addf(&lines, "%s=%s\n", list->key, *value);

@@ -162,7 +162,7 @@ static void forgo_claude(struct layout *layout, const struct policy *policy)
 
 void inner_sandboxes_forgo(struct layout *layout, const struct policy *policy)
 {
-    if (policy->syscalls.nested)
+    if (policy->syscalls.inner_sandboxes)
         return;
     if (strings_contain(&policy->filesystem.program, "codex"))
         forgo_codex(layout, policy);

@@ -36,17 +36,13 @@ static bool names_other_loopback(const struct policy *policy)
 /* These clients bring their own list of CAs, or may. */
 static void service_variables(const struct policy *policy, struct strings *out)
 {
-    static const char *const bundles[] = {
-        "SSL_CERT_FILE",  "CURL_CA_BUNDLE",    "REQUESTS_CA_BUNDLE", "PIP_CERT",
-        "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE",      "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH"};
-
     FOR_EACH_IN (service, policy->services, policy->service_count)
         FOR_EACH_IN (name, service->env.items, service->env.count)
             if (service_is_on(policy, service))
                 strings_addf(out, "%s=" STAND_IN "%s", *name, service->name);
     if (!services_need_trust(policy))
         return;
-    FOR_EACH (name, bundles)
+    FOR_EACH (name, bundle_variables)
         strings_addf(out, "%s=" SANDBOX_BUNDLE, *name);
     strings_add(out, "NODE_EXTRA_CA_CERTS=" SANDBOX_AUTHORITY);
 }

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 
 /* Raise it with any change to this file. A keeper runs the planner and init that it started with. */
-#define SEALED_VERSION 8
+#define SEALED_VERSION 9
 #define SEALED_SIZE_MAX (128U << 20)
 
 typedef uint32_t text_at; /* 0 for none */
@@ -73,6 +73,7 @@ struct sealed_plan {
     text_at timed_rules; /* see lib/policy/access.h */
     struct span keys;    /* of struct sealed_key */
     bool own_network, mounts_on_host;
+    uint32_t first_container_id; /* 0 unless the account has containers, and its range */
     struct landlock_handled {
         uint64_t filesystem, network,
             scoped; /* the kernel's struct, which is newer than Debian 12's header */

@@ -43,6 +43,7 @@ static const struct {
     {SANDBOX,          CALL_WHY,              NOTHING,                               NOTHING,             WHILE_IT_HAS_PROCESSES},
     {SANDBOX,          CALL_WHY_JSON,         NOTHING,                               NOTHING,             WHILE_IT_HAS_PROCESSES},
     {SANDBOX,          CALL_UNLOCK,           NOTHING,                               NOTHING,             WHILE_IT_HAS_PROCESSES},
+    {SANDBOX,          CALL_MAP_IDS,          NOTHING,                               NOTHING,             WHILE_IT_HAS_PROCESSES},
     {SANDBOX,          CALL_DRAFT,            NOTHING,                               NOTHING,             IN(SESSION_RUNNING)},
     {LOGIN_PROGRAM,    CALL_CLOSING,          NOTHING,                               NOTHING,             WHILE_LOGGED_IN},
 

@@ -2,6 +2,7 @@
 
 #include "root/keeper/core/cgroup.h"
 #include "root/keeper/session/limits.h"
+#include "root/keeper/syscalls/id_maps.h"
 #include "root/keeper/syscalls/outcomes.h"
 #include "root/keeper/syscalls/ssh_drafts.h"
 #include "root/keeper/syscalls/unlock.h"
@@ -132,6 +133,12 @@ static void explain_refusals(const struct call *call, bool as_json)
              &(struct log_options){.on_done = on_log_current, .owner = question});
 }
 
+static void map_ids(const struct call *call)
+{
+    const int r = id_maps_write(call);
+    call_answer(call, r < 0 ? 0 : KEEPER_AGREES, -r);
+}
+
 void inside_request_serve(const struct call *call)
 {
     struct session *session = call->session;
@@ -157,6 +164,9 @@ void inside_request_serve(const struct call *call)
         break;
     case CALL_UNLOCK:
         unlock_begin(call);
+        break;
+    case CALL_MAP_IDS:
+        map_ids(call);
         break;
     case CALL_DRAFT:
         ssh_draft_begin(call);
