@@ -46,11 +46,25 @@ def send(client, method, path, body="x"):
 EOF
 }
 
-@test "npm ci fetches 1,000 packages through a service" {
+@test "npm ci fetches 1,000 packages through a service, even with a connection for each" {
     python3 /src/tests/mocks/make_packages.py 1000 https://www.site.test/npm /srv/npm /usr/local/share/shop
     run inside 'cp -r /usr/local/share/shop ~; cd ~/shop
-        npm ci --no-audit --no-update-notifier --fetch-retries 0 >/dev/null && ls node_modules | wc -l'
+        npm ci --noproxy localhost --no-audit --no-update-notifier --fetch-retries 0 >/dev/null && ls node_modules | wc -l'
     assert_output 1000
+}
+
+@test "npm goes past the proxy, and so keeps its connections, unless a nested sandbox could inherit that" {
+    python3 /src/tests/mocks/make_packages.py 3 https://www.site.test/few /srv/few /usr/local/share/few
+    run inside 'cp -r /usr/local/share/few ~; cd ~/few
+        https_proxy=http://127.0.0.1:9 npm ci --no-audit --no-update-notifier --fetch-retries 0 >/dev/null && ls node_modules | wc -l'
+    assert_output 3
+    for way in "${WAYS_IN[@]}"; do
+        run via "$way" bot 'echo "${npm_config_noproxy##*,}"'
+        assert_output test
+    done
+    allow www.site.test:443 '[syscalls]' 'nested = yes'
+    run inside 'echo "${npm_config_noproxy-unset}"'
+    assert_output unset
 }
 
 @test "a burst of more requests than may be under way waits its turn" {

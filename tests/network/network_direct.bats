@@ -187,8 +187,10 @@ EOF
     strace -f -e inject=bpf:error=EPERM -e trace=bpf -o /dev/null -p "$(pgrep -P 1 -x agentsh-keeper)" 2>/root/strace 3>&- &
     wait_until grep -q attached /root/strace
     allow www.site.test:80
-    run inside 'curl -sS http://www.site.test; curl -sS --noproxy "*" http://www.site.test'
+    run inside 'echo "${npm_config_noproxy-npm takes the proxy}"; curl -sS http://www.site.test
+        curl -sS --noproxy "*" http://www.site.test'
     kill $!
+    assert_line 'npm takes the proxy'
     assert_status 7
     assert_line 'served by 192.0.2.10'
     grep -q 'bot reaches the network only through the proxy: .*Operation not permitted' /var/log/syslog

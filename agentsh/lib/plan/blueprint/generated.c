@@ -2,6 +2,7 @@
 
 #include "lib/base/cleanup.h"
 #include "lib/base/files.h"
+#include "lib/network/steering.h"
 #include "lib/plan/blueprint/proxy_settings.h"
 #include "lib/plan/blueprint/runtime_directories.h"
 #include "lib/plan/blueprint/search_path.h"
@@ -89,7 +90,10 @@ char *generate_shell_settings(const struct policy *policy, const struct account 
         strings_add(&lines, "containers=1\n");
     FOR_EACH (list, lists)
         FOR_EACH_IN (value, list->values->items, list->values->count)
-            strings_addf(&lines, "%s=%s\n", list->key, *value);
+            if (starts_with(*value, STEERED_VARIABLE "="))
+                strings_add(&lines, "pass=" STEERED_VARIABLE "\n");
+            else
+                strings_addf(&lines, "%s=%s\n", list->key, *value);
     FOR_EACH_IN (secret, policy->environment.secret.items, policy->environment.secret.count)
         strings_addf(&lines, "secret=%.*s\n", (int)strcspn(*secret, "="), *secret);
     return strings_join(&lines, "");

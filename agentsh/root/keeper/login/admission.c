@@ -2,6 +2,7 @@
 
 #include "lib/base/deadline.h"
 #include "lib/base/files.h"
+#include "lib/network/steering.h"
 #include "root/keeper/core/cgroup.h"
 #include "root/keeper/core/logging.h"
 #include "root/keeper/login/draft_places.h"
@@ -161,6 +162,22 @@ static int find_sandbox(struct waiter *waiter, struct error *error)
     return 0;
 }
 
+/* Each entry ends with a NUL. Returns their new size. */
+static size_t remove_entries(char *entries, size_t size, const char *start)
+{
+    size_t kept = 0;
+
+    for (size_t at = 0, length; at < size; at += length) {
+        length = strlen(entries + at) + 1;
+        if (starts_with(entries + at, start))
+            continue;
+        memmove(entries + kept, entries + at, length);
+        kept += length;
+    }
+    explicit_bzero(entries + kept, size - kept);
+    return kept;
+}
+
 /* Returns its size. */
 static int fill_environment(const struct session *session, char out[ENVIRONMENT_MAX], struct error *error)
 {
@@ -179,6 +196,8 @@ static int fill_environment(const struct session *session, char out[ENVIRONMENT_
         explicit_bzero(out, ENVIRONMENT_MAX);
         return fail_with(error, -E2BIG, "can't read the login's environment");
     }
+    if (session->sandbox->has_only_proxy)
+        return first + (int)remove_entries(out + first, (size_t)rest, STEERED_VARIABLE "=");
     return first + (int)rest;
 }
 

@@ -69,7 +69,8 @@ static void on_init_message(void *owner, struct message *message)
 
     sandbox->root = take_fd(&message->fds[0]);
     gateway_listen(sandbox->gateway, message->fds + 1, message->fd_count - 1);
-    if (message->size)
+    sandbox->has_only_proxy = message->size > 0;
+    if (sandbox->has_only_proxy)
         log_note(LOG_WARNING, BUDGET_NONE, "%s reaches the network only through the proxy: %s", account_name,
                  (const char *)message->body);
     helper_set_patience(sandbox->init, 0);

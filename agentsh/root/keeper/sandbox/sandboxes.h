@@ -20,7 +20,8 @@ struct sandbox {
     int root, ruleset;
     int recorded;            /* its PID namespace, once its programs are being recorded */
     struct gateway *gateway; /* NULL unless mode = allow */
-    unsigned logins;         /* those that wait for it too */
+    bool has_only_proxy;
+    unsigned logins; /* those that wait for it too */
     struct event *linger;
     bool has_had_run, is_out_of_time; /* see login/draft_runs.h */
     struct event *time_limit;
