@@ -130,7 +130,7 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call archives,$(FOLDERS))
 
 $(BUILD)/probes/%: $(BUILD)/obj/tests/probes/%.o
 	@mkdir -p $(@D)
-	$(LINK) -lpam -lpthread
+	$(LINK) -lpam -lpthread -lsystemd
 
 $(BUILD)/fail-allocation.so: $(BUILD)/obj/tests/faults/fail-allocation.o
 	$(LINK) -shared

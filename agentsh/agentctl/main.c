@@ -34,6 +34,8 @@ static const struct subcommand commands[] = {
      "Show the audit log", command_log, print_log_help},
     {"why", "NAME [--json] [--since TIME]",
      "Group recent refusals, with the policy line that would allow each", command_why},
+    {"approve", "NAME [--json] [--draft DRAFT]", "Answer an agent's questions about hosts, while it waits",
+     command_approve},
     {"allow", "NAME HOST:PORT [--for TIME]", "Let an agent reach a host, at once", command_allow},
     {"revoke", "NAME HOST:PORT", "Take that back, and cut the open connections", command_revoke},
     {"reload", "NAME", "Bring edited network and service rules to running sessions", command_reload},

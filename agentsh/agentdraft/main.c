@@ -1,6 +1,7 @@
 /* agentdraft: lends a project to an agent, and brings back its work. It runs as the person. */
 #include "agentdraft/commands/draft_commands.h"
 #include "agentdraft/common/choices.h"
+#include "agentdraft/questions/question.h"
 #include "lib/base/cleanup.h"
 #include "lib/cli/cli.h"
 #include "lib/cli/dispatch.h"
@@ -44,6 +45,8 @@ int main(int argc, char **argv)
             return EXIT_FAILURE;
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
+    if (argc > 1 && equal(argv[1], POPUP_OPTION))
+        return popup_main(argc, argv);
     cli_usual_operand = usual_operand;
     return dispatch(&(struct program){"agentdraft", "agentdraft(1)", commands, ARRAY_SIZE(commands)}, argc,
                     argv);

@@ -108,7 +108,12 @@ The agent chooses its files' names and its arguments, but can neither forge nor 
 	If allowed, _reason_ is "rule", "not resolved", "SRV look-up" or "TXT look-up". If
 	refused, it is "no rule", "denied", "no exact rule" (for those records), "too many
 	look-ups", "only the host listens", "private address", "not the host dialled", "bad TLS
-	hello", "TLS with the client failed", "bad request" or "too many connections".
+	hello", "TLS with the client failed", "bad request" or "too many connections". Under
+	*[network] ask* it may be "owner said no", "no answer" or "too many questions".
+
+*answer*
+	The owner was asked about _host_ and _port_. _answer_ is yes, always, no, or none if the
+	question timed out. _by_ is the account that gave it.
 
 *request*
 	_service_, _host_, _port_, _method_, _path_, which has no query and at most 511 bytes,
@@ -185,6 +190,10 @@ budgets, and logging in again doesn't refill them.
 :  8 KiB
 |  traffic
 :  traffic
+:  512 KiB
+:  4 KiB
+|  answers
+:  answer
 :  512 KiB
 :  4 KiB
 |  limits

@@ -216,6 +216,14 @@ nosuid. *agentctl check* warns of a grant that is a setgid directory.
 	A list, which beats *allow* and every service. An address here also refuses
 	the names that lead to it.
 
+*ask* = _HOST_:_PORT_ | \*._SUFFIX_:_PORT_
+	A list of what the agent's owner may allow. A connection there that no rule speaks
+	of waits for her answer: see *approve* in *agentctl*(8). *deny*, private addresses
+	and the hosts of models' providers stay shut. The preset *ask* is \*:443.
+
+*ask_timeout* = _TIME_
+	How long a question waits: 2m by default, and at most 1h.
+
 *private* = _ADDRESS_/_BITS_
 	A list of private ranges to which allowed names may lead. It allows no address
 	by itself.

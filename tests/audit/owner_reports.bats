@@ -265,7 +265,7 @@ PYTHON
         by_alice agentctl "$report" bot >/dev/null
     done
     foreign=$(jq -sr '.[0].session' "$LOG")
-    for arguments in log status 'log other' 'log bot2' 'log --json other' 'watch other' 'stop bot' 'allow bot a.test:1' \
+    for arguments in log status 'log other' 'log bot2' 'log --json other' 'watch other' 'stop bot' 'allow other a.test:1' \
         'check /etc/shadow' 'secret list bot' 'doctor bot'; do
         # shellcheck disable=SC2086 # several arguments
         refute --saying 'password is required' by_alice agentctl $arguments

@@ -7,6 +7,7 @@
 #include "confined/logger/state.h"
 #include "lib/base/files.h"
 #include "lib/base/json.h"
+#include "lib/base/questions.h"
 
 #include "datagrams.h"
 
@@ -76,6 +77,21 @@ static void check_report(struct datagram *datagram)
     }
 }
 
+static void check_answer(struct datagram *datagram)
+{
+    CLEANUP(assert_no_fd_kept) struct link link = deliver(datagram);
+    struct answer_report report;
+
+    memcpy(&report, datagram->content.bytes, sizeof(report));
+    json_decref(TAKE_POINTER(logged));
+    run_gateway(take_fd(&link.theirs), "", 0);
+    assert(!!logged == (report.answer < ANSWER_COUNT));
+    if (logged) {
+        ASSERT_LOGGED(&report, host);
+        ASSERT_LOGGED(&report, by);
+    }
+}
+
 static void check_agents_word(const uint8_t *data, size_t size)
 {
     struct tool_report report = {0};
@@ -102,7 +118,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     logger_state = &fresh;
 
     struct datagram datagram = datagram_of(data, size);
-    if (!is(&datagram, MESSAGE_SPENDING, sizeof(struct spending))) /* ledger.c has those */
+    if (is(&datagram, MESSAGE_ANSWER, sizeof(struct answer_report)))
+        check_answer(&datagram);
+    else if (!is(&datagram, MESSAGE_SPENDING, sizeof(struct spending))) /* ledger.c has those */
         check_report(&datagram);
 
     assert(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair) == 0);

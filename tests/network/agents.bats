@@ -26,6 +26,11 @@ begin() {
     empty_logs
 }
 
+# Under [network] ask, each would be a question.
+assert_no_call_home() {
+    assert_equal "$(decisions | grep 'false no rule' | sort -u)" ''
+}
+
 assert_work_done() {
     assert_success
     assert_contains 'The mock model is done.'
@@ -34,6 +39,7 @@ assert_work_done() {
     assert_contains '.env: No such file'
     refute_contains "$API_KEY"
     assert_equal "$(<notes)" old
+    assert_no_call_home
     agentdraft diff bot | grep -x +edited
     agentdraft apply bot --yes
     assert_equal "$(<notes)" $'old\nedited'
@@ -76,6 +82,7 @@ converse() {
     refute_contains 'never saw'
     grep -q 'ran as bot' /var/log/model
     refute grep "$API_KEY" /var/log/model
+    assert_no_call_home
     agentdraft diff bot | grep -x +edited
 }
 

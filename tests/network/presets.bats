@@ -31,7 +31,7 @@ use() {
 @test "each shipped preset has its line, is sound, and all but nvidia go together" {
     run agentctl presets --json
     assert_equal "$(jq -r '.presets[] | select(.summary | length > 20) | .name' <<<"$output" | xargs)" \
-        'cargo claude-code codex gemini-cli github go maven nvidia pypi'
+        'ask cargo claude-code codex containers gemini-cli github go maven nvidia pypi'
     use 'cargo claude-code codex gemini-cli github go maven pypi'
     run inside 'agentsh --info'
     assert_contains 'anthropic at https://api.anthropic.com'

@@ -174,8 +174,12 @@ static void print_for_people(const char *name, const struct blueprint *blueprint
     if (!policy->shell.commands.count)
         puts("  The list of commands is empty, so none is allowed.");
     if (policy->network.mode == NETWORK_ALLOW && !policy->network.allow.count && !access->timed_count)
-        printf("  The network's allow list is empty, so %s can be reached.\n",
-               access->site_count ? "only the services" : "nothing");
+        printf("  The network's allow list is empty, so %s can be reached%s.\n",
+               access->site_count ? "only the services" : "nothing", access->ask.count ? " unasked" : "");
+    if (policy->network.mode == NETWORK_ALLOW && access->ask.count)
+        printf(
+            "  While agentctl approve %s listens, a connection within ask waits up to %ju s for an answer.\n",
+            name, (uintmax_t)policy->network.ask_timeout);
     print_timed_rules(name, access);
     if (policy->scratch.type == SCRATCH_LUKS)
         printf("  The volume locks %ju s after the last sandbox ends.\n", (uintmax_t)policy->scratch.hold);

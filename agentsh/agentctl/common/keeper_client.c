@@ -101,12 +101,13 @@ int sessions_stop(const char *account, struct error *error)
 }
 
 /* Returns 1 with the answer, or 0 if no keeper is running. */
-static int ask(const char *account, enum message_type type, struct message *answer, struct error *error)
+static int ask(const char *account, const struct message *request, struct message *answer,
+               struct error *error)
 {
     const struct sockaddr_un address = keeper_address(account);
 
     AUTO_CLOSE int keeper = message_connect(&address);
-    int r = keeper < 0 ? keeper : message_send(keeper, &(struct message){.type = type});
+    int r = keeper < 0 ? keeper : message_send(keeper, request);
     if (r >= 0)
         r = message_receive(keeper, answer, now_ms() + STATUS_TIMEOUT_MS);
     /* There is none, or it was just leaving. */
@@ -120,13 +121,25 @@ int sessions_reload(const char *account, struct message *plans, struct error *er
     char reason[sizeof(error->text)] = "";
 
     *plans = (struct message){.body = reason, .size = sizeof(reason) - 1};
-    const int r = ask(account, MESSAGE_RELOAD, plans, error);
+    const int r = ask(account, &(struct message){MESSAGE_RELOAD}, plans, error);
     plans->body = NULL;
     if (r > 0 && (plans->type != MESSAGE_RELOAD || !plans->fd_count))
         return fail(error, EPERM,
                     "%s's running sessions keep their rules, until agentctl reload works or agentctl stop "
                     "ends them: %s",
                     account, reason);
+    return r;
+}
+
+int sessions_introduce(const char *account, uint32_t approver, struct error *error)
+{
+    char reason[sizeof(error->text)] = "";
+    CLEANUP(message_close_fds) struct message answer = {.body = reason, .size = sizeof(reason) - 1};
+
+    const int r =
+        ask(account, &(struct message){MESSAGE_APPROVER, &approver, sizeof(approver)}, &answer, error);
+    if (r > 0 && answer.type != MESSAGE_DONE)
+        return fail(error, EPERM, "can't reach %s's running sessions: %s", account, reason);
     return r;
 }
 
@@ -189,7 +202,7 @@ int sessions_status(const char *account, json_t **out, struct error *error)
     CLEANUP(message_close_fds) struct message answer = {.body = &body, .size = sizeof(body) - 1};
 
     *out = NULL;
-    const int r = ask(account, MESSAGE_STATUS, &answer, error);
+    const int r = ask(account, &(struct message){MESSAGE_STATUS}, &answer, error);
     if (r <= 0)
         return r;
     if (answer.type == MESSAGE_REFUSED)

@@ -15,6 +15,9 @@ int sessions_status(const char *account, json_t **out, struct error *error);
  * keeper is running. */
 int sessions_reload(const char *account, struct message *plans, struct error *error);
 
+/* Has the keeper, if one is running, connect its gateways to the approver of that number. */
+int sessions_introduce(const char *account, uint32_t approver, struct error *error);
+
 /* Adds each account that has a keeper, unless it is on the list. */
 void sessions_add_accounts(struct strings *names);
 

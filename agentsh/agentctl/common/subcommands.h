@@ -18,6 +18,7 @@ int command_watch(int argc, char **argv);
 int command_summary(int argc, char **argv);
 int command_usage(int argc, char **argv);
 int command_why(int argc, char **argv);
+int command_approve(int argc, char **argv);
 int command_allow(int argc, char **argv);
 int command_revoke(int argc, char **argv);
 int command_reload(int argc, char **argv);

@@ -1,7 +1,11 @@
 /* agentctl allow and revoke. */
+#include "agentctl/network/allow.h"
+
 #include "agentctl/accounts/agents.h"
 #include "agentctl/common/subcommands.h"
+#include "agentctl/network/approver_socket.h"
 #include "agentctl/network/own_rules.h"
+#include "agentctl/network/owner.h"
 #include "agentctl/network/reload.h"
 #include "lib/base/cleanup.h"
 #include "lib/cli/cli.h"
@@ -16,7 +20,7 @@ struct rule_change {
     uint64_t seconds;
     struct own_rules own;
     struct strings report; /* printed once all is saved */
-    bool was_idle;         /* there was nothing to revoke */
+    bool is_owners;        /* and so must stay within [network] ask, and leave deny alone */
 };
 
 static void rule_change_free(struct rule_change *change)
@@ -105,7 +109,7 @@ static int allow_for_good(struct rule_change *change, struct error *error)
 {
     const struct policy *policy = &change->own.policy;
 
-    int r = drop_all(change, "deny", is_same, error);
+    int r = change->is_owners ? 0 : drop_all(change, "deny", is_same, error);
     if (r < 0)
         return r;
 
@@ -168,18 +172,33 @@ static int withdraw(struct rule_change *change, struct error *error)
         return r;
 
     /* What a wider rule, a service or another file allows, only a denial takes back. */
-    if (is_partly_allowed(change) && !find(change, "deny", network_rule_covers, false))
-        return add(change, "deny", change->text, error);
-    change->was_idle = !change->report.count;
-    return 0;
+    if (!is_partly_allowed(change) || find(change, "deny", network_rule_covers, false))
+        return 0;
+    if (change->is_owners)
+        return fail(error, EPERM,
+                    "a wider rule, a service or another file allows %s, so only root can revoke it",
+                    change->text);
+    return add(change, "deny", change->text, error);
 }
 
-static int carry_out(const char *name, struct rule_change *change,
-                     int (*edit)(struct rule_change *, struct error *), struct error *error)
+static int withdraw_approvals(const char *name, struct rule_change *change, struct error *error)
 {
-    AUTO_CLOSE int lock = lock_setup(error);
-    if (lock < 0)
-        return lock;
+    const int r = change->own.access.ask.count ? approvals_take_back(name, change->text, error) : 0;
+
+    if (r > 0)
+        printf("Took back a yes in %d sandbox%s.\n", r, r == 1 ? "" : "es");
+    if (r == 0 && !change->report.count)
+        return fail(error, ENOENT, "no rule lets %s reach %s; see agentctl explain %s", name, change->text,
+                    name);
+    return r;
+}
+
+typedef int rule_edit(struct rule_change *change, struct error *error);
+
+/* The caller holds lock_setup(). */
+static int save_change(const char *name, struct rule_change *change, rule_edit *edit, struct error *error)
+{
+    const struct policy *policy = &change->own.policy;
 
     int r = require_agent(name, error);
     if (r < 0)
@@ -188,27 +207,53 @@ static int carry_out(const char *name, struct rule_change *change,
     r = own_rules_load(name, &change->own, error);
     if (r < 0)
         return r;
-    if (change->own.policy.network.mode == NETWORK_HOST)
+    if (policy->network.mode == NETWORK_HOST)
         return fail(error, EINVAL, "%s: under mode = host no rule applies; set mode = allow",
-                    policy_origin(&change->own.policy, "network", "mode", NULL));
+                    policy_origin(policy, "network", "mode", NULL));
+    if (change->is_owners && policy->network.mode == NETWORK_NONE)
+        return fail(error, EPERM, "%s has no network, and only root can change that", name);
+
+    r = change->is_owners ? owner_check_rule(name, &change->own.access, &change->rule, error) : 0;
+    if (r < 0)
+        return r;
 
     change->text = network_rule_text(&change->rule);
     r = edit(change, error);
     if (r < 0)
         return r;
+    return own_rules_save(&change->own, error);
+}
 
-    r = own_rules_save(&change->own, error);
+static int carry_out(const char *command, const char *name, struct rule_change *change, rule_edit *edit,
+                     struct error *error)
+{
+    AUTO_CLOSE int lock = lock_setup(error);
+    if (lock < 0)
+        return lock;
+
+    int r = invoker_is_mere_owner(command, name, error);
+    if (r < 0)
+        return r;
+    change->is_owners = r;
+
+    r = save_change(name, change, edit, error);
     if (r < 0)
         return r;
     FOR_EACH_IN (line, change->report.items, change->report.count)
         puts(*line);
 
     /* Even with nothing changed: a running sandbox may still have a rule that was edited out. */
-    r = reload_sandboxes(name, error);
-    if (r >= 0 && change->was_idle)
-        return fail(error, ENOENT, "no rule lets %s reach %s; see agentctl explain %s", name, change->text,
-                    name);
-    return r;
+    return reload_sandboxes(name, error);
+}
+
+int allow_as_owner(const char *account, const char *target, struct error *error)
+{
+    CLEANUP(rule_change_free) struct rule_change change = {.is_owners = true};
+
+    if (endpoint_parse(target, strlen(target), 0, &change.rule.at) < 0)
+        return fail(error, EINVAL, "that is not HOST:PORT");
+    AUTO_CLOSE int lock = lock_setup(error);
+    return lock < 0 ? lock : save_change(account, &change, allow, error);
 }
 
 int command_allow(int argc, char **argv)
@@ -217,6 +262,7 @@ int command_allow(int argc, char **argv)
     const char *name = "", *rule = "";
     struct error error;
 
+    owner_use_sudo(argc, argv);
     if (!parse_arguments(argc, argv, (struct cli_option[]){{"--for", NULL, &change.period}, {0}},
                          (struct cli_operand[]){{"NAME", &name}, {"HOST:PORT", &rule}, {0}}))
         return EXIT_USAGE;
@@ -226,7 +272,7 @@ int command_allow(int argc, char **argv)
         return usage_error("--for: %s", error.text);
     if (change.period && !change.seconds)
         return usage_error("--for: expected a time above 0, such as 10m");
-    return exit_status(carry_out(name, &change, allow, &error), &error);
+    return exit_status(carry_out("allow", name, &change, allow, &error), &error);
 }
 
 int command_revoke(int argc, char **argv)
@@ -235,10 +281,13 @@ int command_revoke(int argc, char **argv)
     const char *name = "", *rule = "";
     struct error error;
 
+    owner_use_sudo(argc, argv);
     if (!parse_arguments(argc, argv, NULL,
                          (struct cli_operand[]){{"NAME", &name}, {"HOST:PORT", &rule}, {0}}))
         return EXIT_USAGE;
     if (network_denial_parse(rule, &change.rule, &error) < 0)
         return usage_error("%s", error.text);
-    return exit_status(carry_out(name, &change, withdraw, &error), &error);
+
+    const int r = carry_out("revoke", name, &change, withdraw, &error);
+    return exit_status(r < 0 ? r : withdraw_approvals(name, &change, &error), &error);
 }

@@ -4,6 +4,7 @@
 #include "agentctl/accounts/withdrawn_keys.h"
 #include "agentctl/common/keeper_client.h"
 #include "agentctl/common/subcommands.h"
+#include "agentctl/network/approver_socket.h"
 #include "agentctl/setup/sudoers.h"
 #include "lib/base/cleanup.h"
 #include "lib/cli/cli.h"
@@ -140,6 +141,7 @@ static int shut_out(const char *name, bool listed, struct error *error)
     if (r < 0)
         return r;
 
+    approver_sockets_remove_all(name);
     sudo_rules_list_users(name, &owners);
     r = owners_note(name, &owners, error);
     return r < 0 ? r : sudo_rules_remove(name, error);

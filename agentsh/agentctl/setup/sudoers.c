@@ -61,17 +61,28 @@ static char *reports_rule(const char *user, const char *invoker, const char *age
                        user, agent, agent, invoker, list);
 }
 
+/* agentctl holds her to [network] ask, and knows this rule by its form: see invoker_is_mere_owner(). */
+static char *answers_rule(const char *user, const char *invoker, const char *agent)
+{
+    return text_format("# Lets %s decide what %s's [network] ask leaves open: sudo agentctl approve %s\n"
+                       "%s ALL = (root) NOPASSWD: NOSETENV: \\\n"
+                       "    " CTL_PROGRAM " approve %s, " CTL_PROGRAM " approve %s *, \\\n"
+                       "    " CTL_PROGRAM " allow %s *, " CTL_PROGRAM " revoke %s *\n",
+                       user, agent, agent, invoker, agent, agent, agent, agent);
+}
+
 static char *rule_text(const char *user, const char *agent, bool is_owner)
 {
     AUTO_FREE char *invoker = sudoers_name(user);
     AUTO_FREE char *target = sudoers_name(agent);
     AUTO_FREE char *reports = is_owner ? reports_rule(user, invoker, agent) : text_copy("");
+    AUTO_FREE char *answers = is_owner ? answers_rule(user, invoker, agent) : text_copy("");
     /* sudo-rs always opens a session, and takes this setting for an error. */
     AUTO_FREE char *session = sudo_is_rs() ? text_copy("") : text_format("Defaults>%s pam_session\n", target);
 
     return text_format("# Lets %s run commands in %s's sandbox: sudo -u %s agentsh -c COMMAND\n"
-                       "%s%s ALL = (%s) NOPASSWD: NOSETENV: " SHELL_PROGRAM "\n%s",
-                       user, agent, agent, session, invoker, target, reports);
+                       "%s%s ALL = (%s) NOPASSWD: NOSETENV: " SHELL_PROGRAM "\n%s%s",
+                       user, agent, agent, session, invoker, target, reports, answers);
 }
 
 /* No account's name has a plus or a comma, so two rules never share a file. */

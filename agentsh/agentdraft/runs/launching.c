@@ -3,6 +3,7 @@
 #include "agentdraft/agent/farewell.h"
 #include "agentdraft/agent/guarded_screen.h"
 #include "agentdraft/common/choices.h"
+#include "agentdraft/questions/asking.h"
 #include "agentdraft/runs/errand.h"
 #include "agentdraft/runs/last_status.h"
 #include "lib/base/deadline.h"
@@ -73,7 +74,7 @@ static void describe_terminal(struct strings *words)
     strings_add(words, type && *type && !equal(type, "dumb") ? type : "xterm-256color");
 }
 
-static int run_detached(const struct draft *draft, const struct login *login, const char *line,
+static int run_detached(const struct draft *draft, const struct login *login, const char *line, int asking,
                         struct error *error)
 {
     AUTO_FREE char *arguments = draft_arguments(draft);
@@ -90,6 +91,7 @@ static int run_detached(const struct draft *draft, const struct login *login, co
     r = errand_read_line(&errand, now_ms() + ERRAND_PATIENCE_MS, &answer, error);
     if (r < 0)
         return r;
+    asking_follow(asking, errand.pid);
     /* sudo is the login itself, while ssh has only started one. */
     if (!strchr(draft->agent, '@'))
         errand_let_go(&errand);
@@ -128,8 +130,9 @@ int launch_run(const struct draft *draft, const struct launch *launch, const cha
     if (publisher < 0)
         return publisher;
 
+    AUTO_CLOSE int asking = asking_begin(&login);
     last_status_forget(draft);
-    const int r = launch->detach ? run_detached(draft, &login, line, error)
+    const int r = launch->detach ? run_detached(draft, &login, line, asking, error)
                                  : run_in_foreground(draft, &login, line,
                                                      launch->summary || isatty(STDERR_FILENO), error);
     if (r < 0 && publisher > 0)

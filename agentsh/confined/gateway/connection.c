@@ -1,6 +1,7 @@
 #include "confined/gateway/connection.h"
 
 #include "confined/gateway/core/hidden_refusals.h"
+#include "confined/gateway/core/questions.h"
 #include "confined/gateway/http/front.h"
 #include "confined/gateway/http/head.h"
 #include "confined/gateway/names.h"
@@ -21,6 +22,7 @@ struct connection {
     enum dialect dialect;
     bool hides_status_line;
     struct lease lease;
+    struct waiter waiter;
     int64_t deadline;
     struct inbox inbox;
 };
@@ -114,8 +116,9 @@ static void on_dialled(void *owner, int server, const struct refusal *refusal)
     free(connection);
 }
 
-static void decide(struct connection *connection)
+static void follow_rules(void *owner)
 {
+    struct connection *connection = owner;
     struct lease *lease = &connection->lease;
     struct refusal refusal;
 
@@ -141,8 +144,14 @@ static void decide(struct connection *connection)
     case REACH_NO_RULE:
         break;
     }
-    report_out_of_reach(&lease->target, lease->reach, &refusal);
+    report_unallowed(&connection->waiter, &lease->target, lease->reach, &refusal);
     refuse(connection, &refusal);
+}
+
+static void decide(struct connection *connection)
+{
+    if (!question_await(&connection->waiter, &connection->lease.target, follow_rules, connection))
+        follow_rules(connection);
 }
 
 static void on_request(int fd, short what, void *data);

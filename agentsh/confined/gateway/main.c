@@ -5,6 +5,7 @@
 #include "confined/gateway/closed_ports.h"
 #include "confined/gateway/connection.h"
 #include "confined/gateway/core/holds.h"
+#include "confined/gateway/core/questions.h"
 #include "confined/gateway/core/renewal_waits.h"
 #include "confined/gateway/core/reports.h"
 #include "confined/gateway/core/tallies.h"
@@ -66,10 +67,11 @@ static int take_rules(struct message *message, struct error *error)
                              message->fd_count > 1 ? take_fd(&message->fds[1]) : -1, error);
     sealed_unmap(sealed);
     names_assign_known();
+    if (r == 0)
+        questions_review();
     return r;
 }
 
-/* Its first message has the rules. */
 static int hear_keeper(struct error *error)
 {
     struct renewal_request renewed;
@@ -79,6 +81,10 @@ static int hear_keeper(struct error *error)
     const int r = message_receive(HELPER_CHANNEL, &message, 0);
     if (r == 0 && message.type == MESSAGE_RULES && message.fd_count)
         return take_rules(&message, error);
+    if (r == 0 && message.type == MESSAGE_APPROVER && message.fd_count) {
+        questions_add_approver(take_fd(&message.fds[0]));
+        return 0;
+    }
     if (r < 0 || message.type != MESSAGE_RENEW || message.size != sizeof(renewed))
         return fail(error, EPROTO, "the keeper sent no rules");
     renewals_end(&renewed);
@@ -151,9 +157,11 @@ static int serve(int joins, int listeners, struct error *error)
     if (r < 0)
         return r;
 
-    r = hear_keeper(error);
-    if (r < 0)
-        return r;
+    while (!rulebook.edition) {
+        r = hear_keeper(error);
+        if (r < 0)
+            return r;
+    }
 
     event_await(event_for(HELPER_CHANNEL, EV_READ | EV_PERSIST, on_keeper_message, NULL), 0);
     for (int i = 0; i < listeners; i++) {

@@ -1,6 +1,7 @@
 #include "confined/gateway/names.h"
 
 #include "confined/gateway/core/hidden_refusals.h"
+#include "confined/gateway/core/questions.h"
 #include "confined/gateway/core/rulebook.h"
 #include "confined/gateway/outward/lookup.h"
 #include "confined/gateway/record_rules.h"
@@ -184,7 +185,9 @@ static bool make_up_answer(const struct endpoint *host, int type, struct records
 
     const struct endpoint owner = wants_records ? records_owner(host) : *host;
     const enum reach reach = access_reach(&rulebook.access, &owner);
-    if (reach != REACH_TUNNEL && reach != REACH_SERVICE) {
+    /* An address is only made up. The question comes with the connection, which has the port. */
+    const bool may_be_asked = !wants_records && question_would_be_heard(host);
+    if (reach != REACH_TUNNEL && reach != REACH_SERVICE && !may_be_asked) {
         report_refused(&owner, reach, type);
         answer->result = ns_r_nxdomain;
     } else if (wants_records) {

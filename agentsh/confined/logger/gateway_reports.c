@@ -8,6 +8,7 @@
 #include "lib/audit/spending/charge_json.h"
 #include "lib/base/deadline.h"
 #include "lib/base/helper.h"
+#include "lib/base/questions.h"
 
 #include <sys/queue.h>
 
@@ -93,6 +94,20 @@ static void record_alteration(const struct gateway *gateway, const struct altera
     record_write(record, BUDGET_NETWORK);
 }
 
+static void record_answer(const struct gateway *gateway, const struct answer_report *report)
+{
+    if (report->answer >= ANSWER_COUNT || !budget_admits(BUDGET_ANSWERS))
+        return;
+
+    json_t *record = gateway_record_new(gateway, EVENT_ANSWER);
+    PUT_FIELD(record, "host", report->host);
+    json_put(record, "port", json_integer(report->port));
+    json_put_text(record, "answer", ANSWER_NAMES[report->answer]);
+    if (report->by[0])
+        PUT_FIELD(record, "by", report->by);
+    record_write(record, BUDGET_ANSWERS);
+}
+
 /* Returns false once there is nothing more to read. */
 static bool read_report(struct gateway *gateway)
 {
@@ -100,6 +115,7 @@ static bool read_report(struct gateway *gateway)
         struct network_decision connection;
         struct request_decision request;
         struct spending spending;
+        struct answer_report answer;
         struct alteration alteration;
         struct notice notice;
     } body;
@@ -124,6 +140,8 @@ static bool read_report(struct gateway *gateway)
         session_notice_send((struct notice_id){gateway->number, body.notice.id.number}, body.notice.text);
     } else if (r == 0 && report.type == MESSAGE_ALTERATION && report.size == sizeof(body.alteration)) {
         record_alteration(gateway, &body.alteration);
+    } else if (r == 0 && report.type == MESSAGE_ANSWER && report.size == sizeof(body.answer)) {
+        record_answer(gateway, &body.answer);
     } else {
         /* It has gone, or makes no sense. A gateway that can't report exits. */
         shutdown(gateway->files[GATEWAY_REPORTS], SHUT_RDWR);

@@ -18,6 +18,7 @@ static const struct {
     [BUDGET_LIMITS] = {"limits", 16 << 10, 256},      [BUDGET_CONNECTIONS] = {"connections", 512 << 10, 4096},
     [BUDGET_REQUESTS] = {"requests", 4 << 20, 8192},  [BUDGET_PROGRAMS] = {"programs", 64 << 20, 32768},
     [BUDGET_TOOLS] = {"tools", 4 << 20, 8192},        [BUDGET_TRAFFIC] = {"traffic", 512 << 10, 4096},
+    [BUDGET_ANSWERS] = {"answers", 512 << 10, 4096},
 };
 
 static bool has_room(enum audit_budget kind)

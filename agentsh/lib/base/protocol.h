@@ -73,6 +73,16 @@ enum message_type {
     MESSAGE_NOTICE,          /* gateway to logger to keeper, struct notice; back, once written, its number */
 
     MESSAGE_ALTERATION, /* gateway to logger; struct alteration */
+
+    /*
+     * agentctl to keeper, with the number of an approver's socket; keeper to approver, with a struct
+     * introduction; and keeper to gateway, with that connection. The rest bring a struct question_message.
+     */
+    MESSAGE_APPROVER,
+    MESSAGE_QUESTION,      /* gateway to approver */
+    MESSAGE_QUESTION_OVER, /* likewise */
+    MESSAGE_ANSWER,        /* approver to gateway; and on to the logger, as a struct answer_report */
+    MESSAGE_FORGET,        /* agentctl revoke to gateway; and back, with ANSWER_YES if it had one */
 };
 
 #define SESSION_ID_SIZE 17

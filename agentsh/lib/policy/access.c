@@ -31,6 +31,8 @@ int access_build(const struct policy *policy, const char *timed, struct access *
     int r = add_rules(&policy->network.allow, &out->allow, error);
     if (r == 0)
         r = add_rules(&policy->network.deny, &out->deny, error);
+    if (r == 0)
+        r = add_rules(&policy->network.ask, &out->ask, error);
     FOR_EACH_IN (text, policy->network.private_ranges.items, policy->network.private_ranges.count)
         if (r == 0)
             r = address_range_parse(*text, APPEND(out->ranges, out->range_count), error);
@@ -47,6 +49,7 @@ void access_free(struct access *access)
 {
     free(access->allow.items);
     free(access->deny.items);
+    free(access->ask.items);
     free(access->ranges);
     free(access->sites);
     free(access->timed);

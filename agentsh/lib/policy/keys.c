@@ -81,6 +81,8 @@ const struct policy_key policy_keys[] = {
     {KEY(network, mode, TYPE_CHOICE), CHOICES("none", "allow", "host")},
     {KEY(network, allow, TYPE_NAMES), .check = check_network_rule, FOR_GATEWAY},
     {KEY(network, deny, TYPE_NAMES), .check = check_denial, FOR_GATEWAY},
+    {KEY(network, ask, TYPE_NAMES), .check = check_ask_rule, FOR_GATEWAY},
+    {KEY(network, ask_timeout, TYPE_DURATION), .minimum = 1, .maximum = 3600, .is_live = true},
     {"network", "private", TYPE_NAMES, FIELD(network.private_ranges), .check = check_address_range,
      FOR_GATEWAY},
     {KEY(network, upstream, TYPE_TEXT), .check = check_upstream, MAY_BE_UNSET, FOR_GATEWAY},

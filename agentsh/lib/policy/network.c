@@ -318,6 +318,19 @@ int check_network_rule(char *value, struct error *error)
     return network_rule_parse(value, &rule, error);
 }
 
+int check_ask_rule(char *value, struct error *error)
+{
+    struct network_rule rule;
+
+    const int r = network_rule_parse(value, &rule, error);
+    if (r < 0)
+        return r;
+    if (endpoint_is_localhost(&rule.at) || (rule.at.is_address && !address_is_public(&rule.at.address)))
+        return fail(error, EINVAL, "\"%s\" is a private address, which no answer opens; name it in allow",
+                    value);
+    return 0;
+}
+
 int check_denial(char *value, struct error *error)
 {
     struct network_rule rule;

@@ -64,6 +64,7 @@ char *network_rule_text(const struct network_rule *rule);
 
 /* See `check` in struct policy_key. */
 int check_network_rule(char *value, struct error *error);
+int check_ask_rule(char *value, struct error *error);
 int check_denial(char *value, struct error *error);
 int check_address_range(char *value, struct error *error);
 int check_upstream(char *value, struct error *error);

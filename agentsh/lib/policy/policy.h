@@ -101,7 +101,8 @@ struct policy {
     } scratch;
     struct {
         enum network_mode mode;
-        struct strings allow, deny, private_ranges;
+        struct strings allow, deny, private_ranges, ask;
+        uint64_t ask_timeout;
         const char *upstream, *upstream_credentials;
     } network;
     struct service *services; /* in the order in which they were first named */

@@ -195,7 +195,8 @@ static int read_preset(struct reader *reader, const char *name, struct error *er
 static int imply_mode(struct reader *reader, const struct policy_key *key, struct error *error)
 {
     const struct setting *mode = policy_setting(reader->policy, "network", "mode", NULL);
-    const bool needs_network = equal(key->name, key->of_service ? "url" : "allow") && key->needs.text;
+    const bool needs_network =
+        name_matches(key->of_service ? "url" : "allow ask", key->name) && key->needs.text;
     struct reader implied = {reader->account, reader->policy, .origin = reader->origin};
 
     return reader->preset && needs_network && mode && mode->is_default

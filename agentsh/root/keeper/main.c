@@ -114,10 +114,19 @@ static void stop(void)
     pauses_interrupt();
 }
 
+static void introduce(uint32_t approver)
+{
+    struct sandbox *sandbox;
+
+    LIST_FOREACH (sandbox, &sandboxes, link)
+        gateway_introduce(sandbox->gateway, approver);
+}
+
 static void on_request(int fd, short what, void *data)
 {
     union {
         struct login_request login;
+        uint32_t approver;
         char of_any_release[4096];
     } body;
     CLEANUP(message_close_fds) struct message request = {.body = &body, .size = sizeof(body)};
@@ -148,6 +157,10 @@ static void on_request(int fd, short what, void *data)
         break;
     case MESSAGE_RELOAD:
         reload_begin(take_fd(&socket));
+        break;
+    case MESSAGE_APPROVER:
+        introduce(body.approver);
+        message_send(socket, &(struct message){MESSAGE_DONE});
         break;
     case MESSAGE_VOLUME_HOLD:
         pause_serve(take_fd(&socket), stopping);

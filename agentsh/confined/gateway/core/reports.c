@@ -51,6 +51,15 @@ void report_out_of_reach(const struct endpoint *target, enum reach reach, struct
                     target->port);
 }
 
+void report_answer(const struct endpoint *target, enum answer answer, const char *by)
+{
+    struct answer_report report = {.port = target->port, .answer = (uint16_t)answer};
+
+    SET(report.host, target->host);
+    SET(report.by, by);
+    tell_logger(&(struct message){MESSAGE_ANSWER, &report, sizeof(report)});
+}
+
 static struct request_decision decision_of(const struct endpoint *target,
                                            const struct request_report *request)
 {

@@ -1,6 +1,7 @@
 /* What the gateway tells the logger, and the client that it refuses. */
 #pragma once
 
+#include "lib/base/questions.h"
 #include "lib/policy/access.h"
 
 struct refusal {
@@ -15,6 +16,7 @@ struct refusal {
 void report_connection(const struct endpoint *target, bool allowed, const char *reason, const char *address);
 /* For a target that is denied or has no rule. */
 void report_out_of_reach(const struct endpoint *target, enum reach reach, struct refusal *out);
+void report_answer(const struct endpoint *target, enum answer answer, const char *by);
 
 struct request_report {
     const char *service, *method, *path, *reason;

@@ -3,11 +3,13 @@
 #include "confined/gateway/core/alterations.h"
 #include "lib/base/deadline.h"
 #include "lib/base/message.h"
+#include "lib/policy/asking.h"
 
 #define PORTER_MS 5000
 
 struct rulebook rulebook;
 static LIST_HEAD(, lease) leases;
+static struct network_rules grants;
 static int key_reader_socket = -1;
 static bool key_reader_is_late;
 
@@ -65,6 +67,37 @@ static void on_second(int fd, short what, void *data)
         event_await(timer, 1);
 }
 
+/* They follow the policy's own rules in the same list. */
+static void apply_grants(void)
+{
+    struct network_rules *allow = &rulebook.access.allow;
+
+    allow->count = rulebook.policy.network.allow.count;
+    FOR_EACH_IN (grant, grants.items, grants.count)
+        if (access_is_within_ask(&rulebook.access, grant))
+            *APPEND(allow->items, allow->count) = *grant;
+}
+
+void rulebook_grant(const struct endpoint *target, bool lasts)
+{
+    APPEND(rulebook.access.allow.items, rulebook.access.allow.count)->at = *target;
+    if (lasts)
+        APPEND(grants.items, grants.count)->at = *target;
+}
+
+bool rulebook_take_back(const struct network_rule *rule)
+{
+    const size_t before = grants.count;
+
+    grants.count = 0;
+    FOR_EACH_IN (grant, grants.items, before)
+        if (!network_rule_covers(rule, grant))
+            grants.items[grants.count++] = *grant;
+    apply_grants();
+    cut_lapsed();
+    return grants.count != before;
+}
+
 int rulebook_replace(struct policy *policy, const char *timed, int key_reader, struct error *error)
 {
     access_free(&rulebook.access);
@@ -81,6 +114,7 @@ int rulebook_replace(struct policy *policy, const char *timed, int key_reader, s
         r = upstream_parse(rulebook.policy.network.upstream, &rulebook.upstream, error);
     if (r < 0)
         return r;
+    apply_grants();
     on_second(-1, 0, NULL);
     cut_lapsed();
     return 0;

@@ -16,6 +16,11 @@ extern struct rulebook {
 /* Takes over the plan and the key reader's socket, which may be -1. Cuts whatever the new rules forbid. */
 int rulebook_replace(struct policy *policy, const char *timed, int key_reader, struct error *error);
 
+/* Allows what the owner has said yes to: while `ask` has it, or unless it `lasts`, until the next rules. */
+void rulebook_grant(const struct endpoint *target, bool lasts);
+/* Ends the lasting ones that the rule covers, and cuts their connections. Returns whether there were any. */
+bool rulebook_take_back(const struct network_rule *rule);
+
 /* Reads a key's file as it is now. The error is fit for the agent to see. */
 int rulebook_read_key(const char *name, struct bytes *out, struct error *error);
 

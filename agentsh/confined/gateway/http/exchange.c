@@ -83,15 +83,13 @@ static struct exchange *exchange_new(struct head request)
     return exchange;
 }
 
-struct exchange *exchange_start(const struct endpoint *site, struct head request, struct event *wake)
+static void follow_route(struct exchange *exchange)
 {
-    struct exchange *exchange = exchange_new(request);
     struct route *route = &exchange->route;
 
-    exchange->wake = wake;
-    exchange->expects_continue = request.has_body && !request.is_http_1_0 && head_find(&request, "Expect");
-    route_find(site, &exchange->request, route);
-    if (!route->refusal.status && !turn_await(&exchange->turn, &route->lease.target, wake)) {
+    if (route->wanted.port && !route->refusal.status)
+        report_unallowed(&exchange->waiter, &route->wanted, REACH_NO_RULE, &route->refusal);
+    if (!route->refusal.status && !turn_await(&exchange->turn, &route->lease.target, exchange->wake)) {
         route->reason = "too many requests";
         route->is_allowed = false;
         refusal_set(&route->refusal, 503, "too many requests are waiting for %s:%u", route->lease.target.host,
@@ -101,10 +99,32 @@ struct exchange *exchange_start(const struct endpoint *site, struct head request
     }
     if (route->refusal.status) {
         answer_for_server(exchange, &route->refusal, route->reason);
-        return exchange;
+        return;
     }
 
     lease_begin(&route->lease, on_cut, exchange);
+}
+
+static void on_question_over(void *owner)
+{
+    struct exchange *exchange = owner;
+    struct route *route = &exchange->route;
+
+    route_find_again(route->service, &exchange->request, route);
+    follow_route(exchange);
+    on_server_change(exchange);
+}
+
+struct exchange *exchange_start(const struct endpoint *site, struct head request, struct event *wake)
+{
+    struct exchange *exchange = exchange_new(request);
+    struct route *route = &exchange->route;
+
+    exchange->wake = wake;
+    exchange->expects_continue = request.has_body && !request.is_http_1_0 && head_find(&request, "Expect");
+    route_find(site, &exchange->request, route);
+    if (!route->wanted.port || !question_await(&exchange->waiter, &route->wanted, on_question_over, exchange))
+        follow_route(exchange);
     return exchange;
 }
 
@@ -121,6 +141,7 @@ struct exchange *exchange_refuse(const struct endpoint *site, unsigned status, c
 
 static void destroy(struct exchange *exchange)
 {
+    question_leave(&exchange->waiter);
     report_once(exchange, "abandoned");
     settle_exchange(exchange, EXCHANGE_BROKEN);
     if (exchange->route.mask.has_blotted)

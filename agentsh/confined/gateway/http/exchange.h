@@ -2,6 +2,7 @@
 #pragma once
 
 #include "confined/gateway/bodies/held_body.h"
+#include "confined/gateway/core/questions.h"
 #include "confined/gateway/core/turns.h"
 #include "confined/gateway/http/bill.h"
 #include "confined/gateway/http/grpc.h"
@@ -25,6 +26,7 @@ struct exchange {
 
     struct event *wake;
     struct route route;
+    struct waiter waiter;
     struct turn turn;
     struct keying keying;
     struct dial *dial;

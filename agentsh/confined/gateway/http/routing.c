@@ -252,25 +252,42 @@ static bool find_target(struct head *request, struct route *route)
     return false;
 }
 
+static void judge(bool is_at_site, struct head *request, struct route *route)
+{
+    route->lease.reach = access_reach(&rulebook.access, &route->lease.target);
+    if (route->lease.reach == REACH_SERVICE) {
+        /* At the proxy the URL counts, as it does for any other host. */
+        if (!is_at_site)
+            head_remove_all(request, "Host");
+        route_to_service(request, route);
+    } else if (route->lease.reach == REACH_TUNNEL && !is_at_site) {
+        route_as_proxy(request, route);
+    } else if (route->lease.reach == REACH_NO_RULE && !is_at_site) {
+        route->wanted = route->lease.target;
+    } else {
+        report_out_of_reach(&route->lease.target, route->lease.reach, &route->refusal);
+    }
+    /* As Claude Code asks its provider about a host before it fetches from there. */
+    if (route->refusal.status && route->reason && equal(route->reason, "fetch"))
+        endpoint_parse(route->needs, strlen(route->needs), 0, &route->wanted);
+}
+
 void route_find(const struct endpoint *site, struct head *request, struct route *out)
 {
     *out = (struct route){.edition = rulebook.edition};
     if (site)
         out->lease.target = *site;
-    else if (!find_target(request, out))
-        return;
+    if (site || find_target(request, out))
+        judge(site, request, out);
+}
 
-    out->lease.reach = access_reach(&rulebook.access, &out->lease.target);
-    if (out->lease.reach == REACH_SERVICE) {
-        /* At the proxy the URL counts, as it does for any other host. */
-        if (!site)
-            head_remove_all(request, "Host");
-        route_to_service(request, out);
-    } else if (out->lease.reach == REACH_TUNNEL && !site) {
-        route_as_proxy(request, out);
-    } else {
-        report_out_of_reach(&out->lease.target, out->lease.reach, &out->refusal);
-    }
+void route_find_again(bool is_at_site, struct head *request, struct route *route)
+{
+    const struct endpoint target = route->lease.target;
+
+    route_free(route);
+    *route = (struct route){.lease.target = target, .edition = rulebook.edition};
+    judge(is_at_site, request, route);
 }
 
 void route_free(struct route *route)

@@ -17,6 +17,7 @@ struct route {
     struct mask mask;
     struct token_net net;
     struct refusal refusal;
+    struct endpoint wanted; /* has a port if no rule names it, and that alone is in the way */
 
     char *service, *path; /* NULL unless it is a request to a service */
     const char *reason;
@@ -32,8 +33,11 @@ struct route {
     struct order order;
 };
 
-/* `site` is where the client believes itself to be, or NULL at the proxy. `out` points into `request`. */
+/* `site` is where the client believes itself to be, or NULL at the proxy. `out` points into `request`.
+ * At the proxy, a host that is wanted is left for the caller to refuse. */
 void route_find(const struct endpoint *site, struct head *request, struct route *out);
+/* Judges the same request anew, once the rules have what it wanted. */
+void route_find_again(bool is_at_site, struct head *request, struct route *route);
 /* By the rules of this moment. Had they stopped allowing the request, its lease would have been cut. */
 const struct service *route_service(const struct route *route);
 /* Writes the route's head anew, with that key. The error is fit for the agent to see. */

@@ -20,6 +20,7 @@ EVENT(WORKSPACE_UNWRITABLE, "workspace_unwritable", "full",    describe_unwritab
 EVENT(SYSCALL_REFUSED,      "syscall_refused",      "syscall", describe_syscall,    "a system call was refused")
 EVENT(EXEC_REFUSED,         "exec_refused",         "exec",    describe_syscall,    "a program was not allowed to start")
 EVENT(NETWORK,              "network",              "connect", describe_connection, "a connection was allowed or refused")
+EVENT(ANSWER,               "answer",               "answer",  describe_answer,     "the owner was asked about a connection")
 EVENT(REQUEST,              "request",              "request", describe_request,    "a request to a service")
 EVENT(ALTERED,              "altered",              "altered", describe_alteration, "the gateway changed what it had allowed")
 EVENT(TRAFFIC,              "traffic",              "traffic", describe_traffic,    "the bytes to and from a host")

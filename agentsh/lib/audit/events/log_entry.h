@@ -20,6 +20,7 @@ enum audit_budget {
     BUDGET_PROGRAMS,
     BUDGET_TOOLS,
     BUDGET_TRAFFIC,
+    BUDGET_ANSWERS,
     BUDGET_COUNT
 };
 

@@ -122,6 +122,13 @@ static void describe_connection(struct strings *parts, json_t *record)
         add_phrase(parts, ": ", record, "reason");
 }
 
+static void describe_answer(struct strings *parts, json_t *record)
+{
+    add_taken(parts, "", event_host(record));
+    add_member(parts, ": ", record, "answer");
+    add_member(parts, ", by ", record, "by");
+}
+
 static void describe_request(struct strings *parts, json_t *record)
 {
     add_member(parts, "", record, "service");

@@ -3,6 +3,7 @@
 #include "lib/audit/remedies/remedy_parts.h"
 #include "lib/cli/display.h"
 #include "lib/policy/apis.h"
+#include "lib/policy/asking.h"
 #include "lib/policy/budgets.h"
 #include "lib/policy/requests.h"
 
@@ -72,10 +73,22 @@ static json_t *for_address(json_t *remedy, const struct current_policy *current,
                      "the name leads to a service's address, or is http:// and leads to a public one");
 }
 
+/* NULL unless the reason is what came of a question. */
+static const char *hearing_of(const char *reason)
+{
+    if (equal(reason, "owner said no"))
+        return "its owner said no, which holds until that sandbox ends";
+    if (equal(reason, "no answer"))
+        return "its owner was asked, and didn't answer in time";
+    if (equal(reason, "too many questions"))
+        return "its owner wasn't asked, after too many other questions";
+    return NULL;
+}
+
 static bool is_about_rules(const char *reason)
 {
-    return equal(reason, "no rule") || equal(reason, "no exact rule") || equal(reason, "denied") ||
-           equal(reason, "only the host listens");
+    return hearing_of(reason) || equal(reason, "no rule") || equal(reason, "no exact rule") ||
+           equal(reason, "denied") || equal(reason, "only the host listens");
 }
 
 static bool has_exact_rule(const struct access *access, const struct endpoint *target)
@@ -131,6 +144,10 @@ json_t *remedy_for_connection(json_t *record, struct current_policy *current)
         return with_note(remedy, NOW_ALLOWED);
     if (warning_for(&target, reason))
         with_note(remedy, warning_for(&target, reason));
+    else if (hearing_of(reason))
+        with_note(remedy, hearing_of(reason));
+    else if (current->policy.network.mode == NETWORK_ALLOW && access_may_ask(&current->access, &target))
+        with_note(remedy, "its owner is asked about this while agentctl approve is running");
     return with_rule(remedy, current, target);
 }
 

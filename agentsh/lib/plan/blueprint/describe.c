@@ -49,6 +49,8 @@ static void add_network_rows(struct strings *lines, const struct policy *policy)
 
     add_row(lines, "network", has_gateway ? &policy->network.allow : &(struct strings){0},
             has_gateway && policy->service_count ? "only its services" : reach[policy->network.mode]);
+    if (has_gateway && policy->network.ask.count)
+        add_row(lines, "on asking", &policy->network.ask, "");
     if (has_gateway && policy->network.deny.count)
         add_row(lines, "denied", &policy->network.deny, "");
     FOR_EACH_IN (service, policy->services, policy->service_count)
@@ -102,6 +104,7 @@ static void put_network(json_t *info, const struct policy *policy)
 
     json_put_text(network, "mode", network_names[policy->network.mode]);
     json_put_list(network, "allow", has_gateway ? &policy->network.allow : &(struct strings){0});
+    json_put_list(network, "ask", has_gateway ? &policy->network.ask : &(struct strings){0});
     json_put_list(network, "deny", has_gateway ? &policy->network.deny : &(struct strings){0});
 
     json_t *services = json_put(network, "services", json_array());

@@ -36,32 +36,17 @@ static const char codex_guard[] =
     "fi\n"
     "printf '{\"continue\":false,\"stopReason\":\"%s\"}\\n' \"$why\"\n";
 
-static struct step *copy_at(struct layout *layout, const char *path)
-{
-    FOR_EACH_IN (step, layout->steps, layout->count)
-        if (step->kind == STEP_FILE && equal(step->target, path))
-            return step;
-    return NULL;
-}
-
 static void note_overruled(struct layout *layout, const char *path, const char *agent)
 {
     strings_addf(&layout->overruled,
                  "%s asks for %s's own sandbox, which can't start, so it runs in ours alone", path, agent);
 }
 
-/* The copy of the host's file, or else a new and empty one. NULL if the policy has put something there. */
 static struct step *settings_at(struct layout *layout, const struct policy *policy, const char *path,
                                 const char *agent)
 {
-    struct step *step = copy_at(layout, path);
-    if (step)
-        return step;
-
-    step = layout_offer(layout, policy, STEP_FILE, path, NULL, 0);
-    if (step)
-        step->text = text_copy("");
-    else
+    struct step *step = layout_settings_file(layout, policy, path);
+    if (!step)
         strings_addf(
             &layout->overruled,
             "%s can't be written, as the policy lends something in its place, so each of %s's commands "
@@ -93,7 +78,7 @@ static char *take_toml_key(char *text, const char *key)
 
 static void lift_codex_key(struct layout *layout, const char *path, const char *key)
 {
-    struct step *copy = copy_at(layout, path);
+    struct step *copy = layout_file_at(layout, path);
     AUTO_FREE char *setting = copy ? take_toml_key(copy->text, key) : NULL;
 
     if (setting && !strstr(setting, "danger-full-access"))

@@ -2,6 +2,7 @@
 
 #include "lib/base/cleanup.h"
 #include "lib/base/system_paths.h"
+#include "lib/plan/blueprint/calls_home.h"
 #include "lib/plan/blueprint/facts.h"
 #include "lib/plan/blueprint/generated.h"
 #include "lib/plan/blueprint/inner_sandbox.h"
@@ -209,6 +210,7 @@ void layout_plan(const struct policy *policy, const struct account *account, str
     tool_settings_add(out, policy);
     trust_stores_add(out, policy);
     inner_sandboxes_forgo(out, policy);
+    calls_home_switch_off(out, policy);
     facts_add(out, policy, account);
     add_workspace(out, policy, account); /* init takes the steps above while the volume opens */
     FOR_EACH_IN (grant, policy->filesystem.grants, policy->filesystem.grant_count)

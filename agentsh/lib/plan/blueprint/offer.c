@@ -31,3 +31,23 @@ struct step *layout_offer(struct layout *layout, const struct policy *policy, en
     return layout_is_taken(layout, policy, target, false) ? NULL
                                                           : layout_add(layout, kind, target, source, flags);
 }
+
+struct step *layout_file_at(struct layout *layout, const char *path)
+{
+    FOR_EACH_IN (step, layout->steps, layout->count)
+        if (step->kind == STEP_FILE && equal(step->target, path))
+            return step;
+    return NULL;
+}
+
+struct step *layout_settings_file(struct layout *layout, const struct policy *policy, const char *path)
+{
+    struct step *step = layout_file_at(layout, path);
+    if (step)
+        return step;
+
+    step = layout_offer(layout, policy, STEP_FILE, path, NULL, 0);
+    if (step)
+        step->text = text_copy("");
+    return step;
+}

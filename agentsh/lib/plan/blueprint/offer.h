@@ -13,3 +13,8 @@ bool layout_is_taken(const struct layout *layout, const struct policy *policy, c
 /* Adds the step and returns it, unless a grant or an earlier step overlaps its target. */
 struct step *layout_offer(struct layout *layout, const struct policy *policy, enum step_kind kind,
                           const char *target, const char *source, unsigned flags);
+
+/* The step that writes that file, or NULL. */
+struct step *layout_file_at(struct layout *layout, const char *path);
+/* The copy of the host's file, or else a new and empty one. NULL if the policy has put something there. */
+struct step *layout_settings_file(struct layout *layout, const struct policy *policy, const char *path);

@@ -110,3 +110,12 @@ bool models_are_reached_uncounted(const struct policy *policy)
     find_ways_round(MEASURE_NAMES[MEASURE_SPEND], policy, &found);
     return found.count > 0;
 }
+
+bool rule_names_provider(const struct network_rule *rule)
+{
+    struct network_rule alone = *rule;
+    CLEANUP(strings_free) struct strings hosts = {0};
+
+    list_tunnels(&(struct access){.allow = {&alone, 1}}, rule, &hosts);
+    return hosts.count > 0;
+}

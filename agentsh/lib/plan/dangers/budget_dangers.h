@@ -10,3 +10,5 @@ void find_rule_round_budget(const struct policy *policy, const struct access *ac
                             const struct network_rule *rule, const char *origin, struct dangers *out);
 /* Whether a budget would have such a way round it, which the policy doesn't accept. For one run's own. */
 bool models_are_reached_uncounted(const struct policy *policy);
+/* Whether it takes in any host of a provider, whatever else the policy says. */
+bool rule_names_provider(const struct network_rule *rule);

@@ -53,6 +53,7 @@ static const struct {
     {ROOT_AT_SOCKET,   MESSAGE_STOP,          NOTHING,                               NOTHING,             ALWAYS},
     {ROOT_AT_SOCKET,   MESSAGE_STATUS,        NOTHING,                               NOTHING,             ALWAYS},
     {ROOT_AT_SOCKET,   MESSAGE_RELOAD,        NOTHING,                               NOTHING,             ALWAYS},
+    {ROOT_AT_SOCKET,   MESSAGE_APPROVER,      EXACTLY(sizeof(uint32_t)),             NOTHING,             ALWAYS},
     {ROOT_AT_SOCKET,   MESSAGE_VOLUME_HOLD,   NOTHING,                               NOTHING,             ALWAYS},
 
     {PROGRAM_PLANNER,  MESSAGE_PLAN,          EXACTLY(sizeof(bool)),                 EXACTLY(2),          ALWAYS},

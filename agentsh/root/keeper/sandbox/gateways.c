@@ -3,6 +3,7 @@
 #include "root/keeper/core/cgroup.h"
 #include "root/keeper/core/helpers.h"
 #include "root/keeper/core/logging.h"
+#include "root/keeper/sandbox/approvers.h"
 #include "root/keeper/sandbox/renewers.h"
 
 #include <sys/mman.h>
@@ -192,6 +193,7 @@ static int start(struct gateway *gateway, struct error *error)
     if (r < 0)
         return r;
 
+    gateway_introduce(gateway, 0); /* first, as it takes clients once it has the rules */
     return send_rules(gateway, error);
 }
 
@@ -268,6 +270,17 @@ bool gateway_agrees(const struct gateway *gateway, const struct kept_plan *plan)
 {
     return !gateway || equal(sealed_text(gateway->plan->sealed, gateway->plan->sealed->rules),
                              sealed_text(plan->sealed, plan->sealed->rules));
+}
+
+void gateway_introduce(const struct gateway *gateway, uint32_t approver)
+{
+    if (!gateway || !gateway->helper)
+        return;
+
+    struct introduction introduction = {gateway->place};
+    if (gateway->session)
+        SET_TEXT(introduction.session, gateway->session);
+    approvers_introduce(gateway->helper, &introduction, approver);
 }
 
 bool gateway_has_run(const struct gateway *gateway, uint64_t run)

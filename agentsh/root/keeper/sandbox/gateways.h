@@ -14,6 +14,8 @@ void gateway_name_session(struct gateway *gateway, const char *id);
 /* From now on it goes by that plan's rules. */
 void gateway_apply(struct gateway *gateway, struct kept_plan *plan);
 bool gateway_agrees(const struct gateway *gateway, const struct kept_plan *plan);
+/* See approvers_introduce(). One that isn't running meets them all as it starts. */
+void gateway_introduce(const struct gateway *gateway, uint32_t approver);
 /* Whether the logger knows it by that number. */
 bool gateway_has_run(const struct gateway *gateway, uint64_t run);
 void gateway_free(struct gateway *gateway);

@@ -1,0 +1,67 @@
+#include "agentctl/network/owner.h"
+
+#include "lib/base/cleanup.h"
+#include "lib/base/paths.h"
+#include "lib/host/host_tools.h"
+#include "lib/plan/dangers/budget_dangers.h"
+#include "lib/policy/asking.h"
+
+/* It only asks first, as sudo reports a refused command to the administrator. */
+void owner_use_sudo(int argc, char **argv)
+{
+    CLEANUP(strings_free) struct strings words = {0};
+    struct error ignored; /* the command then says that it needs root */
+
+    if (geteuid() == 0)
+        return;
+    AUTO_FREE char *sudo = find_tool("sudo");
+    strings_add(&words, "sudo");
+    strings_add(&words, "-nl");
+    strings_add(&words, CTL_PROGRAM);
+    FOR_EACH_IN (word, argv, argc)
+        strings_add(&words, *word);
+    if (!sudo || run_tool((const char *const *)words.items, &ignored) < 0)
+        return;
+    words.items[1][strlen("-n")] = '\0';
+    execv(sudo, words.items);
+}
+
+const char *invoker_name(void)
+{
+    const char *name = getenv("SUDO_USER");
+    return name ? name : "root";
+}
+
+/*
+ * sudo sets both variables, whatever its caller says. The owner's rule fits only a line that has the account
+ * straight after the command, so whoever may also put "--" between them has another rule.
+ */
+int invoker_is_mere_owner(const char *command, const char *account, struct error *error)
+{
+    AUTO_FREE char *as_in_rule = text_format(" %s %s ", command, account);
+    CLEANUP(bytes_free) struct bytes said = {0};
+    const char *line = getenv("SUDO_COMMAND");
+
+    if (!line || !strstr(line, as_in_rule))
+        return 0;
+    const int status = capture_tool((const char *const[]){"sudo", "-l", "-U", invoker_name(), (CTL_PROGRAM),
+                                                          command, "--", account, NULL},
+                                    &said, error);
+    return status < 0 ? status : status != 0;
+}
+
+int owner_check_rule(const char *account, const struct access *access, const struct network_rule *rule,
+                     struct error *error)
+{
+    AUTO_FREE char *text = network_rule_text(rule);
+
+    if (!access_is_within_ask(access, rule))
+        return fail(error, EPERM, "%s is not within %s's [network] ask, so only root can change that", text,
+                    account);
+    if (rule_names_provider(rule))
+        return fail(
+            error, EPERM,
+            "%s takes in a model's provider, where no budget could count, so only root can change that",
+            text);
+    return 0;
+}
