@@ -1,6 +1,7 @@
 #include "confined/gateway/http/routing.h"
 
 #include "confined/gateway/core/alterations.h"
+#include "confined/gateway/core/recent_key.h"
 #include "confined/gateway/http/api_calls.h"
 #include "confined/gateway/http/grpc.h"
 #include "confined/gateway/http/lfs.h"
@@ -70,7 +71,7 @@ static int fetch_key(const struct service *service, struct mask *mask, struct by
 {
     CLEANUP(bytes_free) struct bytes key = {0};
 
-    const int r = rulebook_read_key(service->name, &key, error);
+    const int r = recent_key_read(service->name, &key, error);
     return r < 0 ? r : write_key(service, &key, mask, out, error);
 }
 
