@@ -127,7 +127,8 @@ def openai_chat(turn):
     if not turn.request.get("stream"):
         return turn.whole({"choices": [{"message": {"content": FAREWELL}}], **usage})
     ending = [{"choices": [], **usage}] if turn.request.get("stream_options", {}).get("include_usage") else []
-    return turn.events({"choices": [{"delta": {"content": FAREWELL}}], "usage": None}, WAIT, *ending)
+    return turn.events({"choices": [{"delta": {"content": FAREWELL}}], "usage": None}, WAIT,
+                       {"choices": [{"delta": {}, "finish_reason": "stop"}], "usage": None}, *ending)
 
 
 def openai(turn):

@@ -224,6 +224,35 @@ tokens = 5M/8h: 3.0k tokens used, 5.0M tokens left\$"
     assert_equal "$(stat -c %s "$LEDGER")" $((3 * 512))
 }
 
+# cut_off SCRIPT: logs out while that call waits for the rest of its reply. Prints the tokens of output that it counts as.
+cut_off() {
+    : >"$AUDIT_LOG"
+    calling "$1 --max-time 2 >/dev/null 2>&1 || true"
+    PATIENCE=20 assert_nothing_left
+    jq 'select(.unmeasured) | .output_tokens' "$AUDIT_LOG"
+}
+
+@test "a stream that a logout cuts off counts as what its time allowed, unless the provider would go on" {
+    local long=${HELD_DOLLAR/1000,/128000,} began=$SECONDS tokens
+    limit
+    tokens=$(cut_off "$long")
+    ((tokens >= 1000 && tokens <= (SECONDS - began + 3) * 500)) || fail "counted $tokens"
+    assert_equal "$(usage '.total | [.output_tokens, (.cost * 1000 | round), .unmeasured]')" "[$tokens,$tokens,1]"
+
+    assert_equal "$(cut_off "${long/true/false}")" 128000
+    use_models '[service openai]' 'hosted = background'
+    local body='{"model": "m", "stream": true, "input": []}'
+    (($(cut_off "post openai /v1/responses '$body' -H 'X-Mock: wait'") < 128000))
+    assert_equal "$(cut_off "post openai /v1/responses '${body/\"input/\"background\": true, \"input}' -H 'X-Mock: wait'")" 128000
+}
+
+@test "a chat stream without include_usage counts as what it wrote or its time allowed, and not as its maximum" {
+    local began=$SECONDS tokens
+    calling "post openai /v1/chat/completions '{\"model\": \"m\", \"stream\": true, \"messages\": []}'"
+    tokens=$(usage '.total | select(.unmeasured == 1) | .output_tokens')
+    ((tokens > 0 && tokens <= (SECONDS - began + 1) * 1000)) || fail "counted $tokens"
+}
+
 @test "killing the gateway, the logger or the keeper dodges nothing" {
     local victim count=0
     limit 'spend = 3/1d'

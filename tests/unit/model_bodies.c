@@ -210,6 +210,7 @@ static char *charge_of(const struct api_reader *api, const char *request, const 
     assert_string_equal(outcome, "");
     struct meter *meter = meter_new(api, &api->calls[0], &order, 1000, &policy.services[0]);
     meter->status = 200;
+    meter->elapsed_ms = 20;
     for (const char *c = reply; *c; c++)
         meter_feed(meter, c, 1);
     meter->has_ended = has_ended;
@@ -220,6 +221,8 @@ static char *charge_of(const struct api_reader *api, const char *request, const 
 }
 
 #define USED "'usage':{'input_tokens':100,'output_tokens':10}"
+#define CHUNK(delta, reason) "data: {'choices':[{'delta':{" delta "},'finish_reason':" reason "}]}\n\n"
+#define FIFTY "01234567890123456789012345678901234567890123456789"
 #define MESSAGE "{'type':'message'," USED "}"
 #define START "event: message_start\r\ndata: {'type':'message_start','message':{" USED "}}\r\n\r\n"
 
@@ -271,6 +274,17 @@ static void a_reply_costs_what_it_says_or_else_the_most_that_it_could(void **sta
          "'input_tokens':100,'input_tokens_details':{'cached_tokens':50,'cache_write_tokens':40},'output_"
          "tokens':1}}}",
          false, "10700"},
+        /* With no counts: 11,250 for the input, and 100 for each byte, or else each millisecond. */
+        {&openai_reader, "{'model':'small'}", CHUNK("'content':'a'", "'stop'"), false, "13250+"},
+        {&openai_reader, "{'model':'small'}",
+         CHUNK("'content':'" FIFTY "'", "null")
+             CHUNK("'tool_calls':[{'function':{'arguments':'" FIFTY "'}}]", "'stop'"),
+         true, "21250+"},
+        {&openai_reader, "{'model':'small'}", CHUNK("'content':'" FIFTY FIFTY FIFTY FIFTY "'", "'stop'"),
+         true, "31250+"},
+        {&openai_reader, "{'model':'small','max_tokens':90}", CHUNK("'content':'a'", "null"), true, "20250+"},
+        {&openai_reader, "{'model':'small','max_tokens':30,'n':3}", CHUNK("'content':'a'", "'stop'"), false,
+         "20250+"},
         {&gemini_reader, "{'generationConfig':{'candidateCount':2}}",
          "[{'candidates':[{'finishReason':'STOP'}],'usageMetadata':{'promptTokenCount':100}}", false,
          "2.5601e+07*+"},

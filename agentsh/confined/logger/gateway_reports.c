@@ -183,6 +183,7 @@ static void record_unanswered(const struct gateway *gateway)
             return;
         if (!decision.allowed)
             continue;
+        spending_cut_short(&gateway->spender, &decision.pace, &decision.charge);
         record_request(gateway, &decision);
         if (pwrite(file, &cleared, sizeof(cleared), at) < 0)
             return;
@@ -262,8 +263,8 @@ void gateway_reports_end(uint64_t number)
         return;
 
     read_reports(gateway);
-    spending_end(&gateway->spender);
     record_unanswered(gateway);
+    spending_end(&gateway->spender);
     record_traffic(gateway);
 
     LIST_REMOVE(gateway, link);

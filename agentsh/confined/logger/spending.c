@@ -4,6 +4,7 @@
 #include "confined/logger/records.h"
 #include "confined/logger/session_notices.h"
 #include "confined/logger/state.h"
+#include "lib/base/deadline.h"
 #include "lib/base/helper.h"
 #include "lib/base/message.h"
 
@@ -14,6 +15,7 @@
 /* Nothing bounds what each of these costs, so this bounds how far they can overshoot together. */
 #define OPEN_ENDED_MAX 4
 #define PERIOD_MAX INT32_MAX
+#define STOPPING_MS 2000 /* for a provider to see that the connection has ended */
 
 _Static_assert(DRAFT_NAME_SIZE <= sizeof((struct ledger_entry){0}.draft), "the ledger has the whole name");
 
@@ -201,6 +203,31 @@ void spending_take(struct spender *spender, const struct spending *spending)
         complain(r, strerror(-r));
     else if (spending->step == SPENDING_CLOSE)
         tell_if_nearly_spent(spender, spending);
+}
+
+void spending_cut_short(const struct spender *spender, const struct pace *pace, struct charge *charge)
+{
+    const uint64_t most = charge->units.of[UNIT_OUTPUT];
+    const int64_t now = now_ms();
+    struct error ignored; /* the next request is refused for it */
+
+    if (!pace->tokens_per_second || pace->began_ms < 0 || pace->began_ms > now ||
+        pace->cost_without_output > charge->cost)
+        return;
+    const uint64_t output = pace->reported_output +
+                            (uint64_t)(now - pace->began_ms + STOPPING_MS) * pace->tokens_per_second / 1000;
+    if (output >= most || !ledger_file_is_open() || ledger_file_load(0, &ignored) < 0)
+        return;
+    struct recent_entry *entry = find_open(spender, pace->id);
+    if (!entry)
+        return;
+
+    struct charge lower = *charge;
+    lower.model[sizeof(lower.model) - 1] = '\0';
+    lower.units.of[UNIT_OUTPUT] = output;
+    lower.cost -= (charge->cost - pace->cost_without_output) / most * (most - output);
+    if (ledger_file_change(entry, &lower, true) == 0)
+        *charge = lower;
 }
 
 void spending_end(const struct spender *spender)

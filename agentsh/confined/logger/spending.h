@@ -15,3 +15,5 @@ struct spender {
 void spending_take(struct spender *spender, const struct spending *spending);
 /* What it has left open counts as it stands. */
 void spending_end(const struct spender *spender);
+/* Before that, for a reply that ended with its gateway: lowers the charge to what its time allowed. */
+void spending_cut_short(const struct spender *spender, const struct pace *pace, struct charge *charge);

@@ -51,6 +51,17 @@ struct charge {
     uint32_t is_unmeasured; /* the reply didn't say, so these are the most that it could have used */
 };
 
+/*
+ * A provider that stops when the connection ends has written no more than the time allowed. This is what the
+ * logger needs to bring a charge down to that, once its gateway has gone.
+ */
+struct pace {
+    uint64_t id;                /* as in struct spending */
+    uint64_t tokens_per_second; /* 0 if nothing but the charge bounds the reply */
+    int64_t began_ms;
+    uint64_t reported_output, cost_without_output;
+};
+
 enum measure {
     MEASURE_SPEND,
     MEASURE_TOKENS,

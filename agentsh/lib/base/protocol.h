@@ -118,6 +118,7 @@ struct request_decision {
     char needs[264]; /* of a refusal: what a line of policy would have to name, if anything */
     uint16_t port, status, allowed, has_charge;
     struct charge charge;
+    struct pace pace; /* only while it is under way */
 };
 
 struct alteration {

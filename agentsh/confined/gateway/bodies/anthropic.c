@@ -164,6 +164,8 @@ const struct api_reader anthropic_reader = {
     .body_max = 64 << 20,
     .parameters = "beta=true",
     .dearest_input = UNIT_CACHE_WRITE_1H,
+    .tokens_per_second = 500,
+    .stopping_hosts = "api.anthropic.com",
     .usage_words = "\"usage\" \"message_stop\" \"error\"",
     .read_usage = read_usage,
     .error_body = error_body,

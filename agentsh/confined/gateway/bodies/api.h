@@ -45,6 +45,7 @@ enum {
     COSTS_IMAGE = 1 << 0,
     COSTS_CONTEXT = 1 << 1,    /* it can fill the model's context */
     COSTS_OPEN_ENDED = 1 << 2, /* the provider may run a model again and again */
+    COSTS_UNSTOPPED = 1 << 3,  /* it goes on without the connection */
 };
 
 /*
@@ -89,6 +90,9 @@ struct usage {
     bool has_input, has_output;
     bool is_final;   /* the client may go now, without waiting for the reply's end */
     bool has_failed; /* the provider gave up, and charges no more than it has said */
+    /* For a stream that never gives its counts: */
+    bool has_finished_answer;
+    uint64_t written_bytes;
 
     /* Where several models worked on it, these make up the whole. */
     struct usage_part {
@@ -112,6 +116,9 @@ struct api_reader {
     bool takes_snake_case;       /* for the names that the rules have in camel case */
 
     enum unit dearest_input;
+    uint64_t tokens_per_second; /* more than any of its models writes, hidden reasoning included */
+    const char
+        *stopping_hosts; /* globs of those that stop a stream, and its cost, when the connection ends */
     /* Only objects that have one of these words are worth parsing. */
     const char *usage_words;
     /* Takes the whole reply, or each of its events in turn. */

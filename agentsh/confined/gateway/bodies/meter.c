@@ -45,10 +45,14 @@ static bool read_event(struct meter *meter)
     if (!may_hold_usage(meter))
         return false;
     AUTO_JSON json_t *event = outline_parse(&meter->event, &ignored);
+    const uint64_t written = meter->usage.written_bytes;
     if (event)
         meter->api->read_usage(event, &meter->usage);
     else
         meter->is_lost = true;
+    /* The outline has cut long strings short. */
+    if (meter->usage.written_bytes > written && meter->event_size > meter->event.size)
+        meter->usage.written_bytes += meter->event_size - meter->event.size;
     return true;
 }
 
@@ -64,13 +68,16 @@ bool meter_feed(struct meter *meter, const char *data, size_t size)
             data = memchr(data, '{', (size_t)(end - data));
         if (!data)
             break;
-        data += outline_feed(&meter->event, data, (size_t)(end - data));
+        const size_t taken = outline_feed(&meter->event, data, (size_t)(end - data));
+        data += taken;
+        meter->event_size += taken;
         if (meter->event.fault) {
             meter->is_lost = true;
             has_news = true;
         } else if (meter->event.depth == 0) {
             has_news |= read_event(meter);
             outline_free(&meter->event);
+            meter->event_size = 0;
         }
     }
     return has_news;
@@ -117,14 +124,33 @@ static uint64_t most_input(const struct meter *meter)
                CONTEXT_TOKENS_MAX);
 }
 
+static uint64_t answers_of(const struct order *order)
+{
+    return MIN(MAX(order->answers, 1), ANSWERS_MAX);
+}
+
+/* A stream that has finished shows what was written, and its time bounds the reasoning that it hid. */
+static uint64_t most_output(const struct meter *meter)
+{
+    const struct order *order = &meter->order;
+    const uint64_t answers = answers_of(order);
+    const uint64_t asked =
+        MIN(order->maximum ? order->maximum : ANSWER_TOKENS_MAX, CONTEXT_TOKENS_MAX) * answers;
+
+    if (!meter->usage.has_finished_answer || (answers > 1 && !meter->has_ended) || meter->is_lost ||
+        (order->costs & COSTS_OPEN_ENDED))
+        return asked;
+    const uint64_t timed = meter->elapsed_ms * meter->api->tokens_per_second / 1000 * answers;
+    return MIN(asked, MAX(timed, meter->usage.written_bytes));
+}
+
 static struct charge at_most(const struct meter *meter)
 {
     const struct order *order = &meter->order;
     const bool knows_input = meter->usage.has_input && !(order->costs & COSTS_OPEN_ENDED);
     struct units units = knows_input ? meter->usage.units : (struct units){0};
 
-    units.of[UNIT_OUTPUT] = MIN(order->maximum ? order->maximum : ANSWER_TOKENS_MAX, CONTEXT_TOKENS_MAX) *
-                            MIN(MAX(order->answers, 1), ANSWERS_MAX);
+    units.of[UNIT_OUTPUT] = most_output(meter);
     if (!knows_input)
         units.of[meter->api->dearest_input] = most_input(meter);
 
@@ -159,4 +185,19 @@ struct charge meter_charge(const struct meter *meter)
     if (!meter->was_sent && !meter->status)
         return charge_for(meter, &(struct units){0});
     return meter_ceiling(meter);
+}
+
+struct pace meter_pace(const struct meter *meter, const char *host, const struct charge *ceiling)
+{
+    const struct api_reader *api = meter->api;
+    struct units input = ceiling->units;
+
+    if (!ceiling->is_unmeasured || meter->is_lost || meter->usage.part_count ||
+        meter->usage.has_finished_answer || (meter->order.costs & (COSTS_OPEN_ENDED | COSTS_UNSTOPPED)) ||
+        !api->stopping_hosts || !words_match(api->stopping_hosts, host))
+        return (struct pace){0};
+    input.of[UNIT_OUTPUT] = 0;
+    return (struct pace){.tokens_per_second = api->tokens_per_second * answers_of(&meter->order),
+                         .reported_output = meter->usage.units.of[UNIT_OUTPUT],
+                         .cost_without_output = charge_for(meter, &input).cost};
 }

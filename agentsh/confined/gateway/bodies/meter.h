@@ -16,12 +16,14 @@ struct meter {
     struct prices prices;
 
     /* The caller sets these as it learns them. */
-    bool was_sent;   /* all of the request */
-    unsigned status; /* the provider's */
-    bool has_ended;  /* the reply came whole */
+    bool was_sent;       /* all of the request */
+    unsigned status;     /* the provider's */
+    bool has_ended;      /* the reply came whole */
+    uint64_t elapsed_ms; /* since before it was sent */
 
     struct outline event;
-    bool is_lost; /* some of the reply couldn't be read */
+    size_t event_size; /* as it came */
+    bool is_lost;      /* some of the reply couldn't be read */
     struct usage usage;
 };
 
@@ -36,3 +38,5 @@ bool meter_feed(struct meter *meter, const char *data, size_t size);
 struct charge meter_ceiling(const struct meter *meter);
 /* What it comes to if nothing more happens. */
 struct charge meter_charge(const struct meter *meter);
+/* For a stream from that host, whose ceiling that is. The caller adds the id and the time. */
+struct pace meter_pace(const struct meter *meter, const char *host, const struct charge *ceiling);

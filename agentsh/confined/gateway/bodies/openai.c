@@ -52,7 +52,7 @@ static const struct rule rules[] = {
     {BODY, "web_search_options", .opens_pages = true, .costs = COSTS_OPEN_ENDED},
     {BODY, "prompt conversation", .reading = READ_UNKNOWN, .hosted = HOSTED_STORED,
      .costs = COSTS_OPEN_ENDED},
-    {BODY, "background", .needs_own_name = true},
+    {BODY, "background", .needs_own_name = true, .costs = COSTS_UNSTOPPED},
     {BODY, "previous_response_id", .costs = COSTS_CONTEXT},
     {BODY, "context_management prediction audio", .costs = COSTS_OPEN_ENDED},
     {BODY, "functions response_format stop user"},
@@ -171,6 +171,28 @@ static uint64_t count_searches(const json_t *output)
     return count;
 }
 
+static uint64_t text_size_in(const json_t *value)
+{
+    uint64_t size = json_string_length(value);
+
+    for (size_t i = 0; i < json_array_size(value); i++)
+        size += text_size_in(json_array_get(value, i));
+    for (void *at = json_object_iter((json_t *)value); at; at = json_object_iter_next((json_t *)value, at))
+        size += text_size_in(json_object_iter_value(at));
+    return size;
+}
+
+static void read_choices(const json_t *choices, struct usage *usage)
+{
+    for (size_t i = 0; i < json_array_size(choices); i++) {
+        const json_t *choice = json_array_get(choices, i), *delta = value_at(choice, "delta");
+        if (!delta)
+            continue;
+        usage->written_bytes += text_size_in(delta);
+        usage->has_finished_answer |= *string_at(choice, "finish_reason") != '\0';
+    }
+}
+
 static void read_usage(const json_t *object, struct usage *usage)
 {
     const char *type = string_at(object, "type");
@@ -179,6 +201,7 @@ static void read_usage(const json_t *object, struct usage *usage)
     const json_t *counts = value_at(response, "usage");
 
     usage->has_failed |= equal(type, "response.failed") || equal(type, "error");
+    read_choices(value_at(object, "choices"), usage);
     /* What runs on in the background has yet to use its tokens. */
     if (!json_is_object(counts) || words_contain("queued in_progress", string_at(response, "status")))
         return;
@@ -202,7 +225,9 @@ const struct api_reader openai_reader = {
     .parameters = "api-version=*",
     .fetching_models = "*-search* *:online",
     .dearest_input = UNIT_CACHE_WRITE,
-    .usage_words = "\"usage\" \"response.failed\" \"error\"",
+    .tokens_per_second = 1000,
+    .stopping_hosts = "api.openai.com *.api.openai.com",
+    .usage_words = "\"choices\" \"usage\" \"response.failed\" \"error\"",
     .read_usage = read_usage,
     .error_body = error_body,
 };

@@ -128,9 +128,13 @@ size_t report_pending(const struct endpoint *target, const struct request_report
     return 0;
 }
 
-void report_amend(size_t ticket, const struct endpoint *target, const struct request_report *request)
+void report_amend(size_t ticket, const struct endpoint *target, const struct request_report *request,
+                  const struct pace *pace)
 {
-    write_slot(ticket - 1, decision_of(target, request));
+    struct request_decision decision = decision_of(target, request);
+
+    decision.pace = *pace;
+    write_slot(ticket - 1, decision);
     is_pending[ticket - 1] = true;
 }
 

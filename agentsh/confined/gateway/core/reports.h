@@ -37,6 +37,7 @@ uint64_t report_notice(const char *line);
 void reports_open(int socket, int file);
 /* Returns a ticket above 0, or 0 if there is no room. */
 size_t report_pending(const struct endpoint *target, const struct request_report *request);
-void report_amend(size_t ticket, const struct endpoint *target, const struct request_report *request);
+void report_amend(size_t ticket, const struct endpoint *target, const struct request_report *request,
+                  const struct pace *pace);
 /* Takes 0 too. */
 void report_settled(size_t ticket);

@@ -1,5 +1,6 @@
 #include "confined/gateway/http/bill.h"
 
+#include "lib/base/deadline.h"
 #include "lib/policy/budgets.h"
 
 static void refuse(struct route *route, const char *reason, const char *needs)
@@ -70,6 +71,7 @@ bool bill_is_decided(struct bill *bill, struct route *route)
         return false;
     case SPENDING_GRANTED:
         bill->is_granted = true;
+        bill->granted_ms = now_ms();
         return true;
     case SPENDING_EXHAUSTED:
         refuse_as_exhausted(bill->hold, route);
@@ -88,6 +90,26 @@ bool bill_is_decided(struct bill *bill, struct route *route)
     return true;
 }
 
+static void note_pace(struct bill *bill)
+{
+    if (!bill->streaming_host || !bill->hold)
+        return;
+    bill->pace = meter_pace(bill->meter, bill->streaming_host, &bill->charge);
+    bill->pace.id = bill->hold->spending.id;
+    bill->pace.began_ms = bill->granted_ms;
+}
+
+/* A reply that isn't streamed is finished, and charged for, whether anyone waits for it or not. */
+void bill_read_head(struct bill *bill, const char *host, const struct head *response)
+{
+    const char *type = head_find(response, "Content-Type");
+
+    bill->meter->status = response->status;
+    if (response->status == 200 && type && starts_with(type, "text/event-stream"))
+        bill->streaming_host = host;
+    note_pace(bill);
+}
+
 bool bill_read_reply(struct bill *bill, struct evbuffer *body)
 {
     const size_t size = evbuffer_get_length(body);
@@ -95,12 +117,16 @@ bool bill_read_reply(struct bill *bill, struct evbuffer *body)
     if (!size || !bill->hold || !meter_feed(bill->meter, (const char *)evbuffer_pullup(body, -1), size))
         return false;
 
+    bill->meter->elapsed_ms = (uint64_t)(now_ms() - bill->granted_ms);
     const struct charge charge = meter_ceiling(bill->meter);
-    if (memcmp(&charge, &bill->charge, sizeof(charge)) == 0)
-        return false;
+    const struct pace pace = bill->pace;
+    const bool has_changed = memcmp(&charge, &bill->charge, sizeof(charge)) != 0;
+
     bill->charge = charge;
-    hold_amend(bill->hold, &charge);
-    return true;
+    note_pace(bill);
+    if (has_changed)
+        hold_amend(bill->hold, &charge);
+    return has_changed || memcmp(&pace, &bill->pace, sizeof(pace)) != 0;
 }
 
 void bill_close(struct bill *bill)

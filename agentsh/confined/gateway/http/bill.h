@@ -10,6 +10,9 @@ struct bill {
     struct meter *meter;
     struct hold *hold;    /* NULL once it is closed */
     struct charge charge; /* as the ledger has it */
+    struct pace pace;
+    int64_t granted_ms;
+    const char *streaming_host; /* NULL unless the reply is a stream of events */
     bool is_granted;
 };
 
@@ -17,6 +20,8 @@ struct bill {
 struct bill *bill_open(struct route *route, size_t request_size, struct event *wake);
 /* Returns true once the ledger has answered: the request may go, unless the route then has a refusal. */
 bool bill_is_decided(struct bill *bill, struct route *route);
+/* `host` must last as long as the bill. */
+void bill_read_head(struct bill *bill, const char *host, const struct head *response);
 /* Reads more of the reply's body, and leaves it where it is. Returns whether the charge has changed. */
 bool bill_read_reply(struct bill *bill, struct evbuffer *body);
 /* The charge is final after this. It may be called again. */

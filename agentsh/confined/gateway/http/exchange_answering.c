@@ -45,7 +45,7 @@ static void take_response(struct exchange *exchange)
     exchange->response = head_take(head);
     exchange->state = EXCHANGE_ANSWERING;
     if (exchange->bill) {
-        exchange->bill->meter->status = exchange->response.status;
+        bill_read_head(exchange->bill, exchange->route.lease.target.host, &exchange->response);
         note_bill(exchange);
     } else {
         report_once(exchange, exchange->route.reason);

@@ -39,7 +39,7 @@ void note_bill(const struct exchange *exchange)
     const struct request_report report =
         report_of(exchange, is_answered ? exchange->route.reason : "abandoned");
 
-    report_amend(exchange->ticket, &exchange->route.lease.target, &report);
+    report_amend(exchange->ticket, &exchange->route.lease.target, &report, &exchange->bill->pace);
 }
 
 void settle_exchange(struct exchange *exchange, enum exchange_state state)
