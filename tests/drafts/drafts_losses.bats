@@ -133,6 +133,18 @@ END
     assert_equal "$(echo *) $(grep fini src/price) $(tail -1 src/cart)" 'final own src untracked is finished three'
 }
 
+@test "a draft goes on after a run that followed an apply, and that ended before it had noted its merge" {
+    bot 'echo agent >made'
+    agentdraft apply bot --yes
+    in_draft 'echo agent >src/cart'
+    alice 'echo mine | tee -a notes >src/cart'
+    # The run saves its record before the merge, and again once it knows what was held back.
+    run as_alice_under -e trace=renameat -e inject=renameat:signal=KILL:when=2 -- run bot -- true
+    assert_status 137
+    assert_equal "$(in_draft 'tail -1 notes')" mine
+    assert_equal "$(bot 'cat made src/cart' | xargs)" 'agent agent'
+}
+
 @test "after a rollback, apply keeps what the person has committed or applied since the snapshot" {
     bot 'echo early >early'
     agentctl volume snapshot bot before

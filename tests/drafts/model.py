@@ -67,6 +67,7 @@ class Episode:
         self.sandbox = self.checkout = None
         self.project, self.draft = {}, {}
         self.given_up = set()  # someone meant these to go
+        self.deleted_by_agent = set()  # so it may think better of that
         self.owed = set()  # an undo took these, so --redo must have them
         self.unwound = set()  # the agent's git has put these files back since they were last in step with the project
         self.rewritten = set()  # and of those, the agent has then edited these
@@ -98,7 +99,7 @@ class Episode:
             call = self.chance.choice(list(KILLED_CALLS))
             start = ["strace", "-o", "/dev/null", "-u", "alice", "-e", f"trace={call}", "-e",
                      f"inject={call}:signal=KILL:when={self.chance.randint(1, KILLED_CALLS[call])}"]
-            start += ["-f", "--seccomp-bpf"] * self.chance.randint(0, 1)  # then it may be git, or the agent's side
+            start += ["-f"] * self.chance.randint(0, 1)  # then it may be git, or the agent's side
         done = self.command([*start, "agentdraft", arguments[0], "bot", *arguments[1:]])
         self.log.append(f"{shlex.join(start[8:]) if killed else ''} agentdraft {' '.join(arguments)} -> "
                         f"{done.returncode}\n{done.stdout[:1500]}{done.stderr}".rstrip())
@@ -135,7 +136,9 @@ class Episode:
         return f"sed -i '{at + 1}{action}' {path}", {path}
 
     def person_edits(self):
+        before = lines_of(self.project)
         self.person(self.edit("p", self.project)[0])
+        self.deleted_by_agent -= before - lines_of(self.project)
 
     def person_uses_git(self):
         before = lines_of(self.project)
@@ -145,7 +148,9 @@ class Episode:
 
     def agent_edits(self):
         script, paths = self.edit("a", self.draft)
+        before = lines_of(self.draft)
         self.agent(script)
+        self.deleted_by_agent |= (before - lines_of(self.draft)) & lines_of(self.project)
         if paths & self.unwound:
             self.rewritten |= paths
 
@@ -217,7 +222,7 @@ class Episode:
             raise Fault("it says that nothing was changed")
         # Between conflict markers, the draft's side is shown whole.
         marked = {line for lines in self.project.values() if ">>>>>>> draft" in " ".join(lines) for line in lines}
-        unmeant = (gone - self.given_up - self.owed) | of_person(come - marked)
+        unmeant = (gone - self.given_up - self.owed) | of_person(come - marked - self.deleted_by_agent)
         # Of a partial apply, as when lines have moved into a file that is left for later.
         if done.returncode or arguments[-1] in PATHS or "skipping these" in done.stderr:
             unmeant -= lines_of(self.draft)

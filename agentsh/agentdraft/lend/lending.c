@@ -130,6 +130,8 @@ static int send_news(struct lending *lending, struct error *error)
 
     draft->sent = lending->files;
     object_id_parse(value_after(&history->items, "staged"), &draft->staged);
+    if (*draft->base.hex)
+        draft_allow_base(draft, draft->base); /* the draft falls back on it for what it holds back */
     draft_allow_base(draft, lending->files);
     FOR_EACH_IN (commit, history->commits.items, history->commits.count) {
         names_remove(&draft->commits, *commit);
