@@ -456,6 +456,30 @@ program named by a path outside _/usr_, _/bin_ and _/sbin_. A command counts as
 refused if the present *commands* list doesn't fit it, even if it ran under an
 earlier one.
 
+## approve NAME [--json] [--draft DRAFT]
+
+Shows each connection that waits under *[network] ask*, oldest first, and reads a line
+for it. It runs until its input ends. While none is running, nothing waits.
+
+*yes*
+	Allows that host and port until the sandbox ends, *revoke* takes it back, or
+	*ask* no longer has it.
+
+*always*
+	Adds them to _accounts/NAME.conf_, as *allow* does. If that fails, the question stays.
+
+*no*
+	Refuses them for as long as that sandbox lasts, unless a rule comes to allow them.
+
+On a terminal, what was typed before a question doesn't count. From a file or a pipe,
+each line answers the next question. Of several that listen, the first to answer decides.
+A sandbox has at most 5 questions open. After 10 that got no yes, it gets one more
+each minute. A gateway that is restarted has forgotten its sandbox's answers.
+
+*--draft* hears only that draft. *--json* prints a line for each _event_: listening;
+question, with _id_, _target_, _seconds_ and the _draft_ or _session_; and over, with _id_.
+An answer with an _id_ in front, as in *7 yes*, counts for that question alone.
+
 ## allow NAME HOST:PORT [--for TIME]
 
 Lets _NAME_ reach that host, also from its running sessions. It adds the line to
@@ -470,7 +494,8 @@ with its connections after _TIME_, or when the machine restarts.
 
 Takes out the account's own and timed rules that _HOST_:_PORT_ covers, and cuts
 their connections. Where a wider rule, another file or a service would still
-allow it, it adds a *deny* line. It fails if nothing allowed it.
+allow it, it adds a *deny* line. It also takes back a *yes* from *approve*. It fails if
+nothing allowed it.
 
 ## reload NAME
 
@@ -515,6 +540,11 @@ sudo -u bot agentsh -c 'make test'
 With *--owner*, and from *add --for*, the rule also allows *status*, *ps*, *watch*,
 *summary*, *usage*, *log*, *why* and *explain* for that agent alone. Its name must come first,
 as in *sudo agentctl log bot -n 5*. None of these changes anything, or starts a pager.
+
+It allows *approve*, *allow* and *revoke* too, and these call *sudo* themselves if need be.
+She can then name only what one line of *[network] ask* covers, and no model's provider, and
+can neither add nor take out a *deny*. Someone whom another rule lets run those two commands
+with any arguments, as an administrator's does, isn't held to that.
 
 ## unit NAME -- COMMAND...
 

@@ -130,6 +130,11 @@ What a run writes to a terminal keeps its colours, title and links to the web. W
 reach your clipboard, files, notifications or printer is dropped, and so are images. Output
 that you redirect is not filtered.
 
+Under *[network] ask*, the run's questions come to you for as long as it lasts: in a popup
+of *tmux*(1) 3.2 or later if it was started there, or else as a desktop notification. In the
+popup, type the number beside your answer. With neither, or for an agent on another machine, use
+*approve* in *agentctl*(8).
+
 ## attach AGENT
 
 Joins your terminal to the detached run's, and brings back its screen, with up to 1M of

@@ -12,7 +12,7 @@ setup_file() {
     start_servers
     make_agent bot
     make_agent listed 'type = tmpfs' '[shell]' 'commands = true'
-    write_policy bot '[audit]' 'programs = yes' '[network]' 'mode = allow' '[service api]' 'url = https://api.site.test' \
+    write_policy bot '[audit]' 'programs = yes' '[network]' 'mode = allow' 'ask = *:443' '[service api]' 'url = https://api.site.test' \
         'header = x-api-key: %s' 'env = API_KEY'
     agentctl secret set bot api </root/api.key
 }
@@ -47,6 +47,10 @@ observe() {
 named() {
     local name=agentsh-$1
     pgrep -n -x "${name:0:15}"
+}
+
+is_filtered() {
+    [[ $(grep Seccomp_filters "/proc/$(named "$1")/status") > $(grep Seccomp_filters /proc/1/status) ]]
 }
 
 # Its last call is the one that strace holds up.
@@ -87,6 +91,9 @@ end_tracers() {
     done
     grep -q jansson "/proc/$(named logger)/maps"
 
+    detached /src/tests/lib/terminal pause 60 -- agentctl approve bot &
+    wait_until is_filtered approve
+    observe approve "$(named approve)"
     pkill -f tests/lib/terminal
     release_sessions
     agentctl stop bot

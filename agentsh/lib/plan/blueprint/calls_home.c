@@ -4,13 +4,14 @@
 #include "lib/base/json.h"
 #include "lib/plan/blueprint/offer.h"
 
+#define CLAUDE_FOR_ASK "/etc/claude-code/managed-settings.d/00-agentsh-ask.json"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct switch_name {
     const char *table, *key;
 };
 
-/* Claude Code has one variable for all of it, which its preset sets. */
+/* Claude Code has variables for it, which its preset sets. */
 static const struct switch_name codex_switches[] = {
     {NULL, "check_for_update_on_startup"}, {"analytics", "enabled"}, {"features", "plugins"}};
 static const struct switch_name gemini_switches[] = {{"privacy", "usageStatisticsEnabled"},
@@ -62,6 +63,16 @@ static void quieten_gemini(struct step *file)
     file->text = json_pretty(settings);
 }
 
+/* It gives Anthropic's check of a domain ten seconds, too few for a person. The fetch itself waits longer. */
+static void skip_claudes_check(struct layout *layout, const struct policy *policy)
+{
+    if (!policy->network.ask.count || !strings_contain(&policy->filesystem.program, "claude"))
+        return;
+    struct step *file = layout_offer(layout, policy, STEP_FILE, CLAUDE_FOR_ASK, NULL, 0);
+    if (file)
+        file->text = text_copy("{\"skipWebFetchPreflight\": true}\n");
+}
+
 void calls_home_switch_off(struct layout *layout, const struct policy *policy)
 {
     static const struct {
@@ -70,9 +81,11 @@ void calls_home_switch_off(struct layout *layout, const struct policy *policy)
     } agents[] = {{"codex", "/etc/codex/config.toml", quieten_codex},
                   {"gemini", "/etc/gemini-cli/system-defaults.json", quieten_gemini}};
 
+    if (policy->network.mode != NETWORK_ALLOW)
+        return;
+    skip_claudes_check(layout, policy);
     FOR_EACH (agent, agents) {
-        if (policy->network.mode != NETWORK_ALLOW ||
-            !strings_contain(&policy->filesystem.program, agent->program))
+        if (!strings_contain(&policy->filesystem.program, agent->program))
             continue;
         struct step *file = layout_settings_file(layout, policy, agent->path);
         if (file)
