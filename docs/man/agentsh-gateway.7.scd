@@ -63,7 +63,9 @@ gateway. One that is refused is accepted and then reset.
 The gateway is also a proxy at 127.0.0.1:3128, for CONNECT, plain HTTP and SOCKS5.
 *http_proxy*, *https_proxy* and *no_proxy* say so in both cases, unless
 *[environment] set* overrides them, and so does a generated _/etc/ssh/ssh_config_.
-A client that uses the proxy gets an error that says why.
+A client that uses the proxy gets an error that says why. npm 9 would open a
+connection to it for each package, so *npm_config_noproxy* leads npm past it, unless
+the policy has *nested = yes* or connections can't be steered.
 
 Steering connections takes BPF's *sk_lookup*. Where the kernel or a container
 refuses that, only the proxy works, and syslog and *agentctl doctor* say so. There,
@@ -72,7 +74,8 @@ refuses that, only the proxy works, and syslog and *agentctl doctor* say so. The
 A refused look-up or steered connection, and a refusal to a client that hides it,
 such as git or pip, is told on the sessions' standard error. There are at most five
 such lines in a minute, all different. What a browser or the agent itself sends to
-the proxy gets none, and neither does a host in *[network] deny*.
+the proxy gets none, and neither does a host in *[network] deny*. The gateway waits
+for the line to be written, for up to a second, before it answers the client.
 
 localhost, the names below it, 127.0.0.0/8, 0.0.0.0, [::] and 198.18.0.1 are the
 sandbox's own, but for the addresses and ports that a rule names. If the agent dials
@@ -131,8 +134,8 @@ It removes Authorization, Cookie, the service's own header, headers such as
 \*-api-key, parameters such as access_token and token, and the stand-in. An upgrade
 other than WebSocket goes on as an ordinary request.
 
-A key is read anew for each request, less any white space and byte-order mark around
-it. If an answer echoes a key of 16 characters or more, the gateway blots it out, and
+A key is read anew unless it was within the last 5 ms, less any white space and
+byte-order mark around it. If an answer echoes a key of 16 characters or more, the gateway blots it out, and
 for that it asks the server not to compress. *agentctl why* shows such changes, but for
 the routine ones: stand-ins, compression, and a model's WebSocket giving way to POST.
 
@@ -144,7 +147,16 @@ that host has been seen to keep an idle one open for a second longer.
 
 A container registry's token is asked for with the stored key or with none, never
 with the agent's own. The gateway keeps it, and the agent gets a stand-in, which works
-only at a registry that has named the issuer's URL.
+only at a registry that has named the issuer's URL. Where a key was sent, that
+issuer's answer is withheld unless it is a JSON object of at most 1 MiB.
+
+An issuer that no registry has named yet looks like any other server. So from every
+answer to a key, the gateway blots out a token at the top level of a JSON object: a
+value of 16 characters or more, with no space among those, of _token_, _access_token_,
+_refresh_token_ or _id_token_. Unless the key is a password (*basic*), as issuers take,
+it spares a _token_ that isn't a JWT, and a stored file, known by its strong ETag. A
+token in another form, or in a part that was asked for by Range, passes, so keep a
+service's *allow* lines off whatever else hands out credentials.
 
 Git LFS asks to download and to upload at one path, so there the gateway reads the
 body. *allow = POST /\*/info/lfs/objects/batch* allows downloads, and uploads only to
@@ -241,10 +253,21 @@ and otherwise waits for them. At most four in which the provider runs tools are 
 way at once. With *spend*, a service that has no price at all is refused.
 
 The reply corrects the entry. If the client hangs up, the gateway still reads the
-reply to its end. An error counts as only what the provider has reported. The most
-stands, marked _unmeasured_, if the reply has no usage, as a chat stream without
-include_usage, or if the gateway or the sandbox ends first. A model or tier with no
-price is marked _unpriced_.
+reply to its end. An error counts as only what the provider has reported. A model or
+tier with no price is marked _unpriced_.
+
+A reply that gives no usage is marked _unmeasured_, and the most stands. In two cases
+its output counts as less, by the time that it took, at 500 tokens a second for
+Anthropic's API and 1,000 for OpenAI's. That is above what their models write, hidden
+reasoning included. Neither applies where the provider runs tools.
+
+A chat stream without include_usage
+	Its time, or a token for each byte that the model wrote, whichever is more.
+
+A stream that the end of the sandbox or the gateway cuts off
+	Its time and two seconds more, at api.anthropic.com and api.openai.com, which stop
+	when the connection ends. Other providers may go on, as all do with a reply that
+	isn't streamed.
 
 The ledger, _/var/lib/agentsh/NAME.ledger_, grows by 512 bytes a request. While it is
 damaged or can't be written, every request that costs is refused. Restore it, or move
@@ -266,8 +289,8 @@ Headers, a TLS hello
 	32 KiB, and for headers then a 431 or 502. A client has 30 seconds to send them.
 
 Bodies that are read
-	4 MiB for LFS, unless it may upload. Once a sandbox's bodies for models come to
-	32 MiB, all but the oldest wait.
+	4 MiB for LFS, unless it may upload. Once a sandbox's bodies in hand come to
+	32 MiB, each host has 4 MiB, and past that all but its oldest wait.
 
 Connecting
 	30 seconds, or 4 while the name has another address; then a 502.
