@@ -58,7 +58,7 @@ and of *main*, *master* and *trunk*, your own and those of *origin* and
 - uncommitted edits that add such a secret to a tracked file, or are to a
   file with such a name;
 - other branches, the stash, the addresses of remotes, hooks and git's settings,
-  apart from your name, your ignore rules and the settings for line endings,
+  apart from your name and email, your ignore rules and the settings for line endings,
   links and file modes.
 
 Placeholders don't count: _changeme_, or as a URL's password ${VAR}, <password>,
