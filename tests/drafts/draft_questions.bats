@@ -81,6 +81,17 @@ press() {
     wait_until shows 'said no'
 }
 
+@test "a detached run's popup comes after its pane has gone, and on a small terminal" {
+    in_tmux 'agentdraft run bot --detach -- sh -c "until test -e /tmp/go; do sleep 0.1; done; curl https://five.site.test"'
+    wait_until shows started
+    as_alice tmux new-window \; kill-window -t 0
+    tmux resize-window -x 60 -y 14
+    in_draft 'touch /tmp/go'
+    wait_until shows 'Type a number'
+    tmux send-keys "$(code_for yes)" Enter
+    agentdraft wait bot
+}
+
 @test "on a desktop it is a notification with buttons, for a detached run too, and only for that draft" {
     on_desktop agentdraft run bot --detach -- curl -sS https://three.site.test https://four.site.test
     wait_until grep -q 'shown.*three.site.test:443.*|no|No|yes|For this sandbox|always|Always$' "$DESKTOP"

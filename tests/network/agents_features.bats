@@ -93,6 +93,16 @@ assert_sent() {
     assert_line 'allow = new.site.test:443'
 }
 
+@test "claude-code's WebFetch waits for an owner who takes her time" {
+    use_agents '[network]' 'ask = *:443'
+    calls ToolSearch '{"query": "select:WebFetch"}' WebFetch '{"url": "https://new.site.test/manual.txt", "prompt": "read"}'
+    detached /src/tests/lib/terminal expect 'reach new.site.test' pause 15 send yes expect Allowed keys '\x04' -- agentctl approve bot &
+    wait_until pgrep -x agentsh-approve
+    agent "$CLAUDE go"
+    assert_done
+    grep -q 'The manual says plugh' /var/log/bodies
+}
+
 @test "codex views a picture, runs a subagent and compacts" {
     script 'image(await tools.view_image({path: "/workspace/dot.png"}))'
     echo '{"name": "spawn_agent", "namespace": "collaboration", "input": {"task_name": "help", "message": "You are the subagent.", "fork_turns": "none"}}

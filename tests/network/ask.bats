@@ -180,6 +180,11 @@ finish() {
     agentctl reload bot
     run say "$FETCH"
     assert_contains 403
+    stop_listening
+    asking
+    agentctl reload bot
+    run say "$FETCH"
+    assert_contains 403
 }
 
 @test "the owner changes nothing beyond ask, and root and an administrator still do" {

@@ -6,6 +6,8 @@
 #include "lib/plan/dangers/budget_dangers.h"
 #include "lib/policy/asking.h"
 
+#define UNCUT_MAX 2048 /* sudo may have left words out of a longer SUDO_COMMAND */
+
 /* It only asks first, as sudo reports a refused command to the administrator. */
 void owner_use_sudo(int argc, char **argv)
 {
@@ -42,7 +44,7 @@ int invoker_is_mere_owner(const char *command, const char *account, struct error
     CLEANUP(bytes_free) struct bytes said = {0};
     const char *line = getenv("SUDO_COMMAND");
 
-    if (!line || !strstr(line, as_in_rule))
+    if (!line || (!strstr(line, as_in_rule) && strlen(line) < UNCUT_MAX))
         return 0;
     const int status = capture_tool((const char *const[]){"sudo", "-l", "-U", invoker_name(), (CTL_PROGRAM),
                                                           command, "--", account, NULL},

@@ -7,6 +7,7 @@
 #include "lib/base/cleanup.h"
 #include "lib/cli/cli.h"
 #include "lib/git/child.h"
+#include "lib/git/file_names.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -16,48 +17,22 @@
 #define CODE_COUNT 900
 #define CODE_LENGTH 3
 
-static void begin_tmux(struct child *tmux, const char *command)
-{
-    const char *const pane = getenv("TMUX_PANE");
-
-    strings_add(&tmux->argv, "tmux");
-    strings_add(&tmux->argv, command);
-    if (pane) {
-        strings_add(&tmux->argv, "-t");
-        strings_add(&tmux->argv, pane);
-    }
-}
-
 bool popup_is_possible(void)
 {
     const char *const server = getenv("TMUX");
     return server && *server;
 }
 
-int popup_ask(const struct question *question)
+static int ask_in_size(const struct question *question, const char *width, const char *height)
 {
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
     AUTO_FREE char *pid = text_format("%d", getpid());
-    const char *const words[] = {"-E",
-                                 "-w",
-                                 "76",
-                                 "-h",
-                                 "16",
-                                 "--",
-                                 self ? self : "agentdraft",
-                                 POPUP_OPTION,
-                                 question->agent,
-                                 question->draft,
-                                 question->target,
-                                 pid};
     AUTO_CHILD tmux = {0};
     struct error ignored;
 
-    if (!popup_is_possible())
-        return -1;
-    begin_tmux(&tmux, "display-popup");
-    FOR_EACH (word, words)
-        strings_add(&tmux.argv, *word);
+    ADD_WORDS(&tmux.argv, "tmux", "display-popup", "-E", "-w", width, "-h", height, "--");
+    ADD_WORDS(&tmux.argv, self ? self : "agentdraft", POPUP_OPTION, question->agent, question->draft,
+              question->target, pid);
     const pid_t client = child_start(&tmux, (int[]){-1, -1, -1}, &ignored);
     const int status = client < 0 ? -1 : child_wait(client);
 
@@ -65,6 +40,16 @@ int popup_ask(const struct question *question)
     if (status < STATUS_OF_ANSWER(ANSWER_NO) || status > STATUS_OF_ANSWER(ANSWER_NONE))
         return -1;
     return status - STATUS_OF_ANSWER(ANSWER_NO);
+}
+
+int popup_ask(const struct question *question)
+{
+    if (!popup_is_possible())
+        return -1;
+
+    /* tmux refuses a size that the terminal doesn't have. */
+    const int answer = ask_in_size(question, "76", "16");
+    return answer >= 0 ? answer : ask_in_size(question, "100%", "100%");
 }
 
 static void draw_codes(unsigned codes[ANSWER_NONE])

@@ -71,11 +71,15 @@ static void on_second(int fd, short what, void *data)
 static void apply_grants(void)
 {
     struct network_rules *allow = &rulebook.access.allow;
+    const size_t before = grants.count;
 
+    grants.count = 0;
+    FOR_EACH_IN (grant, grants.items, before)
+        if (access_is_within_ask(&rulebook.access, grant))
+            grants.items[grants.count++] = *grant;
     allow->count = rulebook.policy.network.allow.count;
     FOR_EACH_IN (grant, grants.items, grants.count)
-        if (access_is_within_ask(&rulebook.access, grant))
-            *APPEND(allow->items, allow->count) = *grant;
+        *APPEND(allow->items, allow->count) = *grant;
 }
 
 void rulebook_grant(const struct endpoint *target, bool lasts)
