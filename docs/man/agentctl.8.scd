@@ -562,7 +562,7 @@ the keeper of any release.
 ## finish-upgrade
 
 Ends each keeper of another release whose account has no process, such as one
-that only holds a volume open, and names the accounts that still have sessions.
+that only holds a volume open, and each that is only staying *ready*. It names the accounts that still have sessions.
 Until those end, their new logins are refused. The package and *make install*
 run it.
 

@@ -482,6 +482,11 @@ An open login keeps the policy and the secrets that it began with, and an ssh
 *ControlMaster* is one login for as long as it lives. *agentctl status* marks
 those whose policy has changed.
 
+*ready* = _TIME_
+	How long the account's keeper stays after the last logout and any *hold*, so
+	that the next login is quicker. 90s by default. The volume is locked meanwhile
+	and its key is gone, nothing of the agent's runs, and no filesystem is held.
+
 # [audit]
 
 *programs* = *yes* | *no*

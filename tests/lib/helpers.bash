@@ -116,8 +116,10 @@ leftovers() {
     return 0
 }
 
+# A keeper at rest is sent away, which ends nothing that is in use.
 nothing_left() {
     local left
+    agentctl finish-upgrade &>/dev/null || true
     left=$(leftovers || true)
     [[ -z $left ]] || fail "left behind:"$'\n'"$left"
 }

@@ -18,7 +18,7 @@
 #define STATUS_TIMEOUT_MS 10000
 #define RETRY_US 10000
 
-/* Returns 1 once the keeper has hung up, or 0 if none was listening. */
+/* Returns 1 once the keeper has hung up, or 0 if none was listening, or it was at rest. */
 static int ask_to_stop(const char *account, int64_t deadline, struct error *error)
 {
     const struct sockaddr_un address = keeper_address(account);
@@ -27,6 +27,7 @@ static int ask_to_stop(const char *account, int64_t deadline, struct error *erro
     if (keeper == -ENOENT || keeper == -ECONNREFUSED)
         return 0;
 
+    bool was_at_rest = false;
     int r = keeper < 0 ? keeper : message_send(keeper, &(struct message){.type = MESSAGE_STOP});
     while (r >= 0) {
         char reason[sizeof(error->text)] = "";
@@ -35,9 +36,13 @@ static int ask_to_stop(const char *account, int64_t deadline, struct error *erro
         message_close_fds(&answer);
         if (r >= 0 && answer.type == MESSAGE_REFUSED)
             return fail(error, EPERM, "can't stop %s's sessions: %s", account, reason);
+        if (r >= 0 && answer.type == MESSAGE_DONE)
+            was_at_rest = true;
     }
     /* The keeper answers by exiting. */
-    return r == -ECONNRESET || r == -EPIPE ? 1 : fail_with(error, r, "can't stop %s's sessions", account);
+    if (r != -ECONNRESET && r != -EPIPE)
+        return fail_with(error, r, "can't stop %s's sessions", account);
+    return !was_at_rest;
 }
 
 static bool keeper_listens(const char *account)
@@ -110,7 +115,7 @@ static int ask(const char *account, const struct message *request, struct messag
     int r = keeper < 0 ? keeper : message_send(keeper, request);
     if (r >= 0)
         r = message_receive(keeper, answer, now_ms() + STATUS_TIMEOUT_MS);
-    /* There is none, or it was just leaving. */
+    /* There is none, or it is at rest, or was just leaving. */
     if (r == -ENOENT || r == -ECONNREFUSED || r == -ECONNRESET || r == -EPIPE)
         return 0;
     return r < 0 ? fail_with(error, r, "no answer from %s's keeper", account) : 1;

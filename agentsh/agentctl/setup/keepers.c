@@ -27,6 +27,11 @@ static int retire_if_idle(const char *account, struct error *error)
     AUTO_JSON json_t *status = NULL;
 
     int r = sessions_status(account, &status, error);
+    /* One at rest has the programs from before the upgrade, and leaves when it is told to reload. */
+    if (r == 0 && !status) {
+        CLEANUP(message_close_fds) struct message plans = {0};
+        return sessions_reload(account, &plans, error);
+    }
     if (r != -EPROTONOSUPPORT)
         return r;
 

@@ -136,6 +136,7 @@ const struct policy_key policy_keys[] = {
     {KEY(limits, tokens, TYPE_TEXT), .check = check_tokens, MAY_BE_UNSET, FOR_GATEWAY},
 
     {KEY(session, linger, TYPE_DURATION)},
+    {KEY(session, ready, TYPE_DURATION)},
     {KEY(session, directory, TYPE_TEXT), .expands_account = true, .check = check_directory},
 
     {KEY(audit, programs, TYPE_BOOL)},

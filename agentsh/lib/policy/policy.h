@@ -127,7 +127,7 @@ struct policy {
         const char *spend, *tokens;                                            /* see budgets_of() */
     } limits;
     struct {
-        uint64_t linger;
+        uint64_t linger, ready;
         const char *directory; /* "home", "caller" or a path */
     } session;
     struct {

@@ -10,6 +10,7 @@
 #include "root/keeper/core/cgroup.h"
 #include "root/keeper/core/logging.h"
 #include "root/keeper/login/admission.h"
+#include "root/keeper/login/idleness.h"
 #include "root/keeper/login/lifetime.h"
 #include "root/keeper/session/limits.h"
 #include "root/keeper/syscalls/exec_rules.h"
@@ -30,7 +31,7 @@
 static struct event *connections, *tick_timer, *reaper;
 static struct helper *sweeper;
 static unsigned unread_requests;
-static int64_t idle_since, leaving_since; /* 0 while it isn't */
+static int64_t leaving_since; /* 0 while it isn't */
 static bool stopping;
 
 static int sweep(void *unused)
@@ -46,28 +47,11 @@ static void begin_leaving(void)
     struct error ignored; /* the next keeper sweeps too */
 
     leaving_since = now_ms();
+    idleness_forbid_rest();
     event_drop(&connections);
     unlink(keeper_address(account_name).sun_path);
     if (mount_points_exist())
         helper_start(&(struct job){.run = sweep, .patience_ms = SWEEP_MS}, &sweeper, &ignored);
-}
-
-/* Whether the account is in use, or its volume is being held for the next login. */
-static bool is_staying(void)
-{
-    const struct volume *volume = volume_lasting();
-
-    if (stopping)
-        return false;
-    /* A login that is refused doesn't renew the hold. */
-    if (!LIST_EMPTY(&sessions) || sandbox_shared())
-        idle_since = 0;
-    else if (idle_since == 0)
-        idle_since = now_ms();
-
-    if (idle_since == 0 || admissions_are_waiting())
-        return true;
-    return volume && now_ms() < idle_since + (int64_t)plans_latest()->sealed->hold * 1000;
 }
 
 static bool may_exit(void)
@@ -85,6 +69,11 @@ static bool may_exit(void)
     return log_is_drained() || log_has_failed();
 }
 
+static bool opens_by_itself(const struct sealed_plan *plan)
+{
+    return plan->volume.type == SCRATCH_LUKS && plan->volume.key != KEY_CLIENT;
+}
+
 static void review(void)
 {
     admissions_review(stopping);
@@ -93,10 +82,15 @@ static void review(void)
     reloads_review();
     sessions_review();
 
-    const bool staying = is_staying();
+    const enum idleness idleness = stopping ? KEEPER_LEAVES : idleness_review();
+    const bool staying = idleness == KEEPER_STAYS;
     sandboxes_review(staying);
+    if (idleness == KEEPER_LEAVES || (staying && !plans_are_being_made()))
+        volumes_drop_anticipated();
     volumes_review(staying, !LIST_EMPTY(&sessions));
-    if (!staying && !leaving_since && LIST_EMPTY(&sandboxes) && volumes_are_closing_only() &&
+    if (idleness == KEEPER_RESTS && volumes_are_closing_only() && opens_by_itself(plans_latest()->sealed))
+        volumes_anticipate();
+    if (idleness == KEEPER_LEAVES && !leaving_since && LIST_EMPTY(&sandboxes) && volumes_are_closing_only() &&
         !unread_requests)
         begin_leaving();
     if (leaving_since && may_exit())
@@ -122,6 +116,15 @@ static void introduce(uint32_t approver)
         gateway_introduce(sandbox->gateway, approver);
 }
 
+/* To agentctl, a keeper at rest is none: it hangs up. It makes way for a change, and for another release. */
+static void answer_at_rest(int socket, const struct message *request)
+{
+    if (request->type == MESSAGE_RELOAD || !request_is_allowed(ROOT_AT_SOCKET, request, 0))
+        idleness_forbid_rest();
+    if (request->type == MESSAGE_STOP)
+        message_send(socket, &(struct message){MESSAGE_DONE});
+}
+
 static void on_request(int fd, short what, void *data)
 {
     union {
@@ -137,6 +140,11 @@ static void on_request(int fd, short what, void *data)
     review_soon();
     if (message_receive(socket, &request, 0) < 0)
         return; /* someone only checked that we are here */
+    if (request.type != MESSAGE_LOGIN && idleness_review() == KEEPER_RESTS) {
+        answer_at_rest(socket, &request);
+        if (request.type != MESSAGE_STOP)
+            return;
+    }
     if (!request_is_allowed(ROOT_AT_SOCKET, &request, 0)) {
         AUTO_FREE char *text =
             text_format("the running keeper is of another version; run agentctl stop %s", account_name);

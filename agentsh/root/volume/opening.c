@@ -2,23 +2,22 @@
 
 #include "lib/base/account.h"
 #include "lib/base/cleanup.h"
-#include "lib/base/deadline.h"
 #include "lib/base/helper.h"
 #include "lib/base/message.h"
 #include "lib/volume/luks.h"
 #include "lib/volume/sectors.h"
 #include "lib/volume/volume.h"
 
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-
-#define REQUEST_PATIENCE_MS 15000 /* longer than the planner may take */
 
 static int receive_spec(struct volume_spec *spec, struct error *error)
 {
     struct message request = {.body = spec, .size = sizeof(*spec)};
 
-    const int r = message_receive(HELPER_CHANNEL, &request, now_ms() + REQUEST_PATIENCE_MS);
+    TEMP_FAILURE_RETRY(poll(&(struct pollfd){HELPER_CHANNEL, POLLIN}, 1, -1));
+    const int r = message_receive(HELPER_CHANNEL, &request, 0);
     if (r < 0)
         return fail_with(error, r, "no request from the keeper, which alone runs this program");
     if (request.type != MESSAGE_VOLUME_OPEN || request.size != sizeof(*spec) ||
@@ -35,7 +34,7 @@ int verb_open(void)
     struct error error;
 
     (void)prctl(PR_SET_NAME, "volume"); /* the keeper runs us by an fd, whose number would be our name */
-    /* The keeper may still be waiting for its plan. */
+    /* The keeper may still be waiting for its plan, or for a login. */
     luks_warm_up();
     sectors_warm_up();
 

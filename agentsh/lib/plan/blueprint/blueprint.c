@@ -123,6 +123,7 @@ static void seal_limits(const struct policy *policy, struct sealed_plan *out)
     out->hold = policy->scratch.hold;
     out->reclaim = policy->scratch.reclaim;
     out->linger = policy->session.linger;
+    out->ready = policy->session.ready;
     out->time = policy->limits.time;
 }
 

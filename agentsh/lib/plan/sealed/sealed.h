@@ -64,7 +64,7 @@ struct sealed_plan {
     text_at danger; /* if set, why no login may use this plan. Its rules still reach running gateways */
     struct volume_spec volume;
     enum reclaim_mode reclaim;
-    uint64_t hold, linger, time; /* in seconds */
+    uint64_t hold, linger, ready, time; /* in seconds */
     struct sealed_limit limits[CONTROLLER_COUNT], logins;
 
     struct span steps;   /* of struct sealed_step */

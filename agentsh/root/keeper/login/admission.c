@@ -35,6 +35,7 @@ struct waiter {
 };
 
 static TAILQ_HEAD(, waiter) waiters = TAILQ_HEAD_INITIALIZER(waiters);
+static bool last_succeeded;
 
 /* An immunity to the OOM killer would turn the memory limit into a hang. */
 static int undo_oom_immunity(int process)
@@ -356,6 +357,7 @@ static void admit(struct waiter *waiter)
     /* Only sshd is sure to start agentsh, which tells us when it runs anything. */
     session->has_run_agent = !equal(session->request.service, "sshd") || !session->request.has_agent_shell;
     session->sandbox->has_run_agent |= session->has_run_agent;
+    last_succeeded = true;
     session_start(session, take_fd(&waiter->socket), take_fd(&waiter->pidfd));
     waiter_free(waiter);
 }
@@ -365,6 +367,7 @@ static void refuse(struct waiter *waiter, int result, const struct error *error)
     struct session *session = waiter->session;
     struct log_entry entry = login_record(EVENT_LOGIN_REFUSED, session);
 
+    last_succeeded = false;
     entry.login.reason = *error;
     entry.login.cause = -result;
     if (waiter->limit)
@@ -427,4 +430,9 @@ void admissions_review(bool stopping)
 bool admissions_are_waiting(void)
 {
     return !TAILQ_EMPTY(&waiters);
+}
+
+bool admissions_last_succeeded(void)
+{
+    return last_succeeded;
 }

@@ -9,3 +9,4 @@
 void admission_begin(int socket, int pidfd, const struct login_request *request);
 void admissions_review(bool stopping);
 bool admissions_are_waiting(void);
+bool admissions_last_succeeded(void);

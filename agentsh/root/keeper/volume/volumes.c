@@ -130,8 +130,20 @@ void volumes_anticipate(void)
     AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
     AUTO_CLOSE int image = open_in_root(root, image_path(account_name).text, O_PATH, RESOLVE_CACHED);
 
-    if (image >= 0)
-        unasked = start_opener(-1);
+    if (image < 0)
+        return;
+    unasked = start_opener(-1);
+    if (unasked->opener)
+        helper_set_patience(unasked->opener, 0);
+}
+
+void volumes_drop_anticipated(void)
+{
+    if (!unasked)
+        return;
+    helper_kill(unasked->opener);
+    break_volume(unasked, "no login needs it");
+    volume_leave(&unasked);
 }
 
 struct volume *volume_open_for(const struct volume_spec *spec, int key)
@@ -141,7 +153,7 @@ struct volume *volume_open_for(const struct volume_spec *spec, int key)
 
     volume->ephemeral = spec->type == SCRATCH_EPHEMERAL;
     if (volume->opener)
-        helper_set_patience(volume->opener, OPEN_MS); /* the planner's time doesn't count */
+        helper_set_patience(volume->opener, OPEN_MS);
     if (helper_send(volume->opener, &(struct message){MESSAGE_VOLUME_OPEN, (void *)spec, sizeof(*spec)}) < 0)
         helper_kill(volume->opener);
     return volume;
@@ -178,11 +190,6 @@ void volume_leave(struct volume **volume)
 
 void volumes_review(bool held, bool has_sessions)
 {
-    if (unasked && !(held && plans_are_being_made())) {
-        helper_kill(unasked->opener);
-        break_volume(unasked, "no login needs it");
-        volume_leave(&unasked);
-    }
     LIST_FOREACH_SAFELY (volume, &volumes) {
         const bool unwanted =
             !volume->users && (!held || volume->ephemeral || volume->state == VOLUME_BROKEN);

@@ -29,8 +29,9 @@ static inline const char *volume_device_name(const struct volume *volume)
 
 /* The account's own volume while it is opening or open, and otherwise NULL. */
 struct volume *volume_lasting(void);
-/* Starts the opener while the first plan is made, if the account has an image: loading takes it as long. */
+/* Starts the opener ahead, if the account has an image. It loads its libraries, and waits without a key. */
 void volumes_anticipate(void);
+void volumes_drop_anticipated(void);
 /* Begins to open one. `key` is a pipe, or -1. The caller is its first user; a failure leaves it broken. */
 struct volume *volume_open_for(const struct volume_spec *spec, int key);
 struct volume *volume_use(struct volume *volume);
