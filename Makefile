@@ -322,7 +322,8 @@ bench-stage: deps
 
 # PARTS and ROUNDS narrow it: see docs/performance.md.
 bench: bench-stage
-	tests/host/run --layer bench $(BENCH) $(PARTS)
+	tests/bench/install-peers
+	tests/host/run --layer bench /src/tests/host/under-systemd $(BENCH) $(PARTS)
 
 bench-vm: bench-stage
 	tests/deps --all

@@ -71,7 +71,7 @@ def measure(agent: str, title: str) -> None:
     figures = interleave({"peer": clone, "ours": first_run}, max(ROUNDS // 20, 3), settle=0.5)
     heading(f"A draft of {FILES:,} files, {FILES * FILE_BYTES // 10**6} MB, {title}")
     row("git clone --no-local, in a login", figures["peer"])
-    row("first agentdraft run", figures["ours"], verdict(figures["ours"].median / figures["peer"].median, at_most=1.2))
+    row("first agentdraft run", figures["ours"], verdict(figures["ours"].median / figures["peer"].median, at_most=1))
 
     run()
     time.sleep(2)  # git doesn't trust the times of files as young as its index
@@ -109,3 +109,18 @@ def drafts() -> None:
         measure(agent, title)
         shell(f"agentctl stop {agent}")
     os.chdir("/")
+
+
+def large_file() -> None:
+    """It doesn't compress. Under the limit, none of the person's processes can have 100 MB but for mapped files."""
+    make_agent("bulky", "size = 8G")
+    shell("agentctl add bulky --for plain; mkdir /var/tmp/large; cd /var/tmp/large; git init -q; "
+          "head -c 1500M /dev/urandom >large; chown -R plain: .; sync")
+    os.chdir("/var/tmp/large")
+    hashing = as_person("git", "hash-object", "large")
+    lending = as_person("prlimit", "--data=100000000", "agentdraft", "run", "bulky", "--", "true")
+    print(f"\nThe first run with an untracked file of 1.5 GB, in 100 MB of memory: {lending / 1000:.1f} s; "
+          f"against git hash-object, {verdict(lending / hashing, 3)}")
+    as_person("agentdraft", "discard", "bulky", "--yes")
+    os.chdir("/")
+    shell("agentctl stop bulky; rm -r /var/tmp/large")

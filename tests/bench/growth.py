@@ -1,4 +1,6 @@
 """Whether a login's cost grows faster than what the policy or the host holds. Ten times as much may cost ten times."""
+import resource
+import subprocess
 from collections.abc import Callable
 
 from harness import ROUNDS, hold_session, interleave, make_agent, run_ms, shell, verdict
@@ -45,3 +47,27 @@ def growth() -> None:
         session.communicate()
     # Its grants are held against the other agents' homes.
     of_host("agents", 10, lambda number: make_agent(f"other{number}", "type = tmpfs"), lambda: cold_ms(login("grants20")))
+
+
+def doctor_ms() -> float:
+    """The processor time of doctor and its children."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(["agentctl", "doctor"], stdout=subprocess.DEVNULL)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) * 1000
+
+
+def doctor() -> None:
+    print("\nThe processor time of doctor")
+    sessions = []
+    adders = {"sessions": (20, lambda _: sessions.append(hold_session("warm"))),
+              "agents": (10, lambda number: make_agent(f"patient{number}", "type = tmpfs"))}
+    for what, (usual, add) in adders.items():
+        used = {}
+        for before, count in (0, usual), (usual, 10 * usual):
+            for number in range(before, count):
+                add(number)
+            used[count] = doctor_ms()
+        report(what, used)
+        while sessions:
+            sessions.pop().communicate()

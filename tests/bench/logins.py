@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import time
 
 import peers
 from harness import (ROUNDS, heading, hold_session, interleave, make_agent, pss_kb, row, run_ms, shell,
@@ -18,12 +19,41 @@ def login(name: str) -> list[str]:
 WAYS = {"runuser -u NAME -- true": login, "su NAME -c true": lambda name: ["su", name, "-c", "true"]}
 
 
+def account_of(argv: list[str]) -> str:
+    return argv[1] if argv[0] == "su" else argv[2]
+
+
 def cold_ms(argv: list[str]) -> float:
-    """Returns once the account's keeper has left."""
+    """Returns once the account's keeper has left, as after a long rest."""
     elapsed = run_ms(argv)
-    name = argv[1] if argv[0] == "su" else argv[2]
-    wait_until(lambda: subprocess.run(["flock", "-n", f"/run/agentsh/{name}.lock", "true"]).returncode == 0)
+    shell(f"agentctl stop {account_of(argv)}")
     return elapsed
+
+
+def locked_ms(argv: list[str]) -> float:
+    """Returns once the volume has locked again."""
+    elapsed = run_ms(argv)
+    subprocess.run(["flock", "-s", f"/var/lib/agentsh/{account_of(argv)}.luks", "true"], check=True)
+    return elapsed
+
+
+def back_to_back(bubblewrap: list[str]) -> None:
+    """No candidate pauses between its runs, so they take turns in blocks."""
+    candidates = {"ordinary account": login("plain"), "bubblewrap": ["runuser", "-u", "plain", "--", *bubblewrap],
+                  "new sandbox, volume open": login("warm"), "volume locked": login("resting")}
+    samples: dict[str, list[float]] = {name: [] for name in candidates}
+    for _ in range(5):
+        for name, argv in candidates.items():
+            samples[name] += [run_ms(argv, peers.FILTER) for _ in range(ROUNDS // 5 + 1)][1:]
+            time.sleep(0.1)
+
+    heading("runuser, back to back with no pause")
+    figures = {name: summarize(values) for name, values in samples.items()}
+    plain, peer, ours = (figures[name] for name in ("ordinary account", "bubblewrap", "new sandbox, volume open"))
+    for name, figure in figures.items():
+        row(name, figure)
+    print(f"  volume open, median: {verdict((ours.median - plain.median) / (peer.median - plain.median), 0.5)}")
+    print(f"  volume open, 95th percentile: {verdict((ours.p95 - plain.p95) / (peer.p95 - plain.p95), 0.5)}")
 
 
 def added_time() -> None:
@@ -34,12 +64,14 @@ def added_time() -> None:
     if not re.search(r"^ +1 .*firejail", shell("su jailed -c all-processes 2>/dev/null"), re.M):
         raise RuntimeError("firejail made no sandbox")
     make_agent("cold")
+    make_agent("resting")
     make_agent("lingering", "[session]", "linger = 1h")
     make_agent("coder", "hold = 1h", "[policy]", "use = claude-code")
     shell("echo made-up-key-0123456789 | agentctl secret set coder anthropic")
-    wrappers = {"bubblewrap": peers.bubblewrap(), "crun": peers.crun()}
+    wrappers = {"bubblewrap": peers.bubblewrap(), "crun": peers.crun(), "sandbox-runtime": peers.sandbox_runtime()}
     targets = {"new sandbox, volume open": 0.25, "the same with use = claude-code": 0.5,
-               "joining a lingering sandbox": 0.2, "volume locked": 2}
+               "joining a lingering sandbox": 0.2, "volume locked, soon after the last login": 2,
+               "volume locked, after a long rest": 4}
     for title, way in WAYS.items():
         by_shell = title.startswith("su")
 
@@ -52,7 +84,8 @@ def added_time() -> None:
                       "new sandbox, volume open": lambda: run_ms(way("warm")),
                       "the same with use = claude-code": lambda: run_ms(way("coder")),
                       "joining a lingering sandbox": lambda: run_ms(way("lingering")),
-                      "volume locked": lambda: cold_ms(way("cold"))}
+                      "volume locked, soon after the last login": lambda: locked_ms(way("resting")),
+                      "volume locked, after a long rest": lambda: cold_ms(way("cold"))}
         if by_shell:
             candidates["firejail as the login shell"] = lambda: run_ms(way("jailed"))
         figures = interleave(candidates)
@@ -62,12 +95,8 @@ def added_time() -> None:
             ratio = verdict(added[name] / added["bubblewrap"], targets[name]) if name in targets else ""
             row(name, figure, f"{added[name]:+7.2f}  {ratio}" if added[name] else "")
 
-    heading("runuser, back to back with no pause")
-    for name, argv in (("ordinary account", login("plain")), ("new sandbox, volume open", login("warm")),
-                       ("volume locked", login("cold")),
-                       ("bubblewrap", ["runuser", "-u", "plain", "--", *wrappers["bubblewrap"]])):
-        row(name, interleave({name: lambda: run_ms(argv, peers.FILTER)}, settle=0)[name])
-    shell("agentctl stop coder; agentctl stop lingering")
+    back_to_back(wrappers["bubblewrap"])
+    shell("for name in coder lingering resting; do agentctl stop $name; done")
 
 
 def ordinary_login() -> None:

@@ -1,5 +1,6 @@
 """Usage: main.py [PART...], on the test host. `make bench` runs it; docs/performance.md explains it."""
 import os
+import pathlib
 import platform
 import socket
 import sys
@@ -17,13 +18,15 @@ import traffic
 import runs
 import volumes
 import work
+import workspace
 from harness import ROUNDS, make_agent, shell
 
 PARTS = {"logins": logins.added_time, "ordinary": logins.ordinary_login, "load": logins.under_load,
-         "programs": work.programs, "storage": work.storage, "proxy": gateway.tunnels, "services": gateway.services,
+         "workspace": workspace.workspace, "storage": work.storage, "proxy": gateway.tunnels, "services": gateway.services,
          "traffic": traffic.traffic,
-         "drafts": drafts.drafts, "recording": audit.recording, "log": audit.last_hour, "slurm": cluster.jobs,
+         "drafts": drafts.drafts, "large-file": drafts.large_file, "recording": audit.recording, "log": audit.last_hour, "slurm": cluster.jobs,
          "volumes": volumes.volumes, "ssh": clients.ssh, "mcp": clients.mcp, "growth": growth.growth,
+         "doctor": growth.doctor,
          "models": models.bodies, "runs": runs.runs}
 VM_PARTS = {"emulated": emulated.emulated}
 
@@ -32,7 +35,8 @@ if socket.gethostname() != "testhost":
 if unknown := set(sys.argv[1:]) - set(PARTS | VM_PARTS):
     sys.exit(f"Unknown part {', '.join(unknown)}; the parts are {', '.join(PARTS)}.")
 
-print(f"Linux {platform.release()}, {os.cpu_count()} cores, {shell('bwrap --version').strip()}, {ROUNDS} rounds")
+init = pathlib.Path("/proc/1/comm").read_text().strip()
+print(f"Linux {platform.release()}, {os.cpu_count()} cores, under {init}, {shell('bwrap --version').strip()}, {ROUNDS} rounds")
 os.chdir("/")  # firejail gives up in a directory that the account cannot enter
 shell("agentctl enable; useradd -m -s /bin/bash plain")
 make_agent("warm", "hold = 1h")

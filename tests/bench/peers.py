@@ -8,6 +8,7 @@ from harness import explain, shell
 
 FILTER = "/var/tmp/filter.bpf"
 BUNDLE = "/var/tmp/bundle"
+SETTINGS = "/var/tmp/sandbox-runtime.json"
 
 
 def links() -> dict[str, str]:
@@ -52,3 +53,13 @@ def crun() -> list[str]:
     pathlib.Path(f"{BUNDLE}/config.json").write_text(json.dumps(config))
     shell(f"chown -R plain: {BUNDLE} /run/crun-plain")
     return ["crun", "--root", "/run/crun-plain", "--cgroup-manager", "disabled", "run", "--bundle", BUNDLE, "peer"]
+
+
+def sandbox_runtime() -> list[str]:
+    """With no network, and the home writable. It is a Node.js program round bubblewrap."""
+    programs = "/src/build/peers/bin"
+    settings = {"network": {"allowedDomains": [], "deniedDomains": []},
+                "filesystem": {"denyRead": [], "allowWrite": ["/home/plain"], "denyWrite": []}}
+    pathlib.Path(SETTINGS).write_text(json.dumps(settings))
+    return ["env", "-C", "/home/plain", f"PATH=/usr/bin:{programs}", f"{programs}/node", f"{programs}/srt",
+            "--settings", SETTINGS, "/bin/true"]

@@ -24,25 +24,6 @@ def compare(title: str, peer: str, figures: dict, **target: float) -> None:
     row("agentsh", figures["ours"], verdict(value, **target) if target else f"{value:.2f}x the speed")
 
 
-def programs() -> None:
-    """Both sides work in a tmpfs, so that only the sandbox differs."""
-    make_agent("builder", "type = tmpfs", "[filesystem]", "read = /var/tmp/inputs")
-    shell("mkdir -p /var/tmp/inputs /mnt/memory; mount -t tmpfs -o mode=1777 none /mnt/memory; cd /var/tmp/inputs; "
-          "cp -r /usr/include tree; git -C tree init -q; git -C tree add .; "
-          "git -C tree -c user.name=b -c user.email=b@example.org commit -qm all; tar cf tree.tar tree; rm -r tree; "
-          "cp -r /src/agentsh .; chmod -R a+rX .")
-    inputs = "/var/tmp/inputs/agentsh"
-    jobs = {"A compile": f"cc -O2 -D_GNU_SOURCE -DPREFIX='\"\"' -I{inputs} -c {inputs}/base/{{text,files,words,process}}.c",
-            "Untar, then git status": "tar xf /var/tmp/inputs/tree.tar; git -C tree status"}
-    for title, work in jobs.items():
-        def run(name: str, directory: str) -> float:
-            return timed_ms(name, directory, work, before='cd "$(mktemp -d -p .)"; trap \'rm -rf "$PWD"\' EXIT')
-
-        figures = interleave({"peer": lambda: run("plain", "/mnt/memory"), "ours": lambda: run("builder", "/workspace")},
-                             3 * HEAVY_ROUNDS)
-        compare(title, "outside", figures, at_most=1.05)
-
-
 def storage(backend: str = "fuse", mebibytes: int = 512, files: int = 5000) -> None:
     make_agent("storer", "hold = 1h", "size = 2G", f"backend = {backend}")
     shell("truncate -s 2G /var/tmp/plain.img; mkfs.ext4 -q -E nodiscard,lazy_journal_init /var/tmp/plain.img; mkdir /mnt/plain; "

@@ -53,7 +53,7 @@ int store_create(const struct repository *store, const char *object_format, cons
     AUTO_FREE char *all_settings = text_format(
         "[core]\nbare = false\nfileMode = true\nsymlinks = true\nignoreCase = false\n"
         "quotePath = false\nbigFileThreshold = 32m\nlooseCompression = 1\nlogAllRefUpdates = false\n"
-        "[merge]\ndirectoryRenames = false\n"
+        "[pack]\ncompression = 1\n[merge]\ndirectoryRenames = false\n"
         "[user]\nname = agentdraft\nemail = agentdraft@localhost\n%s",
         settings);
     AUTO_FREE char *format = text_format("--object-format=%s", object_format);

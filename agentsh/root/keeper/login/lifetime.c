@@ -100,13 +100,18 @@ static void on_exit_of_login(int fd, short what, void *data)
 
 void session_start(struct session *session, int socket, int pidfd)
 {
+    static int64_t last_start_ms;
+
     LIST_INSERT_HEAD(&sessions, session, link);
     session_change(session, ON_RECORDED);
     streams_add_login(&session->streams, session->pid, pidfd);
     session->channel = watch_fd(socket, on_module_report, session);
     session->exit = watch_fd(pidfd, on_exit_of_login, session);
     session_set_timer(session);
-    spare_plan(START_UP_MS);
+
+    /* When logins follow each other closely, the next one would wait for the spare. */
+    spare_plan(session->started_ms < last_start_ms + START_UP_MS ? 0 : START_UP_MS);
+    last_start_ms = session->started_ms;
 }
 
 void sessions_review(void)
