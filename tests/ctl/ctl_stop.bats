@@ -3,7 +3,7 @@
 load ../lib/helpers
 
 setup_file() {
-    make_agent bot
+    make_agent bot '[session]' 'ready = 0'
 }
 
 teardown() {

@@ -100,9 +100,15 @@ start_cron() {
     pgrep -x cron >/dev/null || detached cron
 }
 
+# It ends nothing that is in use.
+dismiss_resting_keepers() {
+    agentctl finish-upgrade &>/dev/null || true
+}
+
 # leftovers: prints each process, mount, loop device, mapping and cgroup that a sandbox has on this host.
 leftovers() {
     local agents
+    dismiss_resting_keepers
     agents=$(getent group agentsh | cut -d : -f 4)
     pgrep -l '^agentsh'
     [[ -z $agents ]] || pgrep -a -u "$agents"
@@ -116,10 +122,8 @@ leftovers() {
     return 0
 }
 
-# A keeper at rest is sent away, which ends nothing that is in use.
 nothing_left() {
     local left
-    agentctl finish-upgrade &>/dev/null || true
     left=$(leftovers || true)
     [[ -z $left ]] || fail "left behind:"$'\n'"$left"
 }

@@ -7,7 +7,7 @@ load ../lib/confinement
 
 setup_file() {
     install_whereami
-    make_agent bot '[limits]' 'processes = 30'
+    make_agent bot '[session]' 'ready = 0' '[limits]' 'processes = 30'
     # The module's calls lie between these two. The guard line before it is Linux-PAM's, and not swept.
     sed -i -e 's/success=2 user_unknown=2/success=4 user_unknown=4/' -e 's/success=1 default=reset/success=2 default=reset/' \
         -e '/pam_agentsh.so/i session optional /usr/local/lib/fail-allocation.so /begin-faults' \

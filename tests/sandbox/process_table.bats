@@ -74,6 +74,7 @@ catch() {
 
 end_tracers() {
     pkill -KILL -x strace
+    dismiss_resting_keepers
     ! pgrep '^agentsh' >/dev/null
 }
 

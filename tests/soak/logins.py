@@ -31,7 +31,7 @@ class Account:
 
     def create(self):
         policy = ["[scratch]", "type = luks", "size = 512M", *["hold = 1h"] * self.steady,
-                  *["[session]", "linger = 1h" if self.steady else "linger = 1s"] * self.lingers,
+                  "[session]", "ready = 1s", *["linger = 1h" if self.steady else "linger = 1s"] * self.lingers,
                   *api.POLICY * self.online, ""]
         pathlib.Path(f"/etc/security/agentsh/accounts/{self.name}.conf").write_text("\n".join(policy))
         subprocess.run(["agentctl", "add", self.name, "--ssh-key", "/root/.ssh/id_ed25519.pub"], check=True,
