@@ -497,6 +497,23 @@ their connections. Where a wider rule, another file or a service would still
 allow it, it adds a *deny* line. It also takes back a *yes* from *approve*. It fails if
 nothing allowed it.
 
+## allow-push NAME REPOSITORY [--branches PATTERN]
+
+Lets _NAME_ push the branches *agent/\**, or those of _PATTERN_, to one repository, and
+open pull requests there, also from its running sessions. _REPOSITORY_ is
+_HOST_/_PATH_, or a remote's address in any of git's forms. The agent goes by HTTPS, with
+the key of that host's service. It prints each line that it adds to _accounts/NAME.conf_.
+
+Where the host has no service, github.com gets the preset *github*, and any other a
+service that reaches only that repository. Pull requests need a service with
+*api = graphql* at *api.*_HOST_ or _HOST_. A host with *gitlab* in its name gets the push options
+*merge_request.create*, *.draft*, *.target* and *.title* instead.
+
+## revoke-push NAME REPOSITORY
+
+Takes out that repository's *push* lines, and those for its pull requests. Reading stays
+as the service's *allow* lines have it.
+
 ## reload NAME
 
 Brings the policy's network and service rules to _NAME_'s running sessions, and

@@ -285,13 +285,35 @@ the same name adds to an earlier one. *agentsh-gateway*(7) has the details.
 	*deny* beats it. There is no other wildcard: *{id}*, *:id*, a regular expression or an
 	unknown method is an error. Write such a character itself as %XX, as in *%3Aid*.
 	A path that servers read in several ways, as one with %2F, must be allowed in
-	each. Git LFS may upload only where *git-receive-pack* is allowed.
+	each. Git LFS may upload only where git may push.
 
-*api* = *auto* | *anthropic* | *openai* | *gemini* | *none*
+*api* = *auto* | *anthropic* | *openai* | *gemini* | *graphql* | *none*
 	Whose API this is. The gateway then reads each request's body before it sends
 	any of it, refuses what would have the provider reach other hosts, and counts
 	what the request costs. *auto*, the default, knows those three providers' own
 	hosts.
+
+	*graphql* allows queries, and of mutations only those that *mutation* names. With
+	no *allow* line, it allows GET, and POST to a path that ends in *graphql*.
+
+*mutation* = _NAME_ [/_OWNER_/_REPOSITORY_]
+	A list of the fields that a GraphQL mutation may have at its top. A \* is any text.
+	At GitHub, these can be kept to one repository: *createPullRequest*,
+	*updatePullRequest*, *closePullRequest*, *reopenPullRequest*, *requestReviews*,
+	*markPullRequestReadyForReview*, *convertPullRequestToDraft*, *createIssue*,
+	*updateIssue*, *closeIssue*, *reopenIssue*, *addComment*, *addLabelsToLabelable* and
+	*removeLabelsFromLabelable*.
+
+*push* = /_REPOSITORY_ _REF_...
+	A list, one to a line, such as */alice/shop refs/heads/agent/\**. git may fetch from
+	that repository, with or without *.git*, push those refs and their LFS objects to
+	it, and delete none. A \* in _REF_ is any text. The service then takes no other
+	push, whatever *allow* says, and with no *allow* line nothing else but GET.
+	See agentsh-gateway(7).
+
+*push_option* = _NAME_[=_VALUE_]
+	A list of what *git push -o* may send with those pushes. A \* is any text, and a
+	_NAME_ alone takes any value.
 
 *hosted* = _NAME_
 	A list of what the provider may do for the agent: *web_search*, *url*, *mcp*,

@@ -14,7 +14,7 @@ setup_file() {
 
 setup() {
     allow www.site.test:443 'deny = ads.site.test:*' '[service git]' 'url = https://code.site.test' 'basic = x-access-token' \
-        'key = /root/git.key' 'allow = GET /shop.git/info/refs, POST /shop.git/git-upload-pack'
+        'key = /root/git.key' 'allow = GET /shop.git/info/refs'
 }
 
 teardown() {
@@ -26,12 +26,11 @@ told() {
     { via "$1" bot "$2" >/dev/null; } 2>&1 | grep '^agentsh: ' || true
 }
 
-@test "a refused git push is told in one line, with the cure, by every way in" {
+@test "a refused git fetch is told in one line, with the cure, by every way in" {
     git init -q --bare /srv/git/shop.git
     for way in "${WAYS_IN[@]}"; do
-        run told "$way" 'cd; git init -q; git -c user.email=bot@test commit -q --allow-empty -m One
-            git push https://code.site.test/shop.git HEAD:refs/heads/main'
-        assert_output "agentsh: code.site.test: $CURE [service git]: allow = POST /shop.git/git-receive-pack"
+        run told "$way" 'git ls-remote https://code.site.test/shop.git'
+        assert_output "agentsh: code.site.test: $CURE [service git]: allow = POST /shop.git/git-upload-pack"
     done
 }
 

@@ -172,8 +172,8 @@ use_registry_key() {
     use_github
     run inside "$push"
     assert_failure
-    assert_contains 'add to [service github]: allow = POST /alice/shop.git/git-receive-pack'
-    why_says $'[service github]\nallow = POST /alice/shop.git/git-receive-pack'
+    assert_contains 'add to [service github]: push = /alice/shop refs/heads/agent/*'
+    why_says $'[service github]\npush = /alice/shop refs/heads/agent/*'
 
     use_github '[service github]' 'allow = POST /alice/shop/git-receive-pack'
     run inside "$push"

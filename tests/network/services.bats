@@ -65,7 +65,7 @@ END='Host: api.site.test\r\nConnection: close\r\n\r\n'
     assert_line pushed
     assert_line cloned
     assert_line read
-    assert_contains 403
+    assert_contains 'nothing may be pushed to /vault'
     assert_equal "$(git -C /srv/git/shop.git log --format=%s)" work
     assert_silent git -C /srv/git/vault.git for-each-ref
 }

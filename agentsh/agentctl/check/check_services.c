@@ -1,6 +1,7 @@
 #include "agentctl/check/check_services.h"
 
 #include "agentctl/check/check_renewals.h"
+#include "agentctl/check/check_writes.h"
 #include "agentctl/common/pasted_key.h"
 #include "lib/base/cleanup.h"
 #include "lib/network/key_files.h"
@@ -151,6 +152,7 @@ void check_services(struct checked_policy *checked)
         findings_add(&checked->findings, CONCERN_WARNING, "install ca-certificates",
                      "%s is missing, so no service's certificate can be verified", host_bundle());
     check_denials(checked, &access);
+    check_writes(policy, &access, &checked->findings);
     check_unread_providers(checked, &access);
     check_upstream_credentials(checked);
 }

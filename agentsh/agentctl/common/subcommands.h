@@ -21,6 +21,8 @@ int command_why(int argc, char **argv);
 int command_approve(int argc, char **argv);
 int command_allow(int argc, char **argv);
 int command_revoke(int argc, char **argv);
+int command_allow_push(int argc, char **argv);
+int command_revoke_push(int argc, char **argv);
 int command_reload(int argc, char **argv);
 int command_secret(int argc, char **argv);
 void print_secret_help(FILE *stream);

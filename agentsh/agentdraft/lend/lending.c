@@ -5,6 +5,7 @@
 #include "agentdraft/agent/sending.h"
 #include "agentdraft/lend/exclusions.h"
 #include "agentdraft/lend/history.h"
+#include "agentdraft/lend/lent_remotes.h"
 #include "agentdraft/lend/recording.h"
 #include "agentdraft/lend/same_project.h"
 
@@ -98,6 +99,11 @@ static int decide_what_is_lent(struct lending *lending, struct error *error)
                      error);
     if (r < 0)
         return r;
+    /* A new draft has no login yet. */
+    if (lending->conversation.is_open)
+        r = lent_remotes_add(&lending->conversation, project, history, error);
+    if (r < 0)
+        return r;
 
     lending->has_new_history = !equal(history->digest, lending->conversation.history_digest);
     if (lending->has_new_history)
@@ -182,6 +188,9 @@ static int create_draft(struct lending *lending, struct error *error)
     if (r < 0)
         return r;
     r = ASK(conversation, REPLY_OK, NULL, error, "checkout %s", lending->files.hex);
+    if (r < 0)
+        return r;
+    r = lent_remotes_add(conversation, lending->project, &lending->history, error);
     if (r < 0)
         return r;
     r = history_send(conversation, &lending->history, error);

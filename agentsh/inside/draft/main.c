@@ -6,6 +6,7 @@
 #include "inside/draft/bringing.h"
 #include "inside/draft/git_filter.h"
 #include "inside/draft/moving.h"
+#include "inside/draft/remotes.h"
 #include "inside/draft/runs/run_side.h"
 #include "inside/draft/side.h"
 #include "lib/cli/cli.h"
@@ -30,6 +31,7 @@ static const struct request {
     {"checkout", 1, true, request_checkout},
     {"merge", 3, true, request_merge},
     {"history", 1, true, request_history},
+    {"remotes", 0, true, request_remotes},
     {"spare_volume", 0, true, request_spare_volume},
     {"snapshot", 3, true, request_snapshot},
     {"survey", 2, true, request_survey},

@@ -1,6 +1,7 @@
 #include "lib/policy/access.h"
 
 #include "lib/base/cleanup.h"
+#include "lib/policy/pushes.h"
 #include "lib/policy/requests.h"
 
 static int add_rules(const struct strings *texts, struct network_rules *out, struct error *error)
@@ -126,6 +127,16 @@ enum reach access_reach_address(const struct access *access, const struct endpoi
     return REACH_NO_RULE;
 }
 
+/* Once a service has push lines, they alone allow its pushes. */
+static bool service_allows(const struct service *service, const char *method, const struct strings *readings)
+{
+    if (push_lines_need(service, method, readings->items[0]))
+        return true;
+    if (service->push.count && request_is_push(method, readings))
+        return false;
+    return !request_reading_unallowed(&service->allow, method, readings);
+}
+
 struct ruling access_rule_on(const struct access *access, const struct endpoint *target, const char *method,
                              const char *path)
 {
@@ -139,8 +150,7 @@ struct ruling access_rule_on(const struct access *access, const struct endpoint 
         const char *denial = request_denial_find(&site->service->deny, method, &readings);
         if (denial)
             return (struct ruling){site->service, denial};
-        if (!ruling.is_allowed && is_readable &&
-            !request_reading_unallowed(&site->service->allow, method, &readings))
+        if (!ruling.is_allowed && is_readable && service_allows(site->service, method, &readings))
             ruling = (struct ruling){site->service, .is_allowed = true};
         ruling.service = ruling.service ?: site->service;
     }

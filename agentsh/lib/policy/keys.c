@@ -10,8 +10,10 @@
 #include "lib/policy/checks.h"
 #include "lib/policy/danger_names.h"
 #include "lib/policy/key_sources.h"
+#include "lib/policy/mutations.h"
 #include "lib/policy/network.h"
 #include "lib/policy/prices.h"
+#include "lib/policy/pushes.h"
 #include "lib/policy/requests.h"
 #include "lib/policy/services.h"
 #include "lib/policy/values.h"
@@ -102,10 +104,13 @@ const struct policy_key policy_keys[] = {
     {SERVICE(allow, TYPE_PHRASES), .check = check_request_rule, .default_value = EVERY_REQUEST,
      .everything = EVERY_REQUEST, .is_live = true},
     {SERVICE(deny, TYPE_PHRASES), .check = check_request_rule, .is_live = true},
-    {SERVICE(api, TYPE_CHOICE), CHOICES("auto", "none", "anthropic", "openai", "gemini"), MAY_BE_UNSET,
-     .is_live = true},
+    {SERVICE(api, TYPE_CHOICE), CHOICES("auto", "none", "anthropic", "openai", "gemini", "graphql"),
+     MAY_BE_UNSET, .is_live = true},
     {SERVICE(hosted, TYPE_NAMES), .check = check_hosted, .is_live = true},
     {SERVICE(price, TYPE_LIST), .check = check_price, .is_live = true},
+    {SERVICE(push, TYPE_LIST), .check = check_push, .is_live = true},
+    {SERVICE(push_option, TYPE_NAMES), .check = check_push_option, .is_live = true},
+    {SERVICE(mutation, TYPE_PHRASES), .check = check_mutation, .is_live = true},
 
     {KEY(syscalls, profile, TYPE_TEXT), .expands_account = true, .check = check_profile},
     {KEY(syscalls, deny, TYPE_NAMES), .check = check_refused_syscall},

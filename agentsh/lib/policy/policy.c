@@ -2,6 +2,7 @@
 
 #include "lib/base/cleanup.h"
 #include "lib/policy/grants.h"
+#include "lib/policy/narrow_defaults.h"
 #include "lib/policy/reader.h"
 #include "lib/policy/schema.h"
 #include "lib/policy/services.h"
@@ -83,6 +84,7 @@ int policy_build(const struct policy_text texts[], size_t count, const char *acc
     if (r < 0)
         return r;
 
+    narrow_default_requests(policy);
     r = check_combinations(policy, error);
     if (r < 0)
         return r;

@@ -30,6 +30,7 @@ enum api {
     API_ANTHROPIC,
     API_OPENAI,
     API_GEMINI,
+    API_GRAPHQL,
     API_COUNT
 };
 
@@ -42,6 +43,7 @@ struct service {
     uint64_t lifetime; /* 0 unless it is set */
     enum api api;
     struct strings hosted, price;
+    struct strings push, push_option, mutation;
 };
 
 enum grant_kind {

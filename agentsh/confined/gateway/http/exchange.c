@@ -7,6 +7,40 @@
 
 #define UNHEARD_SECONDS 600
 
+// NOLINTBEGIN(misc-no-recursion): an inquiry is a query, and so makes none of its own
+static void start_inquiry(struct exchange *exchange)
+{
+    struct evbuffer *body = must(evbuffer_new());
+    const struct head head = subjects_ask(&exchange->route.write.subjects, &exchange->request, body);
+
+    exchange->inquiry = exchange_start(&exchange->route.lease.target, head, exchange->wake);
+    evbuffer_add_buffer(exchange->inquiry->upload, body);
+    exchange->inquiry->upload_is_over = true;
+    evbuffer_free(body);
+}
+
+/* An id says nothing of its repository, so the server is asked first. Returns true once that is judged. */
+static bool subjects_are_decided(struct exchange *exchange)
+{
+    struct route *route = &exchange->route;
+
+    if (route->refusal.status || !route->write.subjects.ids.count)
+        return true;
+    if (!exchange->inquiry)
+        start_inquiry(exchange);
+    struct exchange *inquiry = exchange->inquiry;
+    while (exchange_advance(inquiry))
+        continue;
+    if (inquiry->state < EXCHANGE_COMPLETE && !buffer_is_full(inquiry->download))
+        return false;
+
+    struct verdict verdict = {&rulebook.access, route_service(route)};
+    if (!subjects_judge(&route->write.subjects, inquiry->response.status, inquiry->download, &verdict))
+        route_refuse(route, &verdict);
+    exchange_free(TAKE_POINTER(exchange->inquiry));
+    return true;
+}
+
 bool exchange_advance(struct exchange *exchange)
 {
     const enum exchange_state state = exchange->state;
@@ -16,7 +50,7 @@ bool exchange_advance(struct exchange *exchange)
 
     if (exchange->turn.has_come && !exchange->has_begun)
         begin_request(exchange);
-    if (exchange->is_held && request_is_decided(exchange))
+    if (exchange->is_held && request_is_decided(exchange) && subjects_are_decided(exchange))
         release_request(exchange);
     if (exchange->keying.wait == KEYING_BEFORE_SENDING && !exchange->keying.renewal.wake)
         send_with_key(exchange);
@@ -148,6 +182,7 @@ static void destroy(struct exchange *exchange)
         report_alteration(&exchange->route.lease.target, "blotted a key out of an answer");
     if (exchange->route.net.has_blotted)
         report_alteration(&exchange->route.lease.target, "blotted a token out of an answer");
+    exchange_free(exchange->inquiry);
     bill_free(exchange->bill);
     route_free(&exchange->route);
     head_free(&exchange->request);
@@ -189,3 +224,4 @@ void exchange_free(struct exchange *exchange)
     exchange->wake = event_for(-1, 0, on_unheard_reply, exchange);
     event_active(exchange->wake, EV_READ, 0);
 }
+// NOLINTEND(misc-no-recursion)

@@ -33,10 +33,11 @@ struct exchange {
     struct server *server;
     struct evbuffer *unmasked;
     struct grpc_framing framing;
-    struct held_body *body; /* only where it is read, and until it is sent */
-    struct bill *bill;      /* only for a call that costs */
-    size_t ticket;          /* from report_pending() */
-    bool is_held;           /* nothing may be sent yet */
+    struct held_body *body;   /* only where it is read, and until it is sent */
+    struct bill *bill;        /* only for a call that costs */
+    struct exchange *inquiry; /* our own, for the repositories that its mutations would change */
+    size_t ticket;            /* from report_pending() */
+    bool is_held;             /* nothing may be sent yet */
     bool has_begun, head_is_sent, upload_is_sent, is_reported;
 };
 

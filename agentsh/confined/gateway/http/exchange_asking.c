@@ -133,11 +133,14 @@ void release_request(struct exchange *exchange)
 static void pass_held_body(struct exchange *exchange)
 {
     struct evbuffer *piece = must(evbuffer_new());
+    const bool is_given = held_body_give(exchange->body, BUFFER_MAX, piece);
 
-    exchange->upload_is_sent = held_body_give(exchange->body, BUFFER_MAX, piece);
+    /* Of a push, only the start is held. */
+    exchange->upload_is_sent = is_given && !evbuffer_get_length(exchange->upload) &&
+                               (exchange->upload_is_over || !exchange->request.has_body);
     server_upload(exchange->server, piece, exchange->upload_is_sent);
     evbuffer_free(piece);
-    if (exchange->upload_is_sent)
+    if (is_given)
         held_body_free(TAKE_POINTER(exchange->body));
 }
 
@@ -216,7 +219,7 @@ void begin_request(struct exchange *exchange)
         route->is_allowed = false;
         refusal_set(&route->refusal, 503, "the request can't be noted for the audit log");
         answer_for_server(exchange, &route->refusal, "not noted");
-    } else if (route->call || route->must_be_lfs_download) {
+    } else if (route->call || route->must_be_lfs_download || route->write.needs_body) {
         exchange->is_held = true;
         exchange->body = held_body_new(&route->lease.target, exchange->wake);
     } else {

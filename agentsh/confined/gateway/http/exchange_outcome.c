@@ -64,6 +64,8 @@ void answer_for_server(struct exchange *exchange, const struct refusal *refusal,
     if (exchange->route.api) {
         type = "application/json";
         said.status = inspection_write_error(&exchange->route, refusal, exchange->download);
+    } else if (exchange->route.write.kind) {
+        type = write_refusal(&exchange->route.write, refusal, &said.status, exchange->download);
     } else if (exchange->route.is_lfs) {
         type = LFS_TYPE;
         lfs_write_error(refusal, exchange->download);
@@ -79,7 +81,8 @@ void answer_for_server(struct exchange *exchange, const struct refusal *refusal,
     head_add(response, "Content-Type", type);
     exchange->expects_continue = false;
     report_once(exchange, reason);
-    if (client_hides_answer(head_find(&exchange->request, "User-Agent"), exchange->request.method))
+    if (said.status != 200 &&
+        client_hides_answer(head_find(&exchange->request, "User-Agent"), exchange->request.method))
         tell_of_refused_request(&exchange->route.lease.target, refusal);
     if (exchange->route.is_grpc) {
         head_free(response);

@@ -97,9 +97,13 @@ char *refusal_phrase(const struct refusal *refusal)
     static const struct {
         unsigned status;
         const char *text;
-    } phrases[] = {
-        {403, "Forbidden"},       {426, "Upgrade Required"}, {431, "Request Header Fields Too Large"},
-        {501, "Not Implemented"}, {502, "Bad Gateway"},      {503, "Service Unavailable"}};
+    } phrases[] = {{200, "OK"},
+                   {403, "Forbidden"},
+                   {426, "Upgrade Required"},
+                   {431, "Request Header Fields Too Large"},
+                   {501, "Not Implemented"},
+                   {502, "Bad Gateway"},
+                   {503, "Service Unavailable"}};
     const char *text = "Bad Request";
 
     FOR_EACH (phrase, phrases)

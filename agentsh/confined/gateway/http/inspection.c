@@ -17,8 +17,33 @@ static void judge(struct held_body *body, struct verdict *verdict, struct route 
         verdict_unreadable(verdict, "its body can't be read, as %s", error.text);
 }
 
+/* git reads no answer until it has sent its whole pack, so a refused one is thrown away first. */
+static bool advance_write(struct held_body *body, struct evbuffer *upload, bool is_whole, struct route *route)
+{
+    struct narrow_write *write = &route->write;
+
+    if (!write->is_judged) {
+        struct verdict verdict = {&rulebook.access, route_service(route)};
+        write_take_body(write, body, upload, is_whole, route->path, &verdict);
+        if (verdict.refusal.status)
+            route_refuse(route, &verdict);
+    }
+    /* The gateway does the login, so the server needn't hear of a push that may yet be refused. */
+    if (write_is_probe(write)) {
+        route->reason = "probe";
+        refusal_set(&route->refusal, 200, "send the push");
+    }
+    if (write->kind != WRITE_PUSH || !route->refusal.status)
+        return write->is_judged;
+    evbuffer_drain(upload, evbuffer_get_length(upload));
+    return is_whole;
+}
+
 bool inspection_advance(struct held_body *body, struct evbuffer *upload, bool is_whole, struct route *route)
 {
+    if (route->write.needs_body)
+        return advance_write(body, upload, is_whole, route);
+
     const size_t size = evbuffer_get_length(body->bytes) + evbuffer_get_length(upload);
     const size_t size_max = route->is_lfs ? LFS_BODY_MAX : route->api->body_max;
     struct verdict verdict = {&rulebook.access};

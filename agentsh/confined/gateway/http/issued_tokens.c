@@ -2,6 +2,7 @@
 
 #include "confined/gateway/core/alterations.h"
 #include "confined/gateway/http/credentials.h"
+#include "confined/gateway/http/lfs.h"
 #include "lib/policy/requests.h"
 
 #include <inttypes.h>
@@ -17,6 +18,11 @@ struct link {
     char *path;
 };
 
+static const struct lfs_action {
+    const char *name, *method;
+    bool writes;
+} lfs_actions[] = {{"download", "GET"}, {"upload", "PUT", true}, {"verify", "POST", true}};
+
 static struct challenge {
     struct endpoint registry;
     struct link realm;
@@ -26,8 +32,11 @@ static struct token {
     enum issuing kind;
     char *stand_in;
     struct bytes authorization;
-    struct link link; /* the realm that issued it, or the download that it is for */
+    struct link link; /* the realm that issued it, or the object that it is for */
     char *service;    /* whose key earned it, or NULL */
+
+    const struct lfs_action *action; /* of LFS's alone */
+    struct link batch;               /* where that was offered */
 } * tokens[TOKENS_MAX];
 
 static bool is_same_host(const struct endpoint *a, const struct endpoint *b)
@@ -143,6 +152,7 @@ static void token_free(struct token *token)
     free(token->stand_in);
     bytes_free(&token->authorization);
     free(token->link.path);
+    free(token->batch.path);
     free(token->service);
     free(token);
 }
@@ -156,8 +166,8 @@ static bool fits_in_header(const char *text)
 }
 
 /* Takes over the link. */
-static const char *keep_token(enum issuing kind, const char *scheme, const char *value, struct link link,
-                              const struct service *service)
+static struct token *keep_token(enum issuing kind, const char *scheme, const char *value, struct link link,
+                                const struct service *service)
 {
     static size_t next;
     struct token *token = must(malloc(sizeof(*token)));
@@ -174,7 +184,7 @@ static const char *keep_token(enum issuing kind, const char *scheme, const char 
     token->authorization.size = strlen(token->authorization.data);
     token_free(tokens[next % TOKENS_MAX]);
     tokens[next++ % TOKENS_MAX] = token;
-    return token->stand_in;
+    return token;
 }
 
 static bool swap_registry_token(json_t *answer, const struct place *issuer)
@@ -195,7 +205,7 @@ static bool swap_registry_token(json_t *answer, const struct place *issuer)
         }
         const struct link realm = {*issuer->at, text_copy(issuer->path)};
         json_put_text(answer, *name,
-                      keep_token(ISSUES_REGISTRY_TOKEN, "Bearer ", value, realm, issuer->service));
+                      keep_token(ISSUES_REGISTRY_TOKEN, "Bearer ", value, realm, issuer->service)->stand_in);
     }
     if (!is_changed)
         return false;
@@ -206,22 +216,30 @@ static bool swap_registry_token(json_t *answer, const struct place *issuer)
     return true;
 }
 
-static bool swap_lfs_token(json_t *download, const struct place *issuer, const struct access *access)
+/* A link for writing is kept even without a token, as the link itself is then the permission. */
+static bool swap_lfs_token(json_t *offer, const struct lfs_action *action, const struct place *issuer,
+                           const struct access *access)
 {
-    json_t *headers = json_member(download, "header", JSON_OBJECT);
+    json_t *headers = json_member(offer, "header", JSON_OBJECT);
     const char *const name = json_member_text(headers, "authorization") ? "authorization" : "Authorization";
     const char *value = json_member_text(headers, name);
+    const bool has_token = value && fits_in_header(value);
     struct link link;
 
-    if (!value || !fits_in_header(value) || !link_parse(member_text(download, "href"), &link))
+    if ((!has_token && !action->writes) || !link_parse(member_text(offer, "href"), &link))
         return false;
-    /* We would not see that request. */
+    /* We would not see that request, so its client needs the token, if it can get there at all. */
     if (!access_site(access, &link.at)) {
+        const bool is_useless = has_token && action->writes && access_reach(access, &link.at) != REACH_TUNNEL;
         free(link.path);
-        return false;
+        return is_useless && json_object_del(headers, name) == 0;
     }
-    json_put_text(headers, name, keep_token(ISSUES_LFS_LINKS, "", value, link, issuer->service));
-    return true;
+    struct token *token = keep_token(ISSUES_LFS_LINKS, "", has_token ? value : "", link, issuer->service);
+    token->action = action;
+    token->batch = (struct link){*issuer->at, text_copy(issuer->path)};
+    if (has_token)
+        json_put_text(headers, name, token->stand_in);
+    return has_token;
 }
 
 enum swap swap_issued_tokens(enum issuing issuing, const struct place *issuer, const struct access *access,
@@ -238,8 +256,9 @@ enum swap swap_issued_tokens(enum issuing issuing, const struct place *issuer, c
         is_changed = swap_registry_token(parsed, issuer);
     else
         FOR_EACH_ITEM (object, member_value(parsed, "objects"))
-            is_changed |=
-                swap_lfs_token(member_value(member_value(object, "actions"), "download"), issuer, access);
+            FOR_EACH (action, lfs_actions)
+                is_changed |= swap_lfs_token(member_value(member_value(object, "actions"), action->name),
+                                             action, issuer, access);
     if (!is_changed)
         return SWAP_NEEDLESS;
 
@@ -253,7 +272,7 @@ static bool may_go(const struct token *token, const struct head *request, const 
 {
     if (token->kind == ISSUES_LFS_LINKS)
         return leads_to(&token->link, place->at, place->path) &&
-               (equal(request->method, "GET") || equal(request->method, "HEAD"));
+               equal(token->action->method, equal(request->method, "HEAD") ? "GET" : request->method);
 
     const struct challenge *challenge = challenge_of(place->at);
     return challenge && leads_to(&challenge->realm, &token->link.at, token->link.path) &&
@@ -271,4 +290,15 @@ const char *issued_authorization(const struct head *request, const struct place 
         if (*token && equal((*token)->stand_in, stand_in) && may_go(*token, request, place))
             return (*token)->authorization.data;
     return NULL;
+}
+
+bool is_offered_upload(const struct head *request, const struct place *place, const struct access *access)
+{
+    FOR_EACH (slot, tokens) {
+        const struct token *token = *slot;
+        if (token && token->action && token->action->writes && may_go(token, request, place) &&
+            lfs_may_upload(access, &token->batch.at, token->batch.path))
+            return true;
+    }
+    return false;
 }

@@ -1,5 +1,5 @@
 /*
- * Tokens that a server issues for the client to present next: a registry's, and those for LFS's downloads.
+ * Tokens that a server issues for the client to present next: a registry's, and those for LFS's objects.
  * One may be as good as the key that earned it, so the gateway keeps it, and the agent gets a stand-in. Nor
  * can the agent pass a key of its own off as one, as each goes only where the server's own words send it.
  */
@@ -40,3 +40,6 @@ enum swap swap_issued_tokens(enum issuing issuing, const struct place *issuer, c
 /* What to send for the request's Authorization, if that is a stand-in for a token that may go there. Or NULL.
  */
 const char *issued_authorization(const struct head *request, const struct place *place);
+/* Whether LFS's server has sent its client there with an object, for a repository that may still be pushed
+ * to. */
+bool is_offered_upload(const struct head *request, const struct place *place, const struct access *access);

@@ -1,10 +1,10 @@
 #include "confined/gateway/http/lfs.h"
 
 #include "confined/gateway/http/api_calls.h"
+#include "lib/policy/pushes.h"
 #include "lib/policy/requests.h"
 
 #define BATCH "/info/lfs/objects/batch"
-#define PUSH "/git-receive-pack"
 
 /* As a denial would fit it: a server that took another spelling for this path must not get it unread. */
 bool is_lfs_batch(const char *method, const char *path)
@@ -29,7 +29,7 @@ static char *repository_of(const char *path)
 
 static bool may_push(const struct access *access, const struct endpoint *host, const char *repository)
 {
-    AUTO_FREE char *path = text_format("%s" PUSH, repository);
+    AUTO_FREE char *path = text_format("%s" PUSH_PATH, repository);
     return access_rule_on(access, host, "POST", path).is_allowed;
 }
 
@@ -44,7 +44,7 @@ bool lfs_may_upload(const struct access *access, const struct endpoint *host, co
 
     /* git-lfs adds .git to a remote's name where git doesn't. A line that denies either name holds for both.
      */
-    AUTO_FREE char *push = text_format("%s" PUSH, repository);
+    AUTO_FREE char *push = text_format("%s" PUSH_PATH, repository);
     char *ending = strrchr(repository, '.');
     if (!ending || !equal(ending, ".git") || access_rule_on(access, host, "POST", push).denial)
         return false;
@@ -70,19 +70,29 @@ bool lfs_judge_body(json_t *body, const char *path, struct verdict *verdict)
     if (operation && equal(operation, "download"))
         return true;
 
-    AUTO_FREE char *repository = repository_of(path);
+    AUTO_FREE char *repository = repository_before(path, BATCH);
     if (!repository)
-        return verdict_unreadable(verdict, "its path is not REPOSITORY" BATCH);
+        return verdict_unreadable(verdict, "its path is not a plain REPOSITORY" BATCH);
 
-    AUTO_FREE char *push = text_format("%s" PUSH, repository);
-    AUTO_FREE char *line = request_rule_suggest("POST", push);
-    refusal_set(
-        &verdict->refusal, 403,
-        "LFS may only download where git may not push; to allow both, add to [service %s]: allow = %s",
-        verdict->service->name, line ? line : "POST /*" PUSH);
     verdict->reason = "lfs upload";
-    snprintf(verdict->needs, sizeof(verdict->needs), "%s", push);
+    snprintf(verdict->needs, sizeof(verdict->needs), "%s " USUAL_REFS, repository);
+    refusal_set(&verdict->refusal, 403,
+                "LFS may only download where git may not push; to allow both, add to [service %s]: push = %s",
+                verdict->service->name, verdict->needs);
     return false;
+}
+
+bool lfs_judge_unlock(json_t *body, struct verdict *verdict)
+{
+    if (!json_is_object(body))
+        return verdict_unreadable(verdict, "its body is not one JSON object");
+    FOR_EACH_MEMBER (name, value, body)
+        if (!equal(name, "ref") && !(equal(name, "force") && json_is_false(value))) {
+            verdict->reason = "lfs force";
+            refusal_set(&verdict->refusal, 403, "a push line doesn't allow breaking a lock by force");
+            return false;
+        }
+    return true;
 }
 
 void lfs_write_error(const struct refusal *refusal, struct evbuffer *out)

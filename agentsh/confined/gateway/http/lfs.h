@@ -16,6 +16,8 @@ bool lfs_may_upload(const struct access *access, const struct endpoint *host, co
 /* For one that may only download. Each returns whether it passes. */
 bool lfs_judge_head(const struct head *request, struct verdict *verdict);
 bool lfs_judge_body(json_t *body, const char *path, struct verdict *verdict);
+/* Whether the release of a lock leaves other people's alone. */
+bool lfs_judge_unlock(json_t *body, struct verdict *verdict);
 
 /* Writes a refusal as git-lfs shows it. */
 void lfs_write_error(const struct refusal *refusal, struct evbuffer *out);

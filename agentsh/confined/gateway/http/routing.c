@@ -131,6 +131,33 @@ static void judge_lfs(const struct service *service, const struct head *request,
         route_refuse(route, &verdict);
 }
 
+/* Of those that no rule allows, an upload that LFS has been offered passes, and a push is read. */
+static void find_write(const struct service *service, const struct head *request, struct route *route)
+{
+    const bool has_no_rule = route->refusal.status && equal(route->reason, "no rule");
+    const struct place place = {&route->lease.target, route->path, service};
+
+    if (route->api || (route->refusal.status && !has_no_rule))
+        return;
+    if (has_no_rule && is_offered_upload(request, &place, &rulebook.access)) {
+        route->refusal.status = 0;
+        route->reason = "lfs link";
+        route->lease.path = NULL;
+        return;
+    }
+    route->write.kind = write_kind_of(service, request, route->path, !has_no_rule);
+    if (route->write.kind == WRITE_PUSH)
+        route->refusal.status = 0;
+}
+
+static void judge_write(const struct service *service, const struct head *request, struct route *route)
+{
+    struct verdict verdict = {&rulebook.access, service};
+
+    if (!write_judge_head(&route->write, request, route->path, &verdict))
+        route_refuse(route, &verdict);
+}
+
 /* Returns what its Authorization stood for, or NULL. */
 static const char *strip(const struct service *service, struct head *request, struct route *route)
 {
@@ -168,11 +195,14 @@ static void route_to_service(struct head *request, struct route *route)
     route->reason = vetted.reason;
     route->refusal = vetted.refusal;
     route->api = api_reader_of(vetted.service, &site->url.at);
-    route->is_grpc = !route->api && is_grpc(request);
-    route->is_lfs = !route->api && is_lfs_batch(request->method, route->path);
+    find_write(vetted.service, request, route);
+    route->is_grpc = !route->api && !route->write.kind && is_grpc(request);
+    route->is_lfs = !route->api && !route->write.kind && is_lfs_batch(request->method, route->path);
     const char *issued = route->refusal.status ? NULL : strip(vetted.service, request, route);
     if (route->api)
         judge_call(vetted.service, request, route);
+    if (route->write.kind && !route->refusal.status)
+        judge_write(vetted.service, request, route);
     if (route->is_lfs && !route->refusal.status)
         judge_lfs(vetted.service, request, route);
     if (route->refusal.status)
@@ -296,6 +326,7 @@ void route_free(struct route *route)
     lease_end(&route->lease);
     bytes_free(&route->head);
     mask_close(&route->mask);
+    write_free(&route->write);
     free(route->service);
     free(route->path);
 }

@@ -6,6 +6,7 @@
 #include "confined/gateway/http/head.h"
 #include "confined/gateway/http/issued_tokens.h"
 #include "confined/gateway/http/masks.h"
+#include "confined/gateway/http/narrow_writes.h"
 #include "confined/gateway/http/token_net.h"
 
 struct route {
@@ -28,6 +29,7 @@ struct route {
     const struct api_reader *api; /* NULL unless the service's bodies are read */
     const struct call *call;      /* NULL unless this one's is to be */
     bool is_lfs, must_be_lfs_download;
+    struct narrow_write write;
     enum issuing issuing; /* what its answer may bring */
     int64_t announced_size;
     struct order order;

@@ -1,6 +1,7 @@
 #include "lib/audit/remedies/network_remedies.h"
 
 #include "lib/audit/remedies/remedy_parts.h"
+#include "lib/audit/remedies/write_remedies.h"
 #include "lib/cli/display.h"
 #include "lib/policy/apis.h"
 #include "lib/policy/asking.h"
@@ -235,6 +236,8 @@ static const char *explanation_of(const char *reason)
          "the gateway couldn't tell what it asks, so no line allows it; its client was told why"},
         {"fetch denied",
          "the provider would reach what a deny line or a service's rules keep from the agent"},
+        {"push deletes", "no push line allows a ref to be deleted"},
+        {"lfs force", "no push line allows an LFS lock to be broken by force"},
         {"no price", "a limit on spending needs a price line in that service"},
         {"run budget", "the run has spent what agentdraft run --spend gave it; start another"},
         {"no ledger", "the account's ledger is damaged or can't be written; see agentctl usage"},
@@ -271,9 +274,8 @@ json_t *remedy_for_request(json_t *record, struct current_policy *current)
     json_t *remedy = remedy_new("request", subject);
     if ((equal(reason, "no rule") || equal(reason, "denied")) && read_target(record, "host", &target))
         return with_ruling(remedy, current, &target, method, path);
-    if (equal(reason, "lfs upload") && read_target(record, "host", &target))
-        return with_ruling(with_note(remedy, "LFS may upload only where git may push"), current, &target,
-                           method, member_text(record, "needs"));
+    if (add_write_remedy(remedy, record, current))
+        return remedy;
     if (equal(reason, "hosted"))
         return with_hosted(remedy, current, service, member_text(record, "needs"));
     if (equal(reason, "fetch"))

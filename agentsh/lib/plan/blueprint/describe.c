@@ -39,6 +39,12 @@ static void add_service_rows(struct strings *lines, const struct service *servic
     strings_addf(lines, "  %-10s %s at %s%s: %s%s%s\n", "service", service->name, urls,
                  service_has_key(service) ? ", whose key is added for you" : "",
                  *allowed ? allowed : "nothing", *denied ? ", but not " : "", denied);
+    if (service->push.count)
+        add_row(lines, "git push", &service->push, "");
+    if (service->push_option.count)
+        add_row(lines, "  with -o", &service->push_option, "");
+    if (service->api == API_GRAPHQL)
+        add_row(lines, "mutations", &service->mutation, "none: GraphQL may only query");
 }
 
 static void add_network_rows(struct strings *lines, const struct policy *policy)
@@ -117,6 +123,9 @@ static void put_network(json_t *info, const struct policy *policy)
         json_put_flag(entry, "has_key", service_has_key(service));
         json_put_list(entry, "allow", &service->allow);
         json_put_list(entry, "deny", &service->deny);
+        json_put_list(entry, "push", &service->push);
+        json_put_list(entry, "push_option", &service->push_option);
+        json_put_list(entry, "mutation", &service->mutation);
     }
 }
 

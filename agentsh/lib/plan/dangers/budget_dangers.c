@@ -72,9 +72,10 @@ static void find_unread_services(const struct policy *policy, const struct acces
                                  struct dangers *out)
 {
     FOR_EACH_IN (site, access->sites, access->site_count)
-        if (site->service->api == API_NONE && is_provider(&site->url.at) &&
-            access_reach(access, &site->url.at) == REACH_SERVICE)
-            dangers_add(out, DANGER_UNCOUNTED_MODELS, "take out api = none",
+        if ((site->service->api == API_NONE || site->service->api == API_GRAPHQL) &&
+            is_provider(&site->url.at) && access_reach(access, &site->url.at) == REACH_SERVICE)
+            dangers_add(out, DANGER_UNCOUNTED_MODELS,
+                        site->service->api == API_NONE ? "take out api = none" : "take out api = graphql",
                         "%s: [limits] %s can't count requests to %s",
                         service_origin(policy, site->service, "api", NULL), budget, site->url.at.host);
 }
