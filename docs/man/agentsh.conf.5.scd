@@ -87,7 +87,7 @@ inside a grant too.
 	A name or glob below the host's _/etc_ to lend, read-only, if it exists. A
 	list; the defaults hold what compilers, Python, Java and TLS need.
 	With them come copies of the settings of git, pip, PHP and other tools, less
-	any secret or proxy; *agentctl check* says what was withheld. A name given here
+	any secret or proxy: see SETTINGS. *agentctl check* says what was withheld. A name given here
 	is lent as it is. "*etc* =" leaves out the defaults and the copies.
 
 *program* = _NAME_
@@ -134,6 +134,51 @@ something deeper inside a protected directory isn't recognised. Unsafe means tha
 A grant that lies inside a *write* grant needs a mount point on the host. One that
 agentsh has to make is deleted, if it is still empty, once no account that uses
 it has a sandbox or an unlocked volume.
+
+## SETTINGS
+
+The copies in _/etc_ are of the host's, or under *root* the image's. An edit reaches the next
+new sandbox. They are:
+
+claude-code, codex, gemini-cli, gitconfig, gitconfig.d, gitattributes, gitignore,
+mercurial, subversion, tigrc, pip.conf, xdg/pip, uv, conda, npmrc, gemrc,
+php/\*/cli, php/\*/mods-available, php.ini, php.d, perl, R, maven, ghc,
+ocamlfind.conf, ocamlfind.conf.d, erlang, luarocks, ld.so.conf, ld.so.conf.d,
+dpkg/origins, dpkg/dpkg.cfg\*, dpkg/buildflags.conf, dpkg/shlibs.\*, ccache.conf,
+bazel.bazelrc, gdb, gprofng.rc, ansible/ansible.cfg, shells, zsh, vim, vimrc,
+nanorc, emacs, tmux.conf, screenrc, bash_completion, texmf/web2c, ImageMagick-\*,
+ghostscript, papersize, xml, matplotlibrc, magic, magic.mime, mailcap,
+chromium/policies, wgetrc, postgresql-common/user_clusters, odbcinst.ini, gai.conf,
+host.conf, networks, rpc, locale.alias, lsb-release, crypto-policies/back-ends.
+
+Of the default *etc* names, _maven_ is copied too, and
+_profile_ and _bash.bashrc_ are withheld if they show a secret. Left out are:
+
+- the user and password in a URL;
+- a setting named like a password, token, key or header, a URL with a query, or a word that
+  looks like a token;
+- a proxy, except under *mode = host*;
+- a credential helper, or a file of certificates outside _/etc/ssl/certs_ and _/usr_;
+- the whole file, if it has a private key, or has any of those and isn't INI, TOML, JSON or
+  Maven's settings;
+- a file that not every account may read, or that others than root can change;
+- a binary file, one over 256K, a link out of _/etc_, _/opt_ and _/usr_, and whatever follows
+  the 600th file.
+
+## FACTS ABOUT THE MACHINE
+
+A grant at, above or below one of these places replaces it.
+
+- _/sys/fs/cgroup_ is the account's own cgroup, read-only, so that Java and others see its limits.
+- _/sys/devices/system/cpu_, _/sys/devices/system/node_ and _/sys/kernel/mm_ are the host's,
+  read-only. So are _dpkg_, _gems_, _ghc_ and _texmf_ in _/var/lib_, and _/var/cache/fontconfig_.
+- _/sys/block_ and the other lists of devices are empty.
+- _/etc/machine-id_ is a keyed hash of the account's name. It lasts as long as the host's, and
+  doesn't reveal that.
+- XDG_RUNTIME_DIR holds up to 64M of the sandbox's own.
+- What packages' _tmpfiles.d_ make below _/run_ is empty, and the sandbox's own. It is writable if
+  every account of the host may write it, and missing if they can't enter it or it is systemd's.
+- _/var/run_, _/run/lock_, _/var/lock_ and _/run/shm_ lead to the sandbox's _/run_, _/tmp_ and _/dev/shm_.
 
 ## MAPPED GRANTS
 
@@ -428,7 +473,7 @@ The agent gets HOME, PATH, USER, LOGNAME, SHELL, AGENTSH=1, XDG_RUNTIME_DIR, LAN
 
 *path* = _DIRECTORY_
 	A list of directories inside the sandbox, put in front of PATH in that order,
-	in a login shell too.
+	in a login shell too. Under *sudo -u* and *runuser -u*, only a login shell has them.
 
 *secret* = _NAME_=_FILE_
 	The value is the contents of _FILE_, less the final line break. Only root may

@@ -18,7 +18,7 @@
 #define FILE_SIZE_MAX (256 << 10)
 #define ENTRIES_MAX 600
 
-/* Below /etc. A directory comes with all that is in it. */
+/* Below /etc. A directory comes with all that is in it. agentsh.conf(5) lists these. */
 static const char *const places[] = {
     /* Coding agents */
     "claude-code", "codex", "gemini-cli",
