@@ -119,6 +119,10 @@ an agent's group or shell.
 _accounts/NAME.conf_. It then names any key that is yet to be set, and any program
 that is yet to be installed.
 
+With *containers = yes*, as in the preset *containers*, *add* gives the account its
+range of ids, and names the packages that the host lacks. Run it again after adding
+that line by hand.
+
 *--for* installs the rule that *sudoers --owner* prints, once *visudo*(8) has passed
 it, as _/etc/sudoers.d/agentsh-NAME+USER_. _USER_, or with %_GROUP_ a group, can then
 use *agentdraft*(1), and see what the agent does. It may be repeated, and earlier rules stay.
@@ -634,7 +638,8 @@ Each can be run again if it was killed. *agentsh-volume*(5) has the details.
 	own. It has the same size, a key of its own by _TO_'s policy, and a new volume
 	key. _TO_ must have no volume, and need not be an account yet: *add* keeps
 	the clone. *--key* opens _NAME_'s volume, and *--new-key* is for a _TO_ with
-	*key = client*.
+	*key = client*. The files of a container's users become those of _TO_'s
+	containers, or _TO_'s own if it has none.
 
 *destroy* [*--yes*]
 	Wipes the keyslots, and deletes image, snapshots and key. It asks first.
@@ -668,6 +673,9 @@ _/etc/security/agentsh/accounts/NAME.volume_
 
 _/etc/security/agentsh/keys/_, _secrets/_
 	Volume keys; and secrets, with an account's service keys in _secrets/NAME/_.
+
+_/etc/security/agentsh/ids_
+	The range of ids of each account that has had containers.
 
 _/etc/security/agentsh/former/_
 	What *remove --purge* has set aside, and notes on names that an agent once had.

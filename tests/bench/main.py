@@ -8,6 +8,7 @@ import sys
 import audit
 import clients
 import cluster
+import containers
 import drafts
 import emulated
 import gateway
@@ -27,7 +28,7 @@ PARTS = {"logins": logins.added_time, "ordinary": logins.ordinary_login, "load":
          "drafts": drafts.drafts, "large-file": drafts.large_file, "recording": audit.recording, "log": audit.last_hour, "slurm": cluster.jobs,
          "volumes": volumes.volumes, "ssh": clients.ssh, "mcp": clients.mcp, "growth": growth.growth,
          "doctor": growth.doctor,
-         "models": models.bodies, "runs": runs.runs}
+         "models": models.bodies, "runs": runs.runs, "containers": containers.containers}
 VM_PARTS = {"emulated": emulated.emulated}
 
 if socket.gethostname() != "testhost":

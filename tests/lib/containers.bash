@@ -66,3 +66,8 @@ allow_rootless_podman() {
 downloads() {
     grep -c '"GET /v2/.*/blobs/' "$REGISTRY_LOG" || true
 }
+
+# first_id NAME: the start of the agent's range.
+first_id() {
+    sed -n "s/^$1:\([0-9]*\):65536$/\1/p" /etc/security/agentsh/ids
+}

@@ -26,6 +26,7 @@ static void set_environment(void)
     AUTO_FREE char *path =
         text_format(CONTAINER_COMMANDS ":%s", getenv("PATH") ? getenv("PATH") : SYSTEM_PATH);
     setenv("PATH", path, 1);
+    setenv("XDG_RUNTIME_DIR", CONTAINERS_RUN, 1);
     setenv("STORAGE_DRIVER", "overlay", 0);  /* the default, vfs, copies every layer */
     setenv("DISABLE_HC_SYSTEMD", "true", 1); /* see health.h */
     if (access(SHARED_IMAGES "/overlay-images/images.lock", F_OK) == 0 &&

@@ -3,7 +3,7 @@
  * under which it was started. No limit rests on it.
  */
 #include "inside/containers/engine.h"
-#include "inside/containers/runtime.h"
+#include "inside/containers/crun.h"
 #include "inside/containers/service.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/container_names.h"
@@ -57,7 +57,7 @@ static int run_crun(char **argv, struct error *error)
 {
     struct strings words = {0};
 
-    const int r = runtime_prepare(argv, &words, error);
+    const int r = crun_prepare(argv, &words, error);
     return r < 0 ? r : become(CRUN, words.items, error);
 }
 

@@ -20,8 +20,10 @@
 #define CRUN "/usr/bin/crun"
 #define COMPOSE "/usr/bin/docker-compose"
 
-/* Inside a sandbox. */
-#define CONTAINERS_RUN RUN_DIR "/containers" /* a link to the account's runtime directory */
+/*
+ * Inside a sandbox. The first is Podman's runtime directory. Its store remembers the path, so that has no uid in it, which a clone changes.
+ */
+#define CONTAINERS_RUN RUN_DIR "/containers"
 #define DOCKER_SOCKET CONTAINERS_RUN "/docker.sock"
 #define SANDBOX_IDS RUN_DIR "/ids"      /* there only if the account has its range */
 #define SHARED_IMAGES RUN_DIR "/images" /* in a draft: the plain workspace's, read-only */

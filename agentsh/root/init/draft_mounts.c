@@ -35,7 +35,12 @@ static int overlay_of(const struct builder *builder, int directory)
     return new_filesystem("overlay", options, MAY_EXECUTE);
 }
 
-/* The agent chooses what these are, but no link is followed, and it gets them only for reading. */
+/* The agent chooses what this is, but no link is followed, and a draft gets it only for reading. */
+static int open_agents_folder(int plain, const char *path)
+{
+    return open_in_root(plain, path, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
+}
+
 static int show_programs(const struct builder *builder, int plain)
 {
     static const char *const folders[] = {"bin", "lib", "libexec", PROGRAM_FOLDERS};
@@ -43,8 +48,7 @@ static int show_programs(const struct builder *builder, int plain)
     FOR_EACH (folder, folders) {
         AUTO_FREE char *source = text_format("/.local/%s", *folder);
         AUTO_FREE char *target = text_format(SANDBOX_LOCAL "/%s", *folder);
-        AUTO_CLOSE int found =
-            open_in_root(plain, source, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
+        AUTO_CLOSE int found = open_agents_folder(plain, source);
         if (found < 0)
             continue;
         const int r = attach_at(builder, overlay_of(builder, found), target, MAY_EXECUTE);
@@ -54,7 +58,7 @@ static int show_programs(const struct builder *builder, int plain)
     return 0;
 }
 
-/* Likewise the plain workspace's images. An overlay won't do here, as it would hide their layers' whiteouts.
+/* The plain workspace's images. An overlay won't do here, as it would hide their layers' whiteouts.
  */
 static int show_images(const struct builder *builder, int plain)
 {
@@ -65,8 +69,7 @@ static int show_images(const struct builder *builder, int plain)
     FOR_EACH (folder, folders) {
         AUTO_FREE char *source = text_format(CONTAINERS_HOME "/storage/%s", *folder);
         AUTO_FREE char *target = text_format(SHARED_IMAGES "/%s", *folder);
-        AUTO_CLOSE int found =
-            open_in_root(plain, source, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
+        AUTO_CLOSE int found = open_agents_folder(plain, source);
         if (found < 0)
             continue;
         const int r = attach_at(builder, clone_tree(found, MAY_EXECUTE), target, MAY_EXECUTE);

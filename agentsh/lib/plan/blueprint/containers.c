@@ -3,7 +3,6 @@
 #include "lib/base/cleanup.h"
 #include "lib/host/id_ranges.h"
 #include "lib/plan/blueprint/offer.h"
-#include "lib/plan/blueprint/runtime_directories.h"
 
 #include <linux/major.h>
 #include <sys/sysmacros.h>
@@ -45,11 +44,6 @@ int containers_add(struct layout *layout, const struct policy *policy, const str
     if (!policy->syscalls.containers)
         return 0;
 
-    AUTO_FREE char *runtime = runtime_directory(policy, account);
-    if (!runtime)
-        return fail(error, EINVAL, "%s: containers = yes needs /run/user/%u, where a grant is in the way",
-                    policy_origin(policy, "syscalls", "containers", NULL), account->uid);
-
     id_ranges_list_consulted(&layout->consulted);
     const int r = id_range_of(account->name, first_id, error);
     if (r < 0)
@@ -57,7 +51,9 @@ int containers_add(struct layout *layout, const struct policy *policy, const str
     if (*first_id)
         add_ids(layout, policy, account, *first_id);
 
-    layout_add(layout, STEP_SYMLINK, CONTAINERS_RUN, runtime, 0);
+    layout_add(layout, STEP_FILESYSTEM, CONTAINERS_RUN, "tmpfs", MAY_WRITE | MAY_EXECUTE)->text =
+        text_format("size=64M,mode=700,uid=%u,gid=%u", account->uid, account->gid);
+    layout_add(layout, STEP_DIRECTORY, "/dev/mqueue", NULL, 0); /* --ipc host wants it */
     FOR_EACH (link, links)
         layout_offer(layout, policy, STEP_SYMLINK, (*link)[0], (*link)[1], 0);
     add_tun(layout);

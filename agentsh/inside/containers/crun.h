@@ -4,4 +4,4 @@
 #include "lib/base/text.h"
 
 /* Has the container trust the account's CA, and gives the words with which to run crun. */
-int runtime_prepare(char **argv, struct strings *words, struct error *error);
+int crun_prepare(char **argv, struct strings *words, struct error *error);

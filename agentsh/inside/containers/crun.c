@@ -1,4 +1,4 @@
-#include "inside/containers/runtime.h"
+#include "inside/containers/crun.h"
 
 #include "inside/containers/health.h"
 #include "lib/base/files.h"
@@ -121,7 +121,7 @@ static int add_trust_to_process(const char *path, struct error *error)
     return save(path, process, error);
 }
 
-int runtime_prepare(char **argv, struct strings *words, struct error *error)
+int crun_prepare(char **argv, struct strings *words, struct error *error)
 {
     const char *bundle = NULL, *process = NULL;
 
