@@ -51,7 +51,7 @@ teardown() {
     assert_contains 'agentsh: not in the policy'
     refute grep leaked <(grep -E '"(POST|PUT|PATCH) ' "$REGISTRY_LOG")
     run requests
-    assert_line 'docker-hub GET /v2/library/busybox/manifests/latest 200 null'
+    assert_line 'docker-hub GET /v2/library/busybox/manifests/latest 200 rule'
 }
 
 @test "the Docker socket starts at its first client, and its containers find each other and have their health checked" {

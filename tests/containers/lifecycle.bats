@@ -97,14 +97,17 @@ teardown() {
     wait_until sh -c '[ "$(pgrep -cx agentsh-docker)" = 1 ]'
     run via ssh bot 'curl -s --unix-socket /run/docker.sock http://docker/containers/json | jq -r ".[].Names[]"'
     assert_output /kept
-    local waiting
-    waiting=$(pgrep -x agentsh-docker || true)
-    hold_session su bot
-    assert_equal "$(pgrep -x agentsh-docker)" "$waiting"
+    release_sessions
+    wait_until refute pgrep -x agentsh-docker
 
     new_project
     bot true
     agentdraft discard bot --yes
+}
+
+@test "commands that start the shell anew, as the MCP server's do, leave no process behind" {
+    hold_session ssh bot 'for _ in {1..20}; do agentsh -c true; done'
+    wait_until sh -c '[ "$(pgrep -cx agentsh-docker)" = 1 ]'
 }
 
 @test "a site's own registry takes one preset, and is download-only too" {

@@ -57,6 +57,7 @@ secure.serve_forever()' "$1"
 allow_rootless_podman() {
     [[ -e /dev/net/tun ]] || { mkdir -p /dev/net && mknod -m 666 /dev/net/tun c 10 200; }
     install -d -o "$1" -g "$1" -m 700 "/var/tmp/$1"
+    # shellcheck disable=SC2016 # the inner shell expands it
     runuser -u "$1" -- sh -ec 'cd; mkdir -p .config/containers .local; ln -s "/var/tmp/$USER" .local/share
         printf "[storage]\ndriver = \"overlay\"\n" >.config/containers/storage.conf
         grep -v "^crun =" /usr/share/agentsh/containers/containers.conf >.config/containers/containers.conf

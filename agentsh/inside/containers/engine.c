@@ -19,9 +19,11 @@ static void set_environment(void)
     /* A container's loopback is its own. It reaches the gateway as any program does that knows no proxy. */
     static const char *const proxies[] = {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"};
 
-    FOR_EACH (name, proxies)
-        if (getenv(*name) && starts_with(getenv(*name), "http://127.0.0.1:"))
+    FOR_EACH (name, proxies) {
+        const char *value = getenv(*name);
+        if (value && starts_with(value, "http://127.0.0.1:"))
             unsetenv(*name);
+    }
 
     AUTO_FREE char *path =
         text_format(CONTAINER_COMMANDS ":%s", getenv("PATH") ? getenv("PATH") : SYSTEM_PATH);

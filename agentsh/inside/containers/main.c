@@ -2,8 +2,8 @@
  * What stands between the agent and Debian's rootless Podman. It runs as the agent, and acts by the name
  * under which it was started. No limit rests on it.
  */
-#include "inside/containers/engine.h"
 #include "inside/containers/crun.h"
+#include "inside/containers/engine.h"
 #include "inside/containers/service.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/container_names.h"

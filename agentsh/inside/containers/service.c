@@ -4,13 +4,10 @@
 #include "lib/base/container_names.h"
 #include "lib/base/files.h"
 #include "lib/base/json.h"
-#include "lib/containers/docker_socket.h"
 #include "lib/git/child.h"
 
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <sys/file.h>
 #include <sys/socket.h>
 
 #define SERVICE_LOG CONTAINERS_RUN "/docker.log"
@@ -22,8 +19,8 @@ static _Noreturn void become_service(int listener)
 {
     const int log = open(SERVICE_LOG, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
-    dup2(log, STDERR_FILENO);
-    dup2(listener, ACTIVATION_FD);
+    if (dup2(log, STDERR_FILENO) < 0 || dup2(listener, ACTIVATION_FD) < 0)
+        _exit(EXIT_FAILURE);
     fcntl(ACTIVATION_FD, F_SETFD, 0);
     setenv("LISTEN_FDS", "1", 1);
     setenv("LISTEN_PID", text_format("%d", getpid()), 1);
@@ -73,9 +70,6 @@ static void refuse_client(int listener, const struct error *why)
 
 int service_run(char **argv, int listener, int lock, struct error *error)
 {
-    AUTO_CLOSE int mark = open(SERVED_MARK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-
-    flock(mark, LOCK_EX);
     fcntl(listener, F_SETFD, FD_CLOEXEC);
     fcntl(lock, F_SETFD, FD_CLOEXEC);
     while (TEMP_FAILURE_RETRY(poll(&(struct pollfd){listener, POLLIN}, 1, -1)) == 1)

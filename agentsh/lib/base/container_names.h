@@ -21,7 +21,8 @@
 #define COMPOSE "/usr/bin/docker-compose"
 
 /*
- * Inside a sandbox. The first is Podman's runtime directory. Its store remembers the path, so that has no uid in it, which a clone changes.
+ * Inside a sandbox. The first is Podman's runtime directory. Its store remembers the path, so that has no uid
+ * in it, which a clone changes.
  */
 #define CONTAINERS_RUN RUN_DIR "/containers"
 #define DOCKER_SOCKET CONTAINERS_RUN "/docker.sock"

@@ -33,14 +33,14 @@ int fork_background(const char *name, char **argv, const int keep[], size_t coun
         return status == 0 ? 1 : -1;
     }
 
-    setsid();
-    const pid_t last = fork();
+    const pid_t last = setsid() < 0 ? -1 : fork();
     if (last != 0)
         _exit(last < 0);
 
     const int null = open("/dev/null", O_RDWR);
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        dup2(null, fd);
+        if (dup2(null, fd) < 0)
+            _exit(EXIT_FAILURE);
     close_other_fds(keep, count);
     rename_process(name, argv);
     if (chdir("/") < 0)

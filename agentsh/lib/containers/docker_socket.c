@@ -11,7 +11,14 @@
 #include <sys/file.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
+
+/*
+ * Each login of a shared sandbox has a process for the socket, and whichever has locked this listens. It is a
+ * FIFO, so that the others can poll for its hang-up.
+ */
+#define TURN DOCKER_SOCKET ".turn"
 
 static int listen_anew(void)
 {
@@ -25,43 +32,52 @@ static int listen_anew(void)
     return take_fd(&fd);
 }
 
-/* Whoever serves it locks this too, so that later logins leave no process waiting for its turn. */
-static bool is_served(void)
+/* Returns the lock, or -1 if another has it. */
+static int take_turn(void)
 {
-    AUTO_CLOSE int mark = open(SERVED_MARK, O_RDONLY | O_CLOEXEC);
-    return mark >= 0 && flock(mark, LOCK_SH | LOCK_NB) < 0;
+    AUTO_CLOSE int lock = open(TURN, O_RDWR | O_CLOEXEC);
+    return flock(lock, LOCK_EX | LOCK_NB) == 0 ? take_fd(&lock) : -1;
 }
 
-/* Each login of a shared sandbox has one of these, and whichever holds the lock listens. */
-static _Noreturn void await_client(int lock, int login, int listener)
+/* Exits if the login ends first. */
+static void await_event(int fd, short events, int login)
 {
-    if (listener < 0 && flock(lock, LOCK_EX) == 0)
-        listener = listen_anew();
+    struct pollfd both[] = {{fd, events}, {login, POLLIN}};
 
-    struct pollfd events[] = {{listener, POLLIN}, {login, POLLIN}};
-    if (listener >= 0 && TEMP_FAILURE_RETRY(poll(events, ARRAY_SIZE(events), -1)) > 0 && events[0].revents) {
-        fcntl(listener, F_SETFD, 0);
-        fcntl(lock, F_SETFD, 0);
-        execl(CONTAINERS_PROGRAM, "containers", SERVE_WORD, text_format("%d", listener),
-              text_format("%d", lock), NULL);
+    if (fd < 0 || TEMP_FAILURE_RETRY(poll(both, ARRAY_SIZE(both), -1)) < 0 || !both[0].revents)
+        _exit(EXIT_SUCCESS);
+}
+
+static _Noreturn void await_client(int lock, int listener, int login)
+{
+    while (lock < 0) {
+        AUTO_CLOSE int hangup = open(TURN, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        lock = take_turn();
+        if (lock < 0)
+            await_event(hangup, 0, login);
+        else
+            listener = listen_anew();
     }
-    _exit(EXIT_SUCCESS);
+    await_event(listener, POLLIN, login);
+
+    fcntl(listener, F_SETFD, 0);
+    fcntl(lock, F_SETFD, 0);
+    execl(CONTAINERS_PROGRAM, "containers", SERVE_WORD, text_format("%d", listener), text_format("%d", lock),
+          NULL);
+    _exit(EXIT_FAILURE);
 }
 
 void docker_socket_offer(char **argv)
 {
-    if (is_served())
-        return;
-
-    AUTO_CLOSE int lock = open(DOCKER_SOCKET ".lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    mkfifo(TURN, 0600);
+    AUTO_CLOSE int lock = take_turn();
+    AUTO_CLOSE int listener = lock < 0 ? -1 : listen_anew();
     AUTO_CLOSE int login = pidfd_open(getpid(), 0);
-    AUTO_CLOSE int listener = flock(lock, LOCK_EX | LOCK_NB) == 0 ? listen_anew() : -1;
-    const int keep[] = {lock, login, listener};
+    const int keep[] = {lock, listener, login};
 
-    const int forked =
-        lock < 0 || login < 0 ? -1 : fork_background("agentsh-docker", argv, keep, listener < 0 ? 2 : 3);
+    const int forked = login < 0 ? -1 : fork_background("agentsh-docker", argv, keep, ARRAY_SIZE(keep));
     if (forked < 0)
         warn("there will be no Docker socket");
     if (forked == 0)
-        await_client(lock, login, listener);
+        await_client(lock, listener, login);
 }

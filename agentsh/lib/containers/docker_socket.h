@@ -2,7 +2,6 @@
 #pragma once
 
 #define SERVE_WORD "serve" /* `containers serve LISTENER LOCK` */
-#define SERVED_MARK DOCKER_SOCKET ".served"
 
 /* Has the socket take connections while this process lasts, and once it has had one, while the sandbox does.
  */
