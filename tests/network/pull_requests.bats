@@ -139,6 +139,8 @@ id_of() {
     run inside 'gh pr create -R alice/shop -H agent/b -t Fine -b text && gh pr comment -R alice/shop agent/b -b more'
     assert_success
     assert_equal "$(hosted_changes)" $'pull request alice/shop agent/b: Fine\naddComment'
+    assert_nothing_left
+    assert_equal "$(jq -r 'select(.allowed and .needs) | .needs' "$AUDIT_LOG")" $'createPullRequest\naddComment'
 }
 
 @test "after one command a draft pushes and opens a pull request, without her credentials" {
@@ -201,5 +203,6 @@ id_of() {
         run agentctl allow-push bot "$wrong"
         assert_status 2
     done
-    refute grep -q 'password\|github' "$POLICY"
+    agentctl revoke-push bot gitlab.com/alice/shop
+    refute grep -q 'password\|github\|push' "$POLICY"
 }

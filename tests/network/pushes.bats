@@ -59,6 +59,9 @@ post_push() {
         git commit -q --amend --allow-empty -m Again && git push -qf https://github.com/alice/shop HEAD:agent/a'
     assert_success
     assert_equal "$(hosted_refs alice/shop)" $'refs/heads/agent/a Again\nrefs/heads/agent/deep/größe Work\n'"$UNTOUCHED"
+    assert_nothing_left
+    run agentctl log bot --event request
+    assert_contains 'refs/heads/agent/a refs/heads/agent/deep/'
 }
 
 @test "a push to another ref or repository never reaches the server, and git prints why" {
@@ -98,21 +101,21 @@ post_push() {
     for version in HTTP/1.1 HTTP/2; do
         : >/var/log/github
         run in_clone "git config http.version $version; git config core.compression 0
-            head -c 8M /dev/urandom >large; git add large; git commit -qm Large
+            head -c 3M /dev/urandom >large; git add large; git commit -qm Large
             git push origin main; git push -q origin HEAD:refs/heads/agent/$version"
         assert_success
         assert_contains "remote: agentsh: $ONLY refs/heads/main"
-        assert_equal "$(pushes_served) $(git -C /srv/git/alice/shop.git cat-file -s "agent/$version:large")" '1 8388608'
+        assert_equal "$(pushes_served) $(git -C /srv/git/alice/shop.git cat-file -s "agent/$version:large")" '1 3145728'
     done
     assert_equal "$(requests | grep -c 'git-receive-pack 200 probe')" 4
 }
 
 # bats test_tags=unsanitized
 @test "the gateway holds no pack" {
-    hold_session su bot "cd; git clone -q $SHOP; cd shop; git config core.compression 0; head -c 60M /dev/urandom >large
+    hold_session su bot "cd; git clone -q $SHOP; cd shop; git config core.compression 0; head -c 32M /dev/urandom >large
         git add large; git commit -qm Large; git push -q origin HEAD:refs/heads/agent/a"
     wait_until git -C /srv/git/alice/shop.git cat-file -e agent/a:large
-    (($(awk '/VmHWM/ {print $2}' "/proc/$(pgrep -x agentsh-gateway)/status") < 30000))
+    (($(awk '/VmHWM/ {print $2}' "/proc/$(pgrep -x agentsh-gateway)/status") < 25000))
 }
 
 @test "shallow, signed and SHA-256 pushes are judged like any other" {

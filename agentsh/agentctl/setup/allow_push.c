@@ -242,7 +242,11 @@ static const struct setting *find_granted(const struct push_grant *grant)
 
     FOR_EACH_IN (setting, grant->own.policy.settings, grant->own.policy.setting_count) {
         AUTO_FREE char *line = text_format("%s=%s", setting->key->name, setting->value);
-        if (setting->service && name_matches(patterns, line) && is_served_by(grant, setting->service))
+        if (!setting->service || !is_served_by(grant, setting->service))
+            continue;
+        const bool has_pushes = policy_service(&grant->own.policy, setting->service)->push.count;
+        const bool is_left_over = grant->report.count && !has_pushes && own_rules_line(&grant->own, setting);
+        if (name_matches(patterns, line) || (is_left_over && starts_with(line, "push_option=merge_request.")))
             return setting;
     }
     return NULL;

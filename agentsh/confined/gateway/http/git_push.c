@@ -87,6 +87,9 @@ bool push_judge(const struct push_reader *push, const char *path, struct verdict
     FOR_EACH_IN (option, push->options.items, push->options.count)
         if (!service_takes_push_option(verdict->service, *option))
             return refuse_option(*option, verdict);
+
+    AUTO_FREE char *refs = strings_join(&push->refs, " ");
+    snprintf(verdict->needs, sizeof(verdict->needs), "%s", refs);
     return true;
 }
 

@@ -9,7 +9,7 @@
 
 /* A reader for its body, or NULL if it is refused. */
 struct push_reader *push_judge_head(const struct head *request, const char *path, struct verdict *verdict);
-/* For a reader that is done, and has found no probe. Returns whether it passes. */
+/* For a reader that is done, and has found no probe. Returns whether it passes; `needs` is then its refs. */
 bool push_judge(const struct push_reader *push, const char *path, struct verdict *verdict);
 /* Turns down each ref, as a server would. It is for a push that was read, and wants a report. */
 void push_write_report(const struct push_reader *push, const struct refusal *refusal, struct evbuffer *out);

@@ -38,7 +38,10 @@ static bool refuse_mutation(const char *name, const char *repository, struct ver
 static bool judge_mutation(const json_t *field, struct subjects *subjects, struct verdict *verdict)
 {
     const char *name = member_text(field, "name");
+    const size_t noted = strlen(verdict->needs);
 
+    /* For the log, should they all pass. */
+    snprintf(verdict->needs + noted, sizeof(verdict->needs) - noted, "%s%s", noted ? " " : "", name);
     if (service_may_mutate(verdict->service, name, NULL))
         return true;
     if (!service_ties_mutation(verdict->service, name))

@@ -27,6 +27,8 @@ static bool advance_write(struct held_body *body, struct evbuffer *upload, bool 
         write_take_body(write, body, upload, is_whole, route->path, &verdict);
         if (verdict.refusal.status)
             route_refuse(route, &verdict);
+        else
+            memcpy(route->needs, verdict.needs, sizeof(route->needs));
     }
     /* The gateway does the login, so the server needn't hear of a push that may yet be refused. */
     if (write_is_probe(write)) {
