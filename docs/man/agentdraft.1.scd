@@ -59,7 +59,9 @@ and of *main*, *master* and *trunk*, your own and those of *origin* and
   file with such a name;
 - other branches, the stash, the addresses of remotes, hooks and git's settings,
   apart from your name and email, your ignore rules and the settings for line endings,
-  links and file modes.
+  links and file modes. Where a *push* line of the policy names a remote's repository, the
+  draft gets that remote at the policy's address, and *git push* there sends the
+  current branch under its own name.
 
 Placeholders don't count: _changeme_, or as a URL's password ${VAR}, <password>,
 _password_ or the user's name. If such a secret is committed, or the history has a file with such a name, it

@@ -120,10 +120,14 @@ The agent chooses its files' names and its arguments, but can neither forge nor 
 	_allowed_, and the answer's _status_, or 0 if there was none.
 
 	If allowed, _reason_ is "rule", "abandoned" (its client or gateway ended first),
-	"revoked", "no websocket", or why the server wasn't reached. If refused, it is "no rule",
+	"revoked", "no websocket", "probe" (git's, before a large push), "lfs link",
+	or why the server wasn't reached. If refused, it is "no rule",
 	"denied", "ambiguous", "no key", "lfs upload", "not noted" or "too many requests". For a
 	model it may be "hosted", "fetch", "fetch denied", "unreadable", "budget", "run budget",
 	"no price" or "no ledger", and _needs_ is the name, host or limit that it turned on.
+	For a push or GraphQL it may be "push", "push deletes", "push option", "lfs force",
+	"mutation" or "unreadable". Where one is allowed, _needs_ has its refs or mutations, cut
+	at 263 bytes.
 
 	A request that costs is recorded once its reply has ended, with _model_, _input_tokens_,
 	_output_tokens_, _cache_read_tokens_, _cache_write_tokens_, _cache_write_1h_tokens_,

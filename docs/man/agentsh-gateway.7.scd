@@ -160,8 +160,38 @@ service's *allow* lines off whatever else hands out credentials.
 
 Git LFS asks to download and to upload at one path, so there the gateway reads the
 body. *allow = POST /\*/info/lfs/objects/batch* allows downloads, and uploads only to
-a repository whose *git-receive-pack* is allowed too. A token for a download becomes a
-stand-in, which is good for reading that one link.
+a repository that git may push to. An object may then go to the very link that the
+server has offered for it, if that is at any service's host, whatever its *allow* lines.
+A link's token becomes a stand-in, which is good for that one link.
+
+## Pushes
+
+Where a service has *push* lines, the gateway reads a push up to its pack: the commands,
+shallow lines, a certificate and push options, plain or in gzip, with SHA-1 or SHA-256.
+If every ref and option is allowed and no ref is deleted, it sends that on and streams the
+pack. Otherwise it sends nothing, and turns down each ref as a server would, with
+status 200. It answers the empty request before a large push itself.
+
+The lines also allow fetching from the repository, and LFS's uploads and locks there, but
+not *git lfs unlock --force*. A repository's name must match in letter case. A push that
+has passed goes on until its repository's last line is taken out.
+
+## GraphQL
+
+Under *api = graphql*, the endpoint is the path of each *allow* line that ends in *graphql* or
+*graphql.json*, and the service's other paths pass unread. With no such line, every
+request that could write is read as GraphQL. A WebSocket is refused anywhere in the service.
+
+A request is a POST of JSON, alone or in a batch, or a GET without a mutation. It has only
+*query*, *variables* and *operationName*, so a stored query is refused. Every operation in
+it is judged, whichever is to run, by the real names of its top fields, through
+aliases and fragments. What lies below such a field is allowed with it. Subscriptions
+are refused, as is what servers read differently: a name that comes twice, a lone CR, or
+a quote within a block string.
+
+A mutation names what it changes by an opaque id. Where its line has a repository, the
+gateway first asks the server, with the same key, in which repository that id is. That
+query is in the log too. A request may have 20 such mutations.
 
 ## Trust
 
@@ -289,7 +319,8 @@ Headers, a TLS hello
 	32 KiB, and for headers then a 431 or 502. A client has 30 seconds to send them.
 
 Bodies that are read
-	4 MiB for LFS, unless it may upload. Once a sandbox's bodies in hand come to
+	4 MiB for LFS, unless it may upload, and for GraphQL, whose document may have 200,000
+	tokens, nested 100 deep. 1 MiB for a push before its pack, or about 8,000 refs. Once a sandbox's bodies in hand come to
 	32 MiB, each host has 4 MiB, and past that all but its oldest wait.
 
 Connecting
