@@ -7,7 +7,7 @@
 #include "confined/logger/state.h"
 #include "lib/base/files.h"
 #include "lib/base/json.h"
-#include "lib/base/questions.h"
+#include "lib/base/question_protocol.h"
 
 #include "datagrams.h"
 

@@ -10,7 +10,7 @@
 #include "agentctl/network/approver_socket.h"
 #include "agentctl/network/owner.h"
 #include "lib/base/process.h"
-#include "lib/base/questions.h"
+#include "lib/base/question_protocol.h"
 #include "lib/base/wait_status.h"
 #include "lib/cli/cli.h"
 #include "lib/confine/confinement.h"

@@ -3,7 +3,7 @@
 #include "agentctl/common/keeper_client.h"
 #include "lib/base/deadline.h"
 #include "lib/base/files.h"
-#include "lib/base/questions.h"
+#include "lib/base/question_protocol.h"
 
 #include <glob.h>
 

@@ -1,4 +1,4 @@
-/* The socket at which an account's gateways reach this process: see lib/base/questions.h. */
+/* The socket at which an account's gateways reach this process: see lib/base/question_protocol.h. */
 #pragma once
 
 #include "lib/base/error.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/message.h"
-#include "lib/base/questions.h"
+#include "lib/base/question_protocol.h"
 
 struct asker {
     int socket;

@@ -1,7 +1,7 @@
 /* One question, and the two ways of putting it. Neither shares a screen or a keyboard with the agent. */
 #pragma once
 
-#include "lib/base/questions.h"
+#include "lib/base/question_protocol.h"
 
 #include <stdbool.h>
 

@@ -3,7 +3,7 @@
 #include "agentdraft/agent/farewell.h"
 #include "agentdraft/agent/guarded_screen.h"
 #include "agentdraft/common/choices.h"
-#include "agentdraft/questions/asking.h"
+#include "agentdraft/questions/run_questions.h"
 #include "agentdraft/runs/errand.h"
 #include "agentdraft/runs/last_status.h"
 #include "lib/base/deadline.h"

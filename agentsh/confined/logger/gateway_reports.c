@@ -8,7 +8,7 @@
 #include "lib/audit/spending/charge_json.h"
 #include "lib/base/deadline.h"
 #include "lib/base/helper.h"
-#include "lib/base/questions.h"
+#include "lib/base/question_protocol.h"
 
 #include <sys/queue.h>
 

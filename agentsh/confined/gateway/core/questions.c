@@ -4,7 +4,7 @@
 #include "confined/gateway/core/seats.h"
 #include "lib/base/deadline.h"
 #include "lib/base/message.h"
-#include "lib/base/questions.h"
+#include "lib/base/question_protocol.h"
 #include "lib/policy/asking.h"
 
 #include <sys/param.h>

@@ -1,7 +1,7 @@
 /* What the gateway tells the logger, and the client that it refuses. */
 #pragma once
 
-#include "lib/base/questions.h"
+#include "lib/base/question_protocol.h"
 #include "lib/policy/access.h"
 
 struct refusal {

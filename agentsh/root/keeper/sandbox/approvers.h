@@ -1,7 +1,7 @@
-/* Connects gateways to those who answer their questions: see lib/base/questions.h. */
+/* Connects gateways to those who answer their questions: see lib/base/question_protocol.h. */
 #pragma once
 
-#include "lib/base/questions.h"
+#include "lib/base/question_protocol.h"
 #include "root/keeper/core/helpers.h"
 
 /* To the approver whose socket has that number, or with 0 to all. Where it fails, nobody is asked. */

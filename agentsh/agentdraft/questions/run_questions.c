@@ -1,4 +1,4 @@
-#include "agentdraft/questions/asking.h"
+#include "agentdraft/questions/run_questions.h"
 
 #include "agentdraft/questions/question.h"
 #include "lib/base/cleanup.h"
