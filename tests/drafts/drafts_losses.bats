@@ -100,6 +100,15 @@ END
     assert_equal "$(grep '[a-z]' basket | xargs)" 'mine agent'
 }
 
+@test "nor does it take back work in a file that the person has moved since" {
+    alice 'sed -i s/^5$/mine/ src/cart'
+    bot 'git restore .'
+    alice 'mv src/cart basket'
+    refute --saying 'src/cart: it takes back' agentdraft apply bot --yes
+    agentdraft apply bot --yes --skip-conflicts
+    grep mine basket
+}
+
 @test "no half is applied of a move over another file" {
     bot 'mv src/cart notes'
     alice 'echo mine >notes'

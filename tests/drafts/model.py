@@ -23,7 +23,8 @@ PROJECT, STATE = DISK / "shop", DISK / "state"
 PATHS = ["notes", "cart", "src/price", "src/tax", "docs/guide", "extra"]
 EPISODE_STEPS = 60
 LINE = re.compile(r"^[ +]?([pa]\d+)$", re.MULTILINE)
-ENVIRONMENT = {"PATH": "/usr/bin:/usr/sbin", "HOME": "/home/alice", "XDG_STATE_HOME": str(STATE), "LC_ALL": "C"}
+ENVIRONMENT = {"PATH": "/usr/bin:/usr/sbin:/usr/local/bin", "HOME": "/home/alice", "XDG_STATE_HOME": str(STATE),
+               "LC_ALL": "C"}
 AS_ALICE = ["setpriv", "--reuid=alice", "--regid=alice", "--init-groups"]
 LIST_FILES = "grep -rs --exclude-dir=.git --exclude-dir=.agentdraft-staging '' . || true"
 KILLED_CALLS = {"renameat2": 4, "renameat": 6, "rename": 3, "fsync": 8, "unlinkat": 8, "wait4": 30, "syncfs": 3}
@@ -72,6 +73,8 @@ class Episode:
         self.unwound = set()  # the agent's git has put these files back since they were last in step with the project
         self.rewritten = set()  # and of those, the agent has then edited these
         self.has_snapshot = False
+        self.shell = None
+        self.stays_logged_in = chance.random() < 0.8  # as an agent that is still at work does
 
     # Running things.
 
@@ -89,20 +92,43 @@ class Episode:
     def agent(self, script=":"):
         if script != ":":
             self.log.append(f"agent: {script}")
-        argv = [*AS_ALICE, "sudo", "-nu", "bot", "/usr/bin/agentsh", "-c",
-                f"cd {self.checkout} || exit; ({script}) >&2; {LIST_FILES}"]
-        self.draft = parse_files(self.command(argv, check=True, AGENTSH_DRAFT=self.sandbox).stdout)
+        if not self.shell:
+            self.shell = subprocess.Popen([*AS_ALICE, "sudo", "-nu", "bot", "/usr/bin/agentsh", "-c", "exec bash"],
+                                          cwd="/", env=ENVIRONMENT | {"AGENTSH_DRAFT": self.sandbox}, text=True,
+                                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        print(f"cd {self.checkout} || exit; ({script}) </dev/null &>/dev/null; {LIST_FILES}; cd; echo end",
+              file=self.shell.stdin, flush=True)
+        listing = ""
+        while (line := self.shell.stdout.readline()) != "end\n":
+            if not line:
+                raise Fault("the agent can't enter its checkout")
+            listing += line
+        self.draft = parse_files(listing)
+        if not self.stays_logged_in:
+            self.log_out()
+
+    def log_out(self):
+        if self.shell:
+            self.shell.communicate()
+        self.shell = None
+
+    def killer(self):
+        """Kills agentdraft itself, or else whichever of its processes it falls on: git, sudo or the agent's side."""
+        call = self.chance.choice(list(KILLED_CALLS))
+        if self.chance.randint(0, 1):
+            return ["kill-at-call", call, str(self.chance.randint(1, 2 * KILLED_CALLS[call]))]
+        return ["strace", "-o", "/dev/null", "-e", f"trace={call}", "-e",
+                f"inject={call}:signal=KILL:when={self.chance.randint(1, KILLED_CALLS[call])}"]
 
     def tool(self, *arguments, killed=False):
-        start = AS_ALICE
-        if killed:
-            call = self.chance.choice(list(KILLED_CALLS))
-            start = ["strace", "-o", "/dev/null", "-u", "alice", "-e", f"trace={call}", "-e",
-                     f"inject={call}:signal=KILL:when={self.chance.randint(1, KILLED_CALLS[call])}"]
-            start += ["-f"] * self.chance.randint(0, 1)  # then it may be git, or the agent's side
-        done = self.command([*start, "agentdraft", arguments[0], "bot", *arguments[1:]])
-        self.log.append(f"{shlex.join(start[8:]) if killed else ''} agentdraft {' '.join(arguments)} -> "
+        start = self.killer() if killed else []
+        done = self.command([*start, *AS_ALICE, "agentdraft", arguments[0], "bot", *arguments[1:]])
+        self.log.append(f"{shlex.join(start)} agentdraft {' '.join(arguments)} -> "
                         f"{done.returncode}\n{done.stdout[:1500]}{done.stderr}".rstrip())
+        if killed and done.returncode:
+            self.counts[f"(commands that failed under {start[0]})"] += 1
+        if killed and done.returncode == 0:
+            self.counts[f"(commands that finished under {start[0]})"] += 1
         return done
 
     def look(self):
@@ -177,6 +203,7 @@ class Episode:
         if not self.has_snapshot:
             return self.snapshot()
         self.log.append("rollback")
+        self.log_out()
         self.command(["agentctl", "volume", "rollback", "bot", "model", "--stop", "--yes"], check=True)
         self.look()
 
@@ -316,6 +343,7 @@ class Episode:
 
     def end(self):
         self.collect_what_is_owed()
+        self.log_out()
         listed = json.loads(self.command([*AS_ALICE, "agentdraft", "list", "--json"], check=True).stdout)
         if listed["drafts"][0]["error"]:
             raise Fault(f"the draft is damaged: {listed}")

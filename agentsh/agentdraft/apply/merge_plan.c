@@ -80,6 +80,26 @@ static void meet_markers(const struct merge_request *request, const char *path, 
     }
 }
 
+/* The merge follows the person's moves, so a change may be written under another name than the draft's. */
+static int meet_reverts(const struct repository *store, const struct merge_request *request,
+                        const struct merge_plan *plan, struct obstacles *obstacles, struct error *error)
+{
+    AUTO_STRINGS moves = {0};
+
+    if (!request->reverts || !request->reverts->count)
+        return 0;
+    const int r = trees_find_moves(store, request->from, plan->before, &moves, error);
+    FOR_EACH_IN (write, plan->writes.items, plan->writes.count) {
+        const char *const old_path = moved_from(&moves, write->path);
+        const char *const path =
+            old_path && sorted_names_contain(request->reverts, old_path) ? old_path : write->path;
+        if (sorted_names_contain(request->reverts, path))
+            obstacles_add(obstacles, path,
+                          "it takes back your own work, or writes over what you never committed");
+    }
+    return r;
+}
+
 static int try_merge(const struct draft *draft, const struct project *project,
                      const struct merge_request *request, struct merge_plan *plan,
                      struct obstacles *obstacles, struct error *error)
@@ -112,11 +132,7 @@ static int try_merge(const struct draft *draft, const struct project *project,
     obstacles_find(project, &plan->writes, obstacles);
 
     plan->has_only_reverts = !obstacles->count;
-    FOR_EACH_IN (write, plan->writes.items, plan->writes.count)
-        if (request->reverts && sorted_names_contain(request->reverts, write->path))
-            obstacles_add(obstacles, write->path,
-                          "it takes back your own work, or writes over what you never committed");
-    return 0;
+    return meet_reverts(&draft->store, request, plan, obstacles, error);
 }
 
 static bool is_at_or_below(const struct strings *paths, const char *path)
@@ -125,7 +141,8 @@ static bool is_at_or_below(const struct strings *paths, const char *path)
     return sorted_names_contain(paths, path) || (!equal(folder, ".") && is_at_or_below(paths, folder));
 }
 
-/* Half of a move would delete the file. git sees none onto a path that was taken, so those are freed first. */
+/* Half of a move would delete the file. git sees none onto a path that was taken, so those are freed first.
+ */
 static int skip_whole_moves(const struct repository *store, const struct merge_request *request,
                             struct strings *skipped, struct error *error)
 {
