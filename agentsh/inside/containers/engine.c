@@ -29,8 +29,9 @@ static void set_environment(void)
         text_format(CONTAINER_COMMANDS ":%s", getenv("PATH") ? getenv("PATH") : SYSTEM_PATH);
     setenv("PATH", path, 1);
     setenv("XDG_RUNTIME_DIR", CONTAINERS_RUN, 1);
-    setenv("STORAGE_DRIVER", "overlay", 0);  /* the default, vfs, copies every layer */
-    setenv("DISABLE_HC_SYSTEMD", "true", 1); /* see health.h */
+    setenv("STORAGE_DRIVER", "overlay", 0);            /* the default, vfs, copies every layer */
+    setenv("PODMAN_IGNORE_CGROUPSV1_WARNING", "1", 1); /* it uses no cgroup here */
+    setenv("DISABLE_HC_SYSTEMD", "true", 1);           /* see health.h */
     if (access(SHARED_IMAGES "/overlay-images/images.lock", F_OK) == 0 &&
         access(SHARED_IMAGES "/overlay-layers/layers.lock", F_OK) == 0)
         setenv("STORAGE_OPTS", "overlay.imagestore=" SHARED_IMAGES, 0);
@@ -44,8 +45,10 @@ static bool is_store_ours(void)
 
 static int lock_store(struct error *error)
 {
+    /* Podman 5 wants the last for its downloads, and doesn't make it. */
     static const char *const folders[] = {WORKSPACE "/.local", WORKSPACE "/.local/share",
-                                          WORKSPACE CONTAINERS_HOME};
+                                          WORKSPACE CONTAINERS_HOME, WORKSPACE CONTAINERS_HOME "/storage",
+                                          WORKSPACE CONTAINERS_HOME "/storage/tmp"};
     const int64_t deadline = now_ms() + LOGOUT_MS;
 
     FOR_EACH (folder, folders)
