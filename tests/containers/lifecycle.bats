@@ -120,6 +120,15 @@ teardown() {
     assert_contains 'agentsh: not in the policy'
 }
 
+@test "the key alone is enough, with no network or with the host's" {
+    write_policy bot '[syscalls]' 'containers = yes'
+    run inside 'docker save -q busybox | docker load -q; docker run --rm busybox echo ran; docker pull -q busybox'
+    assert_line ran
+    assert_failure
+    write_policy bot '[syscalls]' 'containers = yes' '[network]' 'mode = host'
+    inside 'docker pull -q busybox && docker run --rm busybox nc 192.0.2.10 443 </dev/null'
+}
+
 @test "ordinary use leaves no refusal in the log, and the sandbox's own start says nothing" {
     : >"$AUDIT_LOG"
     run inside 'docker run --rm -t busybox true; printf "FROM busybox\nRUN true" >/tmp/Dockerfile; docker build -q /tmp >/dev/null

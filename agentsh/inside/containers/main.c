@@ -38,6 +38,7 @@ static int run_compose(char **argv, struct error *error)
     const int r = engine_prepare(argv, error);
     if (r < 0)
         return r;
+    setenv("DOCKER_BUILDKIT", "0", 0); /* Podman's API has the classic builder alone */
     docker_socket_offer(argv);
     return become(COMPOSE, argv, error);
 }

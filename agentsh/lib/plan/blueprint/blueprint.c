@@ -1,7 +1,6 @@
 #include "lib/plan/blueprint/blueprint.h"
 
 #include "lib/base/cleanup.h"
-#include "lib/base/container_names.h"
 #include "lib/plan/blueprint/containers.h"
 #include "lib/plan/blueprint/devices.h"
 #include "lib/plan/blueprint/gateway_plan.h"
@@ -43,9 +42,7 @@ int blueprint_draw(const struct account *account, struct blueprint *out, struct 
     if (r < 0)
         return r;
 
-    if (out->policy.syscalls.containers &&
-        !strings_contain(&out->policy.environment.path, CONTAINER_COMMANDS))
-        strings_add(&out->policy.environment.path, CONTAINER_COMMANDS);
+    containers_lend(&out->policy);
     layout_plan(&out->policy, account, &out->layout);
     sudo_replace(&out->layout, &out->policy);
     r = devices_lend(&out->policy, &out->layout, error);

@@ -11,6 +11,14 @@
 #define SUDO "/usr/bin/sudo"
 #define NO_SUDO_PROGRAM LIBEXEC_DIR "/no-sudo"
 
+void containers_lend(struct policy *policy)
+{
+    if (!policy->syscalls.containers || strings_contain(&policy->environment.path, CONTAINER_COMMANDS))
+        return;
+    strings_add(&policy->environment.path, CONTAINER_COMMANDS);
+    strings_add(&policy->filesystem.etc, "containers/policy.json");
+}
+
 static void add_ids(struct layout *layout, const struct policy *policy, const struct account *account,
                     uint32_t first)
 {

@@ -3,6 +3,8 @@
 
 #include "lib/plan/blueprint/layout.h"
 
+/* Adds to the policy the commands, and the host's rules for images' signatures. */
+void containers_lend(struct policy *policy);
 /* Sets *first_id to the start of the account's range, or to 0. */
 int containers_add(struct layout *layout, const struct policy *policy, const struct account *account,
                    uint32_t *first_id, struct error *error);
