@@ -16,7 +16,7 @@ USERS = {f"bot:{KEY}": "bot", f"x-access-token:{KEY}": "bot", "mallory:her-own":
 # How an answer is written, by the request's parameter "form".
 FORMS = {"": json.dumps,
          "large": lambda body: json.dumps({"scope": " " * (3 << 20)} | body),
-         "doubled": lambda body: '{"scope": "a", "scope": "b", ' + json.dumps(body)[1:],
+         "trailing": lambda body: json.dumps(body) + " OK",
          "text": urllib.parse.urlencode}
 
 

@@ -127,10 +127,10 @@ use_registry_key() {
 @test "an issuer's answer that is too large or can't be read doesn't reach the agent" {
     use_registry_key "${REGISTRY[@]}" 'basic = bot'
     run inside 'curl -so /dev/null https://registry.site.test/v2/
-        for form in large doubled text; do curl -s "https://auth.site.test/token?form=$form" | wc -c; done'
+        for form in large trailing text; do curl -s "https://auth.site.test/token?form=$form" | wc -c; done'
     assert_output $'0\n0\n0'
     why_says "withheld an answer: it may hold a token, and isn't a JSON object of at most 1 MiB"
-    for form in large doubled text; do
+    for form in large trailing text; do
         curl -sS -u "bot:$API_KEY" "https://auth.site.test/token?form=$form" | grep -c eyJ
     done
 }
@@ -139,7 +139,7 @@ use_registry_key() {
     local key
     for key in 'basic = bot' 'header = Authorization: Bearer %s'; do
         use_registry_key "${REGISTRY[@]}" "$key"
-        run inside 'for path in "issue?scope=%72epository:bot/app:push" "issue?form="{large,doubled} "token?form=large"; do
+        run inside 'for path in "issue?scope=%72epository:bot/app:push" "issue?form="{large,trailing} "token?form=large"; do
             curl -sS "https://auth.site.test/$path" | tr -s "* "; echo; done'
         assert_equal "$(grep -c '"token": "\*", "access_token": "\*", "expires_in": 900' <<<"$output")" 4
         refute_contains eyJ
