@@ -320,6 +320,31 @@ the same name adds to an earlier one. *agentsh-gateway*(7) has the details.
 	or *agentctl stop* ends that early. After a 401 the request is sent once more, if
 	there is a new key and its body is at most 16 MiB. Such early renewals, and those
 	after a failure, are limited to six at once, and then one in 10 seconds.
+	A key that says when it expires is renewed a minute before, or after *lifetime*
+	if that is set and comes sooner.
+
+*oauth* = _URL_
+	The stored key is then a login: a refresh token, or the file that Codex, Gemini
+	CLI or gcloud keeps one in. This token endpoint turns it into the access token that
+	*header* sends, which is kept and renewed as a command's key is. The next refresh token
+	replaces the last in the same file, so that must be writable. The agent gets no
+	way to the endpoint; the renewal goes through *upstream*, if that is set. *command*
+	takes the place of this too.
+
+*oauth_client* = _ID_ [_SECRET_]
+	The client that the login was issued to, unless the stored login has a
+	*client_id*. A policy is no place for a secret that the client doesn't publish:
+	store that as JSON, with *refresh_token*, *client_id* and *client_secret*.
+
+*sigv4* = _SERVICE_ [_REGION_]
+	Signs each request for that service of AWS, in place of *header*. The region is by
+	default the one in the host's name, or else us-east-1. The key, stored or printed by
+	*command*, is _ID_:_SECRET_[:_TOKEN_], a credentials file, the console's CSV,
+	or the JSON or variables of *aws configure export-credentials*. A body is held until
+	it is whole, and may have 64 MiB. S3's stream, at any size, unless the client signs
+	each chunk, and S3 copies only an object that the agent may GET. An *X-Amzn-ErrorType* that says that the credentials are expired or
+	unknown counts as a 401 does; S3 sends none. What a call returns is passed on, so
+	don't allow one that returns credentials, such as STS's *AssumeRole*.
 
 *env* = _VARIABLE_
 	A list. Each gets a stand-in, so that a client which wants a key starts.

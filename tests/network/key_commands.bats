@@ -3,10 +3,10 @@
 # shellcheck disable=SC2016 # scripts expand inside the sandbox
 load ../lib/helpers
 load ../lib/network
+load ../lib/renewals
 
 API=https://api.site.test:9443
 CALL="curl -sS -o /dev/null -w '%{http_code}\n' $API"
-VAULT=/var/tmp/vault
 
 # printer LINE...: what the key command does, once it has noted its run.
 printer() {
@@ -20,18 +20,13 @@ serve() {
         'deny = * /secret' 'command = /usr/local/bin/print-key' 'user = alice' "$@"
 }
 
-expire() {
-    echo "made-up-token-$RANDOM-$RANDOM-$RANDOM" >"$VAULT/good"
-}
-
 runs() {
     wc -l <"$VAULT/runs"
 }
 
 setup_file() {
     start_servers
-    detached setsid --fork /src/tests/mocks/mock_renewals.py
-    wait_until test -e /var/log/keyed
+    start_keyed_servers 9443
     make_account alice
     groupadd vault
     usermod -aG vault alice

@@ -31,8 +31,8 @@ use() {
 @test "each shipped preset has its line, is sound, and all but nvidia go together" {
     run agentctl presets --json
     assert_equal "$(jq -r '.presets[] | select(.summary | length > 20) | .name' <<<"$output" | xargs)" \
-        'ask cargo claude-code codex containers gemini-cli github go maven nvidia pypi'
-    use 'cargo claude-code codex gemini-cli github go maven pypi'
+        'ask bedrock cargo claude-code codex codex-subscription containers gemini-cli gemini-subscription github go maven nvidia pypi vertex'
+    use 'bedrock cargo claude-code codex codex-subscription gemini-cli gemini-subscription github go maven pypi vertex'
     run inside 'agentsh --info'
     assert_contains 'anthropic at https://api.anthropic.com'
     use nvidia

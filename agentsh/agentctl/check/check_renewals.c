@@ -21,7 +21,7 @@ static void check_last_renewal(struct checked_policy *checked, const struct serv
                      last.failure.text);
 }
 
-void check_renewal(struct checked_policy *checked, const struct service *service)
+static void check_runner(struct checked_policy *checked, const struct service *service)
 {
     const struct policy *policy = &checked->blueprint.policy;
     AUTO_FREE char *cure = text_format("to see why, run: sudo -H -u %s %s", service->user, service->command);
@@ -31,6 +31,18 @@ void check_renewal(struct checked_policy *checked, const struct service *service
     if (key_runner_find(service->command, service->user, &runner, &error) < 0)
         findings_add(&checked->findings, CONCERN_WARNING, "", "%s: [service %s] can't run its command: %s",
                      service_origin(policy, service, "command", NULL), service->name, error.text);
+    else
+        check_last_renewal(checked, service, cure);
+}
+
+void check_renewal(struct checked_policy *checked, const struct service *service)
+{
+    AUTO_FREE char *cure =
+        text_format("see that this host reaches %s, or log in again and run agentctl secret set %s %s",
+                    service->oauth ? service->oauth : "", checked->account.name, service->name);
+
+    if (service->command)
+        check_runner(checked, service);
     else
         check_last_renewal(checked, service, cure);
 }

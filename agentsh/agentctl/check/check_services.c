@@ -3,6 +3,7 @@
 #include "agentctl/check/check_renewals.h"
 #include "agentctl/check/check_writes.h"
 #include "agentctl/common/pasted_key.h"
+#include "agentctl/common/stored_logins.h"
 #include "lib/base/cleanup.h"
 #include "lib/network/key_files.h"
 #include "lib/network/trust_places.h"
@@ -26,6 +27,8 @@ int service_key_examine(const struct service *service, const char *account, char
     CLEANUP(bytes_free) struct bytes key = {0};
 
     *path = service_key_path(service, account);
+    if (is_login_stored(service))
+        return login_examine(service, *path, error);
     return read_clean_key(*path, &key, error);
 }
 
@@ -65,7 +68,7 @@ static void check_key(struct checked_policy *checked, const struct service *serv
     else if (r < 0)
         findings_add(&checked->findings, CONCERN_WARNING, cure, "%s: [service %s] can't use its key: %s",
                      service->origin, service->name, error.text);
-    else if (has_more_than_key(service, path))
+    else if (!is_login_stored(service) && has_more_than_key(service, path))
         findings_add(&checked->findings, CONCERN_WARNING, cure,
                      "%s: [service %s] sends all of %s, which has a name or quotes around the key",
                      service->origin, service->name, path);
@@ -141,10 +144,10 @@ void check_services(struct checked_policy *checked)
     FOR_EACH_IN (service, policy->services, policy->service_count) {
         if (!service_is_on(policy, service))
             continue;
+        if (service_stores_key(service))
+            check_key(checked, service);
         if (service_renews(service))
             check_renewal(checked, service);
-        else if (service_has_key(service))
-            check_key(checked, service);
         check_stand_ins(checked, service, "set", &policy->environment.set);
         check_stand_ins(checked, service, "secret", &policy->environment.secret);
     }

@@ -2,13 +2,16 @@
 #include "agentctl/accounts/agents.h"
 #include "agentctl/check/check_services.h"
 #include "agentctl/common/pasted_key.h"
+#include "agentctl/common/stored_logins.h"
 #include "agentctl/common/subcommands.h"
 #include "lib/base/account.h"
 #include "lib/cli/cli.h"
 #include "lib/cli/display.h"
 #include "lib/host/host_files.h"
+#include "lib/network/renewed_keys.h"
 #include "lib/plan/blueprint/gateway_plan.h"
 #include "lib/plan/blueprint/load.h"
+#include "lib/policy/key_sources.h"
 #include "lib/volume/key.h"
 
 #include <glob.h>
@@ -29,15 +32,10 @@ static void secret_request_free(struct secret_request *request)
     policy_free(&request->policy);
 }
 
-static bool takes_stored_key(const struct service *service)
-{
-    return service_has_key(service) && !service->command;
-}
-
 static void list_keyed_services(const struct policy *policy, struct strings *names)
 {
     FOR_EACH_IN (service, policy->services, policy->service_count)
-        if (takes_stored_key(service))
+        if (service_stores_key(service))
             strings_add(names, service->name);
 }
 
@@ -84,6 +82,8 @@ static int read_new_key(const struct secret_request *request, struct bytes *key,
 static int understand_key(const struct secret_request *request, const struct service *service,
                           struct bytes *key, struct error *error)
 {
+    if (is_login_stored(service))
+        return login_understand(service, request->raw, key, error);
     if (request->raw)
         return service_key_clean(key, error);
 
@@ -99,7 +99,7 @@ static const struct service *reader_of(const struct secret_request *request, con
 {
     FOR_EACH_IN (service, request->policy.services, request->policy.service_count) {
         AUTO_FREE char *its = service_key_path(service, request->account);
-        if (takes_stored_key(service) && equal(its, path))
+        if (service_stores_key(service) && equal(its, path))
             return service;
     }
     return NULL;
@@ -174,8 +174,15 @@ static int set(struct secret_request *request, struct error *error)
     r = replace_secret_at(directory, request->service, key.data);
     if (r < 0)
         return fail_with(error, r, "can't write %s", path);
+    r = service->oauth ? renewed_keys_forget(request->account, error) : 0;
+    if (r < 0)
+        return r;
+
     printf("Stored %s's key for %s%s. It applies from the next request.\n", request->account,
            request->service, was_wrapped ? ", without the name or quotes around it" : "");
+    if (service->oauth)
+        puts("Don't use another copy of that login: where a refresh token is good only once, one of the two "
+             "would end.");
     return 0;
 }
 
@@ -196,10 +203,12 @@ static int delete_key(struct secret_request *request, struct error *error)
                           request->account, request->service, request->account)
                    : fail_errno(error, "can't delete %s", path);
     rmdir(request->directory); /* if that was the last */
+    if (renewed_keys_forget(request->account, error) < 0)
+        return -EIO;
     printf("Deleted %s's key for %s.\n", request->account, request->service);
 
     const struct service *service = policy_service(&request->policy, request->service);
-    if (service && takes_stored_key(service) &&
+    if (service && service_stores_key(service) &&
         service_key_examine(service, request->account, &in_use, &ignored) == 0)
         printf("Its requests now carry the key in %s.\n", in_use);
     return 0;

@@ -15,7 +15,8 @@ static char *search_path;
 
 void note_login_variables(void)
 {
-    static const char *const names[] = {"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"};
+    static const char *const names[] = {"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY",
+                                        "GOOGLE_CLOUD_ACCESS_TOKEN"};
     const char *const path = getenv("PATH");
 
     search_path = text_copy(path ? path : "");
@@ -177,10 +178,14 @@ static int answer_gemini(const struct side *side, struct error *error)
 {
     const int r = answer_in(WORKSPACE "/.gemini/trustedFolders.json",
                             json_pack("{s:s}", side->checkout, "TRUST_FOLDER"), error);
-    if (r < 0 || !value_after(&stand_ins, "GEMINI_API_KEY"))
+    const bool has_login = value_after(&stand_ins, "GOOGLE_CLOUD_ACCESS_TOKEN");
+
+    if (r < 0 || (!has_login && !value_after(&stand_ins, "GEMINI_API_KEY")))
         return r;
     return answer_in(WORKSPACE "/.gemini/settings.json",
-                     json_pack("{s:{s:{s:s}}}", "security", "auth", "selectedType", "gemini-api-key"), error);
+                     json_pack("{s:{s:{s:s}}}", "security", "auth", "selectedType",
+                               has_login ? "oauth-personal" : "gemini-api-key"),
+                     error);
 }
 
 /* first_start: answers what each agent would ask in a new home: how to log in, and whether to trust the

@@ -100,7 +100,7 @@ enum gateway_file {
 #define UPSTREAM_KEY ".upstream"
 #define SERVICE_KEY_MAX 8192
 
-#define RENEWAL_SECONDS 70 /* for one renewer to wait for another, and then to do its own work */
+#define RENEWAL_SECONDS 50 /* for one renewer to wait for another, and as long again for its own work */
 
 struct renewal_request {
     uint64_t useless; /* the serial of the renewal that won't do: see lib/network/renewed_keys.h */

@@ -4,6 +4,7 @@
 
 #include <glob.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 #define PATH_START RUN_DIR "/%s.renewed:" /* no account's name has a colon */
 #define EARLY_RENEWAL_SECONDS 10
@@ -25,6 +26,7 @@ void renewed_key_parse(const struct bytes *text, struct renewed_key *out)
     if (key)
         out->key = (struct bytes){text_copy(key), strlen(key)};
     error_set(&out->failure, 0, "%s", member_text(record, "failure"));
+    snprintf(out->account, sizeof(out->account), "%s", member_text(record, "account"));
 }
 
 struct bytes renewed_key_text(const struct renewed_key *renewed)
@@ -34,6 +36,7 @@ struct bytes renewed_key_text(const struct renewed_key *renewed)
     json_put(record, "serial", json_unsigned(renewed->serial));
     json_put_number(record, "until", renewed->until);
     json_put_number(record, "strained_until", renewed->strained_until);
+    json_put_text(record, "account", renewed->account);
     if (renewed->key.data)
         json_put_text(record, "key", renewed->key.data);
     else
@@ -46,6 +49,17 @@ struct bytes renewed_key_text(const struct renewed_key *renewed)
 void renewed_key_free(struct renewed_key *renewed)
 {
     bytes_free(&renewed->key);
+}
+
+time_t renewed_key_end(const struct service *service, time_t expiry, time_t now)
+{
+    const time_t lifetime = (time_t)service->lifetime;
+
+    if (!expiry)
+        return now + (lifetime ? lifetime : DEFAULT_LIFETIME);
+
+    const time_t end = expiry - MIN(EXPIRY_MARGIN, (expiry - now) / 2);
+    return lifetime ? MIN(end, now + lifetime) : end;
 }
 
 bool renewed_key_is_live(const struct renewed_key *renewed, time_t now)
@@ -81,10 +95,18 @@ time_t renewed_key_strain(const struct renewed_key *renewed, time_t now)
 
 char *renewed_key_path(const struct service *service, const char *account)
 {
-    AUTO_FREE char *source =
-        text_format("%s\n%s\n%" PRIu64, service->command, service->user, service->lifetime);
+    AUTO_FREE char *terms = text_format("%" PRIu64 " %d", service->lifetime, service->sigv4 != NULL);
+    uint64_t digest = digest_add(DIGEST_START, terms);
 
-    return text_format(PATH_START "%016" PRIx64, account, digest_add(DIGEST_START, source));
+    if (service->command) {
+        digest = digest_add(digest, service->command);
+        digest = digest_add(digest, service->user);
+    } else {
+        digest = digest_add(digest, service->oauth);
+        digest = digest_add(digest, service->oauth_client ? service->oauth_client : "");
+        digest = digest_add(digest, service->key ? service->key : service->name);
+    }
+    return text_format(PATH_START "%016" PRIx64, account, digest);
 }
 
 int renewed_keys_forget(const char *account, struct error *error)

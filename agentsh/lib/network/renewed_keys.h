@@ -9,12 +9,17 @@
 
 #include <time.h>
 
+#define DEFAULT_LIFETIME 300 /* seconds, of a key that doesn't say when it ends */
+#define EXPIRY_MARGIN 60     /* by so much, one that does is renewed sooner */
+#define RENEWED_ACCOUNT_SIZE 80
+
 struct renewed_key {
     uint64_t serial; /* differs with each renewal. 0 if there has been none */
     time_t until;
-    time_t strained_until; /* each early renewal adds to this */
-    struct bytes key;      /* its data is NULL after a failure */
-    struct error failure;  /* fit for the agent to see */
+    time_t strained_until;              /* each early renewal adds to this */
+    struct bytes key;                   /* its data is NULL after a failure */
+    struct error failure;               /* fit for the agent to see */
+    char account[RENEWED_ACCOUNT_SIZE]; /* of a ChatGPT login, or empty */
 };
 
 /* Whatever can't be read counts as no renewal. */
@@ -22,6 +27,8 @@ void renewed_key_parse(const struct bytes *text, struct renewed_key *out);
 struct bytes renewed_key_text(const struct renewed_key *renewed);
 void renewed_key_free(struct renewed_key *renewed);
 
+/* For `until`. `expiry` is the one that came with the key, or 0. */
+time_t renewed_key_end(const struct service *service, time_t expiry, time_t now);
 bool renewed_key_is_live(const struct renewed_key *renewed, time_t now);
 /*
  * The agent can have a server refuse any key, and can ask again after any failure. So such early renewals are

@@ -6,10 +6,12 @@
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-./:"
 
-static const struct {
+struct api_host {
     const char *host;
     enum api api;
-} known_hosts[] = {
+};
+
+static const struct api_host known_hosts[] = {
     {"api.anthropic.com", API_ANTHROPIC},
     {"api.openai.com", API_OPENAI},
     {"*.api.openai.com", API_OPENAI},
@@ -18,14 +20,30 @@ static const struct {
     {"generativelanguage.mtls.googleapis.com", API_GEMINI},
 };
 
+/* These take no fixed key, and so count only for a service that has another kind. */
+static const struct api_host cloud_hosts[] = {
+    {"bedrock-runtime*.amazonaws.com", API_ANTHROPIC},
+    {"*aiplatform*.googleapis.com", API_ANTHROPIC},
+    {"cloudcode-pa.googleapis.com", API_GEMINI},
+};
+
+static enum api api_among(const struct api_host hosts[], size_t count, const struct endpoint *host)
+{
+    FOR_EACH_IN (known, hosts, count)
+        if (fnmatch(known->host, host->host, 0) == 0)
+            return known->api;
+    return API_NONE;
+}
+
 enum api service_api(const struct service *service, const struct endpoint *host)
 {
     if (service->api != API_AUTO)
         return service->api;
-    FOR_EACH (known, known_hosts)
-        if (fnmatch(known->host, host->host, 0) == 0)
-            return known->api;
-    return API_NONE;
+
+    const enum api api = api_among(known_hosts, ARRAY_SIZE(known_hosts), host);
+    if (api == API_NONE && (service->command || service->oauth || service->sigv4))
+        return api_among(cloud_hosts, ARRAY_SIZE(cloud_hosts), host);
+    return api;
 }
 
 const char *provider_host(size_t index)

@@ -2,6 +2,7 @@
 
 #include "lib/base/cleanup.h"
 #include "lib/policy/grants.h"
+#include "lib/policy/key_sources.h"
 #include "lib/policy/narrow_defaults.h"
 #include "lib/policy/reader.h"
 #include "lib/policy/schema.h"
@@ -86,6 +87,10 @@ int policy_build(const struct policy_text texts[], size_t count, const char *acc
 
     narrow_default_requests(policy);
     r = check_combinations(policy, error);
+    if (r < 0)
+        return r;
+
+    r = key_sources_check(policy, error);
     if (r < 0)
         return r;
 

@@ -39,7 +39,7 @@ struct service {
     bool switched_off; /* by "url =" */
     struct strings url, env, allow, deny;
     const char *header, *basic, *key;
-    const char *command, *user;
+    const char *command, *user, *oauth, *oauth_client, *sigv4;
     uint64_t lifetime; /* 0 unless it is set */
     enum api api;
     struct strings hosted, price;

@@ -2,7 +2,6 @@
 
 #include "lib/base/cleanup.h"
 #include "lib/policy/checks.h"
-#include "lib/policy/key_sources.h"
 #include "lib/policy/requests.h"
 #include "lib/policy/values.h"
 
@@ -90,11 +89,7 @@ int services_check(const struct policy *policy, struct error *error)
             return fail(error, EINVAL, "%s: [service %s] needs header or basic, to say how its key is sent",
                         service_origin(policy, service, "key", NULL), service->name);
 
-        int r = renewal_check(policy, service, error);
-        if (r < 0)
-            return r;
-
-        r = check_plain_urls(policy, service, error);
+        const int r = check_plain_urls(policy, service, error);
         if (r < 0)
             return r;
     }

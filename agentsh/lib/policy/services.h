@@ -26,7 +26,7 @@ static inline bool service_is_on(const struct policy *policy, const struct servi
 
 static inline bool service_has_key(const struct service *service)
 {
-    return service->header || service->basic;
+    return service->header || service->basic || service->sigv4;
 }
 
 /* Whether the gateway ends TLS for any, so that the sandbox must trust the account's CA. */

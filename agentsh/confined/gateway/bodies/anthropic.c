@@ -21,6 +21,13 @@ enum {
 static const struct call calls[] = {
     {"POST", "*/v1/messages", BODY, BILLED_BY_USAGE},
     {"POST", "*/v1/messages/count_tokens", BODY},
+    {"POST", "/model/*/invoke", BODY, BILLED_BY_USAGE, .cloud = CLOUD_BEDROCK},
+    {"POST", "/model/*/invoke-with-response-stream", BODY, BILLED_BY_USAGE, .cloud = CLOUD_BEDROCK,
+     .is_framed = true},
+    {"POST", "/model/*/count-tokens", BODY, .cloud = CLOUD_BEDROCK},
+    {"POST", "*/publishers/anthropic/models/count-tokens:rawPredict", BODY},
+    {"POST", "*/publishers/anthropic/models/*:rawPredict */publishers/anthropic/models/*:streamRawPredict",
+     BODY, BILLED_BY_USAGE, .cloud = CLOUD_VERTEX},
     /* Claude Code asks this before it fetches a page itself. */
     {"GET", "*/api/web/domain_info", .host_parameter = "domain"},
 };

@@ -73,6 +73,13 @@ struct rule {
 
 #define INTO(place) .reading = READ_OBJECTS, .into = (place)
 
+/* Where a model is served by another than its maker. The path then names it. */
+enum cloud {
+    CLOUD_NONE,
+    CLOUD_BEDROCK,
+    CLOUD_VERTEX,
+};
+
 struct call {
     const char *method, *paths; /* globs, between spaces */
     int place;                  /* of its body, or NOWHERE if it has none */
@@ -82,6 +89,8 @@ struct call {
         BILLED_BY_SEARCH,
     } billing;
     const char *host_parameter; /* its query gives the provider a host's name there */
+    enum cloud cloud;
+    bool is_framed; /* its reply: see event_stream.h */
 };
 
 /* What a reply has said so far of its cost. It starts as zeros. */

@@ -202,12 +202,12 @@ static bool read_text(const struct walk *walk, const struct rule *rule, const js
     case READ_PAGE:
         return judge_page(walk, rule, text, name);
     case READ_MODEL:
-        return model_judge(walk->api, text, walk->verdict, walk->order);
+        return walk->order->is_model_in_path || model_judge(walk->api, text, walk->verdict, walk->order);
     case READ_TIER:
         walk->order->tier = MAX(walk->order->tier, tier_of(text));
         return true;
     case READ_REGION:
-        walk->order->is_regional = !equal(text, "global");
+        walk->order->is_regional |= !equal(text, "global");
         return true;
     default:
         abort();

@@ -7,6 +7,7 @@
 /* What a request says of its own cost. It starts as zeros. */
 struct order {
     char model[MODEL_NAME_SIZE];
+    bool is_model_in_path; /* then the body can't name a cheaper one */
     enum tier tier;
     bool is_regional;
     uint64_t maximum, answers; /* 0 if it doesn't say */

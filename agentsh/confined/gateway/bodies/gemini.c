@@ -14,15 +14,27 @@ enum {
     TOOL,
     MCP_SERVER,
     TRANSPORT,
+    ENVELOPE,
 };
 
 static const struct call calls[] = {
     {"POST", "*/models/*:generateContent */models/*:streamGenerateContent", BODY, BILLED_BY_USAGE},
     {"POST", "*/models/*:countTokens", BODY},
+    /* Code Assist, which serves Gemini CLI under a Google login, has the same inside an envelope. */
+    {"POST", "/v1internal:generateContent /v1internal:streamGenerateContent", ENVELOPE, BILLED_BY_USAGE},
+    {"POST",
+     "/v1internal:countTokens /v1internal:loadCodeAssist /v1internal:onboardUser /v1internal:listExperiments "
+     "/v1internal:retrieveUserQuota /v1internal:fetchAdminControls /v1internal:recordCodeAssistMetrics",
+     ENVELOPE},
 };
 
 static const struct rule rules[] = {
     {ANYWHERE, "text name displayName"},
+
+    {ENVELOPE, "request", INTO(BODY)},
+    {ENVELOPE, "model", .reading = READ_MODEL},
+    /* It spends what she has bought beside the subscription. */
+    {ENVELOPE, "enabledCreditTypes", .needs_own_name = true},
 
     {BODY, "contents systemInstruction", INTO(CONTENT)},
     {BODY, "tools", INTO(TOOL)},
@@ -60,8 +72,10 @@ static const struct rule rules[] = {
 };
 
 /* Each chunk of a stream has the counts so far, and leaves out those that are zero. */
-static void read_usage(const json_t *object, struct usage *usage)
+static void read_usage(const json_t *chunk, struct usage *usage)
 {
+    const json_t *enveloped = value_at(chunk, "response");
+    const json_t *object = enveloped ? enveloped : chunk;
     const json_t *counts = value_at(object, "usageMetadata");
     const json_t *candidates = value_at(object, "candidates");
     uint64_t *of = usage->units.of;

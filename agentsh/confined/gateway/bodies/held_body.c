@@ -69,7 +69,7 @@ void held_body_take(struct held_body *body, struct evbuffer *upload)
         const size_t size = MAX(evbuffer_get_contiguous_space(upload), 1);
         const char *data = (const char *)evbuffer_pullup(upload, (ssize_t)size);
 
-        for (size_t taken = 0; taken < size;)
+        for (size_t taken = 0; taken < size && !body->is_unread;)
             taken += outline_feed(&body->outline, data + taken, size - taken);
         if (evbuffer_add(body->bytes, data, size) < 0)
             abort();

@@ -21,6 +21,7 @@ struct held_body {
     struct outline outline;
     size_t counted; /* its share of the memory */
     bool is_waiting;
+    bool is_unread; /* it is only held, and gets no outline */
     struct event *wake;
 };
 

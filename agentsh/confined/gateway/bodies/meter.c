@@ -24,6 +24,7 @@ void meter_free(struct meter *meter)
         return;
     prices_free(&meter->prices);
     outline_free(&meter->event);
+    event_stream_free(&meter->frames);
     free(meter->usage.parts);
     free(meter);
 }
@@ -58,7 +59,7 @@ static bool read_event(struct meter *meter)
 
 /* A whole reply, a list of them and a stream of events all have their objects at the top, between other text.
  */
-bool meter_feed(struct meter *meter, const char *data, size_t size)
+static bool feed_json(struct meter *meter, const char *data, size_t size)
 {
     const char *const end = data + size;
     bool has_news = false;
@@ -81,6 +82,30 @@ bool meter_feed(struct meter *meter, const char *data, size_t size)
         }
     }
     return has_news;
+}
+
+static bool feed_frames(struct meter *meter, const char *data, const char *end)
+{
+    bool has_news = false;
+
+    while (data < end && !meter->is_lost) {
+        CLEANUP(bytes_free) struct bytes event = {0};
+        const enum framed framed = event_stream_feed(&meter->frames, &data, end, &event);
+
+        if (framed == FRAMED_EVENT)
+            has_news |= feed_json(meter, event.data, event.size);
+        meter->usage.has_failed |= framed == FRAMED_FAILURE;
+        meter->is_lost |= framed == FRAMED_NONSENSE;
+        has_news |= framed == FRAMED_FAILURE || framed == FRAMED_NONSENSE;
+    }
+    return has_news;
+}
+
+bool meter_feed(struct meter *meter, const char *data, size_t size)
+{
+    if (meter->call->is_framed && meter->status < 300)
+        return feed_frames(meter, data, data + size);
+    return feed_json(meter, data, size);
 }
 
 static uint64_t cost_of(const struct meter *meter, const char *model, const struct units *units,

@@ -1,6 +1,7 @@
 /* What one request to a model costs: at most, and then as its reply tells. Pure. */
 #pragma once
 
+#include "confined/gateway/bodies/event_stream.h"
 #include "confined/gateway/bodies/fields.h"
 #include "confined/gateway/bodies/outline.h"
 
@@ -21,6 +22,7 @@ struct meter {
     bool has_ended;      /* the reply came whole */
     uint64_t elapsed_ms; /* since before it was sent */
 
+    struct event_stream frames;
     struct outline event;
     size_t event_size; /* as it came */
     bool is_lost;      /* some of the reply couldn't be read */

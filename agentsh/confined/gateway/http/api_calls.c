@@ -1,5 +1,6 @@
 #include "confined/gateway/http/api_calls.h"
 
+#include "confined/gateway/bodies/cloud_models.h"
 #include "confined/gateway/bodies/picking.h"
 #include "lib/policy/apis.h"
 #include "lib/policy/requests.h"
@@ -15,6 +16,16 @@ static const struct api_reader *const readers[API_COUNT] = {
 const struct api_reader *api_reader_of(const struct service *service, const struct endpoint *host)
 {
     return readers[service_api(service, host)];
+}
+
+const struct api_reader *api_reader_at(const struct service *service, const struct endpoint *host,
+                                       const char *path)
+{
+    /* Vertex serves the models of both. */
+    if (service->api == API_AUTO && service_api(service, host) == API_ANTHROPIC &&
+        strstr(path, "/publishers/google/"))
+        return &gemini_reader;
+    return api_reader_of(service, host);
 }
 
 static const struct call *call_find(const struct api_reader *api, const char *method, const char *path)
@@ -91,11 +102,37 @@ static bool judge_host_parameter(const struct call *call, const struct head *req
 static bool judge_model_in_path(const struct api_reader *api, const char *path, struct verdict *verdict,
                                 struct order *order)
 {
+    if (!api->model_in_path || !strstr(path, api->model_in_path))
+        return true;
+
     const char *start = strstr(path, api->model_in_path) + strlen(api->model_in_path);
     AUTO_FREE char *name = must(strndup(start, (size_t)(strrchr(start, ':') - start)));
 
     if (strpbrk(name, "/:"))
         return verdict_unreadable(verdict, "its path has more than a model's name and one method");
+    return model_judge(api, name, verdict, order);
+}
+
+/* These buy speed, at prices of their own. */
+static bool asks_bedrock_for_more(const struct head *request)
+{
+    FOR_EACH_IN (field, request->fields, request->field_count)
+        if (name_matches("x?amzn?bedrock?service?tier x?amzn?bedrock?performanceconfig?latency",
+                         field->name) &&
+            !words_contain("default standard flex", field->value))
+            return true;
+    return false;
+}
+
+static bool judge_cloud_call(const struct api_reader *api, const struct call *call,
+                             const struct head *request, const char *path, struct verdict *verdict,
+                             struct order *order)
+{
+    AUTO_FREE char *name = cloud_model_name(call->cloud, path, &order->is_regional);
+
+    order->is_model_in_path = true;
+    if (asks_bedrock_for_more(request))
+        order->tier = TIER_UNKNOWN;
     return model_judge(api, name, verdict, order);
 }
 
@@ -113,10 +150,13 @@ static void drop_headers(const struct api_reader *api, struct head *request)
 static bool could_be_another_call(const struct api_reader *api, const char *method, const char *path)
 {
     CLEANUP(strings_free) struct strings readings = {0};
+    const struct call *found = call_find(api, method, path);
+    /* A model's ARN has an escaped slash, so there it is enough that all readings agree. */
+    const struct call *expected = found && found->cloud == CLOUD_BEDROCK ? found : NULL;
 
     path_readings(path, &readings);
     for (size_t i = 1; i < readings.count; i++)
-        if (call_find(api, method, readings.items[i]))
+        if (call_find(api, method, readings.items[i]) != expected)
             return true;
     return false;
 }
@@ -138,7 +178,9 @@ bool call_judge(const struct api_reader *api, struct head *request, const char *
     }
 
     if (!judge_query(api, request, verdict) || !body_is_plain(request, "application/json", verdict) ||
-        (api->model_in_path && !judge_model_in_path(api, path, verdict, order)))
+        !judge_model_in_path(api, path, verdict, order))
+        return false;
+    if (found->cloud && !judge_cloud_call(api, found, request, path, verdict, order))
         return false;
     drop_headers(api, request);
     *call = found;

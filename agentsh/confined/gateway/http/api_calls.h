@@ -6,6 +6,9 @@
 
 /* NULL for a service whose bodies aren't read. */
 const struct api_reader *api_reader_of(const struct service *service, const struct endpoint *host);
+/* The same, for a host that may have several APIs. */
+const struct api_reader *api_reader_at(const struct service *service, const struct endpoint *host,
+                                       const char *path);
 
 /* Whether the head leaves a server no way to read the body but as that type, in UTF-8. */
 bool body_is_plain(const struct head *request, const char *type, struct verdict *verdict);

@@ -96,6 +96,8 @@ enum keyed send_with_key(struct exchange *exchange)
 
 static void send_on(struct exchange *exchange)
 {
+    if (exchange->route.signing.needs_body && exchange->body)
+        signing_take_body(&exchange->route.signing, &exchange->request, exchange->body->bytes);
     if (exchange->route.is_keyed_last) {
         exchange->keying.wait = KEYING_BEFORE_SENDING;
         send_with_key(exchange);
@@ -109,6 +111,8 @@ bool request_is_decided(struct exchange *exchange)
     struct route *route = &exchange->route;
     const bool is_whole = exchange->upload_is_over || !exchange->request.has_body;
 
+    if (exchange->body->is_unread)
+        return inspection_only_hold(exchange->body, exchange->upload, is_whole, route);
     if (!exchange->bill) {
         if (!inspection_advance(exchange->body, exchange->upload, is_whole, route))
             return false;
@@ -222,6 +226,10 @@ void begin_request(struct exchange *exchange)
     } else if (route->call || route->must_be_lfs_download || route->write.needs_body) {
         exchange->is_held = true;
         exchange->body = held_body_new(&route->lease.target, exchange->wake);
+    } else if (route->signing.needs_body) {
+        exchange->is_held = true;
+        exchange->body = held_body_new(&route->lease.target, exchange->wake);
+        exchange->body->is_unread = true;
     } else {
         send_on(exchange);
     }

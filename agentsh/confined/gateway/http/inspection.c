@@ -66,6 +66,20 @@ bool inspection_advance(struct held_body *body, struct evbuffer *upload, bool is
     return true;
 }
 
+bool inspection_only_hold(struct held_body *body, struct evbuffer *upload, bool is_whole, struct route *route)
+{
+    const size_t size = evbuffer_get_length(body->bytes) + evbuffer_get_length(upload);
+    struct verdict verdict = {&rulebook.access};
+
+    if (MAX((int64_t)size, route->announced_size) > SIGNED_BODY_MAX) {
+        verdict_unreadable(&verdict, "its body is over %d MiB, and too large to sign", SIGNED_BODY_MAX >> 20);
+        route_refuse(route, &verdict);
+        return true;
+    }
+    held_body_take(body, upload);
+    return is_whole && !evbuffer_get_length(upload);
+}
+
 /* 400 is the one status at which every agent gives up at once, and shows the message. */
 unsigned inspection_write_error(const struct route *route, const struct refusal *refusal,
                                 struct evbuffer *out)

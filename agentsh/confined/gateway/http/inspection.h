@@ -13,3 +13,7 @@ bool inspection_advance(struct held_body *body, struct evbuffer *upload, bool is
 /* Writes a refusal as that API's clients expect it, and returns its status. */
 unsigned inspection_write_error(const struct route *route, const struct refusal *refusal,
                                 struct evbuffer *out);
+
+/* As inspection_advance(), for a body that isn't judged, but must be whole to be signed. */
+bool inspection_only_hold(struct held_body *body, struct evbuffer *upload, bool is_whole,
+                          struct route *route);

@@ -5,15 +5,33 @@
 
 /* A renewal's file may be deleted, or the rules changed, while it is awaited. */
 #define WAITS_MAX 2
+/* One ChatGPT login may belong to several workspaces, and this picks the one that she logged in to. */
+#define ACCOUNT_FIELD "ChatGPT-Account-Id"
 
-static enum keyed refuse(struct route *route, const char *why)
+static enum keyed refuse_as(const char *reason, struct route *route, const char *why)
 {
-    route->reason = "not renewed";
+    route->reason = reason;
     route->is_allowed = false;
     route->refusal_lasts = true;
     refusal_set(&route->refusal, 503, "[service %s] has no key: %s; see agentctl check %s", route->service,
                 why, rulebook.account);
     return KEYED_FAILED;
+}
+
+static enum keyed refuse(struct route *route, const char *why)
+{
+    return refuse_as("not renewed", route, why);
+}
+
+static enum keyed put_stored_key(struct route *route, const struct service *service, struct head *request)
+{
+    CLEANUP(bytes_free) struct bytes key = {0};
+    struct error error;
+
+    if (rulebook_read_key(service->name, &key, &error) < 0 ||
+        route_put_key(route, service, request, &key, &error) < 0)
+        return refuse_as("no key", route, error.text);
+    return KEYED_READY;
 }
 
 static void read_renewed(const char *service, struct renewed_key *out)
@@ -43,8 +61,11 @@ enum keyed keying_find(struct keying *keying, struct route *route, struct head *
     CLEANUP(renewed_key_free) struct renewed_key renewed = {0};
     struct error error;
 
-    if (!equal(service->name, route->service) || !service_renews(service))
+    if (!equal(service->name, route->service) || !service_has_key(service) ||
+        (keying->was_refused && !service_renews(service)))
         return refuse(route, "the rules have just changed");
+    if (!service_renews(service))
+        return put_stored_key(route, service, request);
 
     read_renewed(service->name, &renewed);
     const bool is_new = renewed.serial != keying->serial;
@@ -63,6 +84,10 @@ enum keyed keying_find(struct keying *keying, struct route *route, struct head *
     if (keying->was_refused && (!keying->copy.bytes || equal(renewed.key.data, keying->sent.data)))
         return KEYED_NO_OTHER;
 
+    if (renewed.account[0]) {
+        head_remove_all(request, ACCOUNT_FIELD);
+        head_add(request, ACCOUNT_FIELD, renewed.account);
+    }
     if (route_put_key(route, service, request, &renewed.key, &error) < 0)
         return refuse(route, error.text);
     bytes_free(&keying->sent);
@@ -81,7 +106,9 @@ static bool sends_for_token(const struct head *response)
 
 bool keying_note_refusal(struct keying *keying, const struct head *response)
 {
-    if (!keying->sent.data || keying->was_refused || response->status != 401 || sends_for_token(response))
+    const bool refuses = response->status == 401 ? !sends_for_token(response) : signing_was_refused(response);
+
+    if (!keying->sent.data || keying->was_refused || !refuses)
         return false;
     keying->was_refused = true;
     keying->waits = 0;

@@ -1,6 +1,6 @@
 /*
- * A key that renews is put on a request last, once all else has let it pass. The request may have to wait for
- * it, and again if the server refuses it.
+ * A key that renews or signs is put on a request last, once all else has let it pass. The request may have to
+ * wait for it, and again if the server refuses it.
  */
 #pragma once
 

@@ -14,12 +14,18 @@
 
 #define REMOVALS_TOLD_MAX 8
 
-static void write_head(const struct head *request, const char *credentials, struct route *route)
+static char *authority_of(const struct route *route)
 {
     const struct endpoint *target = &route->lease.target;
-    AUTO_FREE char *authority = target->port == (route->is_secure ? HTTPS_PORT : HTTP_PORT)
-                                    ? text_copy(target->host)
-                                    : text_format("%s:%u", target->host, target->port);
+
+    if (target->port == (route->is_secure ? HTTPS_PORT : HTTP_PORT))
+        return text_copy(target->host);
+    return text_format("%s:%u", target->host, target->port);
+}
+
+static void write_head(const struct head *request, const char *credentials, struct route *route)
+{
+    AUTO_FREE char *authority = authority_of(route);
     struct evbuffer *text = must(evbuffer_new());
 
     evbuffer_add_printf(text, "%s %s%s%s HTTP/1.1\r\nHost: %s\r\n%s", request->method,
@@ -79,10 +85,13 @@ int route_put_key(struct route *route, const struct service *service, struct hea
                   struct error *error)
 {
     CLEANUP(bytes_free) struct bytes lines = {0};
+    AUTO_FREE char *authority = authority_of(route);
 
     mask_close(&route->mask);
     route->mask = (struct mask){0};
-    const int r = write_key(service, key, &route->mask, &lines, error);
+    const int r = service->sigv4 ? signing_finish(&route->signing, service, authority, request, key->data,
+                                                  &route->mask, &lines, error)
+                                 : write_key(service, key, &route->mask, &lines, error);
     if (r < 0)
         return r;
     bytes_free(&route->head);
@@ -158,6 +167,15 @@ static void judge_write(const struct service *service, const struct head *reques
         route_refuse(route, &verdict);
 }
 
+static void begin_signing(const struct service *service, struct head *request, struct route *route)
+{
+    struct verdict verdict = {&rulebook.access, service};
+
+    route->announced_size = request->length;
+    if (!signing_begin(&route->signing, service, &route->lease.target, request, &verdict))
+        route_refuse(route, &verdict);
+}
+
 /* Returns what its Authorization stood for, or NULL. */
 static const char *strip(const struct service *service, struct head *request, struct route *route)
 {
@@ -194,7 +212,7 @@ static void route_to_service(struct head *request, struct route *route)
     route->lease.path = route->path = vetted.path;
     route->reason = vetted.reason;
     route->refusal = vetted.refusal;
-    route->api = api_reader_of(vetted.service, &site->url.at);
+    route->api = api_reader_at(vetted.service, &site->url.at, route->path);
     find_write(vetted.service, request, route);
     route->is_grpc = !route->api && !route->write.kind && is_grpc(request);
     route->is_lfs = !route->api && !route->write.kind && is_lfs_batch(request->method, route->path);
@@ -205,6 +223,8 @@ static void route_to_service(struct head *request, struct route *route)
         judge_write(vetted.service, request, route);
     if (route->is_lfs && !route->refusal.status)
         judge_lfs(vetted.service, request, route);
+    if (vetted.service->sigv4 && !route->refusal.status)
+        begin_signing(vetted.service, request, route);
     if (route->refusal.status)
         return;
 
@@ -213,7 +233,7 @@ static void route_to_service(struct head *request, struct route *route)
         key.size = strlen(key.data);
         const char *space = strrchr(issued, ' ');
         mask_add(&route->mask, space ? space + 1 : issued);
-    } else if (service_renews(vetted.service)) {
+    } else if (service_renews(vetted.service) || vetted.service->sigv4) {
         route->is_keyed_last = true;
     } else if (service_has_key(vetted.service) && fetch_key(vetted.service, &route->mask, &key, &error) < 0) {
         route->reason = "no key";

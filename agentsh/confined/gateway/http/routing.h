@@ -7,6 +7,7 @@
 #include "confined/gateway/http/issued_tokens.h"
 #include "confined/gateway/http/masks.h"
 #include "confined/gateway/http/narrow_writes.h"
+#include "confined/gateway/http/signing.h"
 #include "confined/gateway/http/token_net.h"
 
 struct route {
@@ -15,6 +16,7 @@ struct route {
     bool is_secure, stops_at_upstream, is_grpc;
     struct bytes head;  /* as it is to be sent, key and all */
     bool is_keyed_last; /* it has no `head` until then: see keying.h */
+    struct signing signing;
     struct mask mask;
     struct token_net net;
     struct refusal refusal;

@@ -39,6 +39,9 @@ static struct sealed_key seal_service_key(struct sealed_plan *out, const struct 
     if (service->command) {
         key.command = sealed_add_text(out, service->command);
         key.user = sealed_add_text(out, service->user);
+    } else if (service->oauth) {
+        AUTO_FREE char *login = service_key_path(service, account);
+        key.login = sealed_add_text(out, login);
     }
     return key;
 }

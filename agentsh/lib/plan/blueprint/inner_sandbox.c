@@ -10,6 +10,7 @@
 #define CODEX_MANAGED "/etc/codex/managed_config.toml"
 #define CODEX_REQUIREMENTS "/etc/codex/requirements.toml"
 #define CODEX_GUARD RUN_DIR "/codex-start"
+#define CHATGPT_VARIABLE "CODEX_CHATGPT_TOKEN"
 
 static const char codex_hook[] = "\n[[hooks.SessionStart]]\n"
                                  "[[hooks.SessionStart.hooks]]\n"
@@ -91,9 +92,34 @@ static void surround(struct step *step, const char *before, const char *after)
     step->text = text_format("%s%s%s", before, host + (starts_with(host, "\xef\xbb\xbf") ? 3 : 0), after);
 }
 
+/* The service that gives Codex that variable, or NULL. */
+static const struct service *codex_subscription(const struct policy *policy)
+{
+    FOR_EACH_IN (service, policy->services, policy->service_count)
+        if (service->url.count && strings_contain(&service->env, CHATGPT_VARIABLE))
+            return service;
+    return NULL;
+}
+
+/* As a provider with a plain key, so that Codex has no login of its own to read, renew or ask for. */
+static void point_codex_at_subscription(struct layout *layout, const struct policy *policy)
+{
+    struct step *step = settings_at(layout, policy, CODEX_DEFAULTS, "Codex");
+
+    if (!step)
+        return;
+    free(take_toml_key(step->text, "model_provider"));
+    surround(step, "model_provider = \"agentsh\"\n",
+             "\n[model_providers.agentsh]\n"
+             "name = \"OpenAI\"\n"
+             "base_url = \"https://chatgpt.com/backend-api/codex\"\n"
+             "env_key = \"" CHATGPT_VARIABLE "\"\n");
+}
+
 static bool allows_opening_pages(const struct policy *policy)
 {
-    const struct service *openai = policy_service(policy, "openai");
+    const struct service *subscription = codex_subscription(policy);
+    const struct service *openai = subscription ? subscription : policy_service(policy, "openai");
     return openai && strings_contain(&openai->hosted, "web_fetch");
 }
 
@@ -147,6 +173,8 @@ static void forgo_claude(struct layout *layout, const struct policy *policy)
 
 void inner_sandboxes_forgo(struct layout *layout, const struct policy *policy)
 {
+    if (codex_subscription(policy))
+        point_codex_at_subscription(layout, policy);
     if (policy->syscalls.inner_sandboxes)
         return;
     if (strings_contain(&policy->filesystem.program, "codex"))

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 
 /* Raise it with any change to this file. A keeper runs the planner and init that it started with. */
-#define SEALED_VERSION 9
+#define SEALED_VERSION 10
 #define SEALED_SIZE_MAX (128U << 20)
 
 typedef uint32_t text_at; /* 0 for none */
@@ -48,6 +48,7 @@ struct sealed_secret {
 struct sealed_key {
     text_at name, path;
     text_at command, user; /* if set, the renewer runs that, and writes to `path` */
+    text_at login;         /* or it renews the OAuth login in this file */
 };
 
 struct sealed_limit {

@@ -45,7 +45,7 @@ static int start_renewer(struct renewal *renewal, struct error *error)
                             .arguments = (const char *[]){renewal->request.service, serial, NULL},
                             .fds = &renewal->plan->fd,
                             .fd_count = 1,
-                            .patience_ms = RENEWAL_SECONDS * 1000UL,
+                            .patience_ms = 2UL * RENEWAL_SECONDS * 1000,
                             .owner = renewal,
                             .on_end = on_end};
 
