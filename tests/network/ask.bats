@@ -271,3 +271,26 @@ LINES
     allow www.site.test:443
     refute --saying 'never asks.*--use ask' agentctl approve bot
 }
+
+@test "the presets switch off calls home, beside what the host's own settings say" {
+    asking '[policy]' 'use = codex gemini-cli'
+    mkdir /etc/{codex,gemini-cli}
+    printf '\xef\xbb\xbf%s\r\n' 'check_for_update_on_startup = true' >/etc/codex/config.toml
+    printf '%s\r\n' '[features]' 'apps = true' >>/etc/codex/config.toml
+    echo '{"general": {"vimMode": true}} // ours' >/etc/gemini-cli/system-defaults.json
+    run inside 'python3 -c "import json, tomllib; print(json.dumps(tomllib.load(open(\"/etc/codex/config.toml\", \"rb\"))))"
+        cat /etc/gemini-cli/system-defaults.json'
+    rm -r /etc/{codex,gemini-cli}
+    assert_equal "$(jq -scS '(.[0] | [.check_for_update_on_startup, .analytics, .features]), .[1]' <<<"$output")" \
+        '[true,{"enabled":false},{"apps":true,"plugins":false}]
+{"general":{"enableAutoUpdateNotification":false,"vimMode":true},"privacy":{"usageStatisticsEnabled":false}}'
+}
+
+@test "an owner who is still listening when her agent is removed hears nothing of its successor" {
+    listen
+    agentctl remove bot
+    agentctl add bot --inherit
+    run inside "$FETCH -m 10"
+    assert_contains 'allow = new.site.test:443'
+    assert_silent asked
+}

@@ -66,10 +66,10 @@ static struct question *find(const struct endpoint *target)
 
 void question_leave(struct waiter *waiter)
 {
-    if (!waiter->done)
+    if (!waiter->is_waiting)
         return;
     LIST_REMOVE(waiter, link);
-    waiter->done = NULL;
+    waiter->is_waiting = false;
     waiter_count--;
 }
 
@@ -82,10 +82,9 @@ static void end(struct question *question, enum hearing hearing)
         forgiven_at_ms -= UNWELCOME_PERIOD_MS;
 
     for (struct waiter *waiter; (waiter = LIST_FIRST(&question->waiters));) {
-        void (*done)(void *owner) = waiter->done;
         question_leave(waiter);
         waiter->hearing = hearing;
-        done(waiter->owner);
+        waiter->done(waiter->owner);
     }
     event_free(question->timer);
     free(question);
@@ -234,6 +233,7 @@ bool question_await(struct waiter *waiter, const struct endpoint *target, void (
         waiter->hearing = HEARING_FLOODED;
         return false;
     }
+    waiter->is_waiting = true;
     waiter->done = done;
     waiter->owner = owner;
     LIST_INSERT_HEAD(&question->waiters, waiter, link);

@@ -15,7 +15,8 @@ enum hearing {
 struct waiter {
     LIST_ENTRY(waiter) link;
     enum hearing hearing;
-    void (*done)(void *owner); /* NULL unless it is waiting */
+    bool is_waiting;
+    void (*done)(void *owner);
     void *owner;
 };
 
