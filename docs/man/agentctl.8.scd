@@ -540,9 +540,13 @@ takes a key. A change applies from the next request.
 	stores the line as it is. A key is up to 8 KiB of printable ASCII. After a refusal the
 	former key stays.
 
+	For a service with *oauth* or *sigv4* it takes the files that *agentsh.conf*(5) names
+	there, as they are. Don't go on using a login that you have stored: see _docs/keys.md_.
+
 *list* [*--json*]
 	Shows each *service*, its *file*, and its *state*: *set*, *missing*, *unfit*, or
-	*unused* by the policy. It never shows a key.
+	*unused* by the policy. A service with a *command* has that state, and the command
+	as its *file*. It never shows a key.
 
 *delete*
 	Deletes the account's own key. *remove --purge* deletes them all.
@@ -578,7 +582,7 @@ Ends the agent's sessions, and returns once its volume is locked, also if the
 volume was already closing. It fails if that takes more than two minutes, as
 when a process on the host holds a file in the volume. The agent can log in
 again at once, and *stop* doesn't wait for such a new login. It works on
-the keeper of any release.
+the keeper of any release. It also forgets the keys that were renewed for it.
 
 ## finish-upgrade
 

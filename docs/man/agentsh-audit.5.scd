@@ -122,7 +122,7 @@ The agent chooses its files' names and its arguments, but can neither forge nor 
 	If allowed, _reason_ is "rule", "abandoned" (its client or gateway ended first),
 	"revoked", "no websocket", "probe" (git's, before a large push), "lfs link",
 	or why the server wasn't reached. If refused, it is "no rule",
-	"denied", "ambiguous", "no key", "lfs upload", "not noted" or "too many requests". For a
+	"denied", "ambiguous", "no key", "not renewed", "lfs upload", "not noted" or "too many requests". For a
 	model it may be "hosted", "fetch", "fetch denied", "unreadable", "budget", "run budget",
 	"no price" or "no ledger", and _needs_ is the name, host or limit that it turned on.
 	For a push or GraphQL it may be "push", "push deletes", "push option", "lfs force",

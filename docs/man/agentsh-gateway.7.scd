@@ -223,14 +223,21 @@ For a service with an *api*, these calls are read. A GET or DELETE needs only it
 *allow* line.
 
 *anthropic*
-	/v1/messages and its count_tokens, of up to 64 MiB.
+	/v1/messages and its count_tokens, Bedrock's invoke, invoke-with-response-stream and
+	count-tokens, and Vertex's :rawPredict and :streamRawPredict, of up to 64 MiB. A
+	cloud's model is counted under Anthropic's name for it, and a tenth dearer unless it
+	is global. What Bedrock's count-tokens has in base64 isn't read.
 
 *openai*
 	/responses, its compact and input_tokens, /chat/completions, /embeddings and
 	Codex's /alpha/search, of up to 512 MiB.
 
 *gemini*
-	:generateContent, :streamGenerateContent and :countTokens, of up to 128 MiB.
+	:generateContent, :streamGenerateContent and :countTokens, of up to 128 MiB, and
+	Code Assist's /v1internal calls for Gemini CLI.
+
+The hosts of Bedrock, Vertex and Code Assist are read by default where the service has
+*command*, *oauth* or *sigv4*.
 
 A refusal is a 400 in the API's own format, so that the agent stops and shows it.
 A WebSocket in place of one of those calls gets a 426, at which Codex posts instead.

@@ -103,6 +103,9 @@ end_tracers() {
     catch planner planner agentsh-planner 'su bot -c true'
     catch bpf-load bpf-load agentsh-bpf-loa 'su bot -c true'
     catch 'volume open' volume volume 'su bot -c true'
+    write_policy bot '[network]' 'mode = allow' '[service api]' 'url = https://api.site.test' 'header = x-api-key: %s' \
+        'command = /bin/cat /root/api.key' 'user = root'
+    catch renewer renewer agentsh-renewer 'su bot -c "curl https://api.site.test/v1/x"'
     write_policy bot 'hold = 1m'
     catch 'volume pause' volume agentsh-pause 'su bot -c true && agentctl volume snapshot bot one; agentctl stop bot'
     catch exec-check exec-check agentsh-exec-ch 'sudo -u listed true'
