@@ -159,7 +159,7 @@ def openai(turn):
         "input_tokens": prompt, "input_tokens_details": {"cached_tokens": counts["cache_read"]},
         "output_tokens": counts["output"], "output_tokens_details": {"reasoning_tokens": counts["output"] // 2},
         "total_tokens": prompt + counts["output"]})}
-    if request.get("background"):
+    if request.get("background") and not request.get("stream"):
         return whole({"id": "resp_1", "status": "queued", "usage": None})
     if not request.get("stream"):
         return turn.whole(response)
