@@ -100,6 +100,14 @@ END
     assert_equal "$(grep '[a-z]' basket | xargs)" 'mine agent'
 }
 
+@test "nor does a reset, once a later run has moved the draft's HEAD on" {
+    alice 'echo new >added; git add .; git commit -qm second; git commit -q --allow-empty -m third'
+    bot 'git reset -q --hard HEAD~2'
+    alice 'git commit -q --allow-empty -m fourth'
+    bot true
+    refute --saying 'added: it takes back' agentdraft apply bot --yes
+}
+
 @test "nor does it take back work in a file that the person has moved since" {
     alice 'sed -i s/^5$/mine/ src/cart'
     bot 'git restore .'

@@ -281,9 +281,9 @@ static int move_head(const struct set_up *set_up, const char *ref, struct object
         return r;
     if (has_switched && !ref)
         return git_run(IN(set_up->own),
-                       ARGUMENTS("update-ref", "-m", "agentdraft", "--no-deref", "HEAD", commit.hex), NULL,
+                       ARGUMENTS("update-ref", "-m", MOVED_BY_A_RUN, "--no-deref", "HEAD", commit.hex), NULL,
                        error);
-    return git_run(IN(set_up->own), ARGUMENTS("update-ref", "-m", "agentdraft", "HEAD", commit.hex), NULL,
+    return git_run(IN(set_up->own), ARGUMENTS("update-ref", "-m", MOVED_BY_A_RUN, "HEAD", commit.hex), NULL,
                    error);
 }
 
@@ -353,7 +353,7 @@ static int update_refs(const struct set_up *set_up, struct error *error)
             strings_addf(&commands, "update %s %s", *ref, id);
     }
     if (commands.count && git_run(IN(set_up->own, .input = &commands),
-                                  ARGUMENTS("update-ref", "-m", "agentdraft", "--stdin"), NULL, error) < 0)
+                                  ARGUMENTS("update-ref", "-m", MOVED_BY_A_RUN, "--stdin"), NULL, error) < 0)
         complain("the other branches and tags are as before: %s", error->text);
     return 0;
 }

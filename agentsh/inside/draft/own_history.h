@@ -3,6 +3,8 @@
 
 #include "inside/draft/side.h"
 
+#define MOVED_BY_A_RUN "agentdraft" /* in the reflog */
+
 #define FILTER_PAIRS_FILE "filtered" /* in the mirror: "clean RAW COMMITTED" and "smudge COMMITTED RAW" */
 
 /* What agentdraft called the last set-up that was finished, or NO_VALUE. For the caller to free. */

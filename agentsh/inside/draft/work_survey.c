@@ -238,6 +238,10 @@ static int survey_reflog(struct survey *survey, struct error *error)
             strings_add(&survey->found, "rewound yes");
         if (starts_with(message, LEFT_A_COMMIT) && object_id_parse(message + strlen(LEFT_A_COMMIT), &id))
             strings_addf(&left, "%s commit:%.12s", id.hex, id.hex);
+        /* A run moves HEAD on from where the agent had gone back to, and leaves the files as they are. */
+        if (has_moved && equal(message, MOVED_BY_A_RUN) &&
+            !equal(lines.items[i + 1] + id_length + 1, MOVED_BY_A_RUN))
+            strings_addf(&survey->found, "origin %.*s", (int)id_length, lines.items[i + 1]);
     }
     return r < 0 ? r : add_unknown(survey, &left, error);
 }
