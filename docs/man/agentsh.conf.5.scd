@@ -266,6 +266,9 @@ nosuid. *agentctl check* warns of a grant that is a setgid directory.
 	of waits for her answer: see *approve* in *agentctl*(8). *deny*, private addresses
 	and the hosts of models' providers stay shut. The preset *ask* is \*:443.
 
+*ask_except* = _HOST_:_PORT_ | \*._SUFFIX_:_PORT_
+	A list of what is refused without a question. The owner may still *allow* it.
+
 *ask_timeout* = _TIME_
 	How long a question waits: 2m by default, and at most 1h.
 

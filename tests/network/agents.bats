@@ -26,9 +26,9 @@ begin() {
     empty_logs
 }
 
-# Under [network] ask, each would be a question.
+# Under [network] ask, each would be a question, but for the one that the preset codex names in ask_except.
 assert_no_call_home() {
-    assert_equal "$(decisions | grep 'false no rule' | sort -u)" ''
+    assert_equal "$(decisions | grep 'false no rule' | grep -v '^raw.githubusercontent.com:443 ' | sort -u)" ''
 }
 
 assert_work_done() {
@@ -94,6 +94,7 @@ converse() {
 @test "codex starts at its prompt on a terminal, and works there" {
     begin codex openai
     converse 'Ask Codex|shortcuts' codex
+    agentctl explain bot | grep 'ask_except.*raw.githubusercontent.com:443'
 }
 
 @test "gemini-cli starts at its prompt on a terminal, and works there" {

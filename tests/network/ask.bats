@@ -132,10 +132,10 @@ finish() {
 }
 
 @test "deny, services, models' providers and what ask leaves out are never asked about, and a private address stays shut" {
-    asking '[service api]' 'url = https://api.site.test' 'allow = GET /nothing'
+    asking 'ask_except = quiet.site.test:443' '[service api]' 'url = https://api.site.test' 'allow = GET /nothing'
     talk
     listen
-    for url in https://{bad,api}.site.test https://api.anthropic.com https://new.site.test:8443 http://new.test \
+    for url in https://{bad,api,quiet}.site.test https://api.anthropic.com https://new.site.test:8443 http://new.test \
         https://10.9.9.9 https://localhost; do
         run say "curl -fsS -m 10 --noproxy '' $url"
         assert_contains 403

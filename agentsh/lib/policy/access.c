@@ -34,6 +34,8 @@ int access_build(const struct policy *policy, const char *timed, struct access *
         r = add_rules(&policy->network.deny, &out->deny, error);
     if (r == 0)
         r = add_rules(&policy->network.ask, &out->ask, error);
+    if (r == 0)
+        r = add_rules(&policy->network.ask_except, &out->ask_except, error);
     FOR_EACH_IN (text, policy->network.private_ranges.items, policy->network.private_ranges.count)
         if (r == 0)
             r = address_range_parse(*text, APPEND(out->ranges, out->range_count), error);
@@ -51,6 +53,7 @@ void access_free(struct access *access)
     free(access->allow.items);
     free(access->deny.items);
     free(access->ask.items);
+    free(access->ask_except.items);
     free(access->ranges);
     free(access->sites);
     free(access->timed);

@@ -17,7 +17,7 @@ struct timed_rule {
 };
 
 struct access {
-    struct network_rules allow, deny, ask;
+    struct network_rules allow, deny, ask, ask_except;
     struct address_range *ranges;
     size_t range_count;
     struct site *sites;

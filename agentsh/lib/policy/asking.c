@@ -16,6 +16,9 @@ static bool is_provider(const struct endpoint *target)
 
 bool access_may_ask(const struct access *access, const struct endpoint *target)
 {
+    /* A look-up has no port yet, and may be for another. */
+    if (target->port != ANY_PORT && network_rules_match(&access->ask_except, target))
+        return false;
     return network_rules_match(&access->ask, target) && access_reach(access, target) == REACH_NO_RULE &&
            !is_provider(target) && !endpoint_means_sandbox(target);
 }

@@ -3,7 +3,7 @@
 
 #include "lib/policy/access.h"
 
-/* Whether no rule speaks of the target, and the owner may allow it. With ANY_PORT: some port of it. */
+/* Whether no rule speaks of the target, and the owner is to be asked. With ANY_PORT: some port of it. */
 bool access_may_ask(const struct access *access, const struct endpoint *target);
 /* Whether one line of `ask` covers all of the rule. */
 bool access_is_within_ask(const struct access *access, const struct network_rule *rule);

@@ -84,6 +84,7 @@ const struct policy_key policy_keys[] = {
     {KEY(network, allow, TYPE_NAMES), .check = check_network_rule, FOR_GATEWAY},
     {KEY(network, deny, TYPE_NAMES), .check = check_denial, FOR_GATEWAY},
     {KEY(network, ask, TYPE_NAMES), .check = check_ask_rule, FOR_GATEWAY},
+    {KEY(network, ask_except, TYPE_NAMES), .check = check_denial, .is_live = true},
     {KEY(network, ask_timeout, TYPE_DURATION), .minimum = 1, .maximum = 3600, .is_live = true},
     {"network", "private", TYPE_NAMES, FIELD(network.private_ranges), .check = check_address_range,
      FOR_GATEWAY},

@@ -103,7 +103,7 @@ struct policy {
     } scratch;
     struct {
         enum network_mode mode;
-        struct strings allow, deny, private_ranges, ask;
+        struct strings allow, deny, private_ranges, ask, ask_except;
         uint64_t ask_timeout;
         const char *upstream, *upstream_credentials;
     } network;
