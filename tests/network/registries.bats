@@ -125,7 +125,7 @@ publish_module() {
 
 @test "github: git clones and the API reads, and the manual's line allows pushes to one repository" {
     local name push='cd; for name in shop other; do git clone -q https://github.com/alice/$name.git 2>&1 | grep -v empty
-        git -C $name -c user.email=bot@test commit -q --allow-empty -m change; git -C $name push -q origin HEAD:main; done'
+        git -C $name -c user.email=bot@test commit -q --allow-empty -m change; git -C $name push -q origin HEAD:agent/a; done'
     for name in shop other; do
         git init -q --bare "/srv/git/alice/$name.git"
     done
@@ -135,10 +135,10 @@ publish_module() {
     assert_line '{}'
     assert_contains 'add to [service github-api]: allow = DELETE /repos/alice/shop'
     run inside "$push"
-    assert_equal "$(grep -c 'HTTP 403' <<<"$output")" 2
+    assert_equal "$(grep -c 'nothing may be pushed' <<<"$output")" 2
 
-    use github '[service github]' "$(grep -o '^allow = POST /alice.*' /src/docs/agents.md)"
+    use github '[service github]' "$(grep -o '^push = /alice.*' /src/docs/pushing.md)"
     run inside "$push"
-    assert_equal "$(git -C /srv/git/alice/shop.git log --format=%s main)" change
+    assert_equal "$(git -C /srv/git/alice/shop.git log --format=%s agent/a)" change
     assert_silent git -C /srv/git/alice/other.git for-each-ref
 }
