@@ -157,7 +157,8 @@ int check_no_processes(const struct account *account, struct error *error)
 int check_no_host_processes(const struct account *account, struct error *error)
 {
     CLEANUP(processes_free) struct processes found = {0};
-    const int r = strays_of(account, &found, error);
+    CLEANUP(process_owners_free) struct process_owners owners = {0};
+    const int r = strays_of(account, &owners, &found, error);
 
     if (r < 0 || found.count == 0)
         return r;

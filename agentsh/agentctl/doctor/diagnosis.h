@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agentctl/check/checked_policy.h"
+#include "agentctl/common/processes.h"
 #include "lib/base/json.h"
 
 enum level {
@@ -22,6 +23,7 @@ struct doctor {
     struct strings names;   /* of all agents: those, and the ones that only their shell makes so */
     struct patient *agents; /* the ones that have an account, whichever is being examined */
     size_t agent_count;
+    struct process_owners owners;
     json_t *findings;
     size_t counts[LEVEL_COUNT];
     bool json;

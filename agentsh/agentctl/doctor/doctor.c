@@ -64,6 +64,7 @@ static void doctor_free(struct doctor *doctor)
     free(doctor->agents);
     strings_free(&doctor->members);
     strings_free(&doctor->names);
+    process_owners_free(&doctor->owners);
     json_decref(doctor->findings);
 }
 

@@ -119,7 +119,7 @@ void examine_processes(struct doctor *doctor)
     CLEANUP(processes_free) struct processes strays = {0};
     struct error error;
 
-    if (strays_of(&doctor->agent->policy.account, &strays, &error) < 0)
+    if (strays_of(&doctor->agent->policy.account, &doctor->owners, &strays, &error) < 0)
         report_error(doctor, LEVEL_FAULT, &error, "ask again");
     for (size_t i = 0; i < strays.count && i < STRAYS_SHOWN; i++) {
         AUTO_FREE char *command = process_status(strays.pids[i], "Name");
