@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# tier: long
 # [service] sigv4, with the real aws CLI inside, and AWS's own library checking each signature.
 # layer: clients
 # shellcheck disable=SC2016 # scripts expand inside the sandbox
@@ -136,10 +137,4 @@ teardown() {
     run inside "for models in ${MODEL/us-east/eu-west} $MODEL; do $POST \$models/anthropic.claude-opus-5/invoke -d '$HELLO'; done"
     assert_contains 'The mock model is done.'
     assert_equal "$(statuses)" 200
-}
-
-@test "the clouds' presets have the prices of claude-code" {
-    cd /usr/share/agentsh/presets
-    assert_equal "$(grep ^price bedrock.conf)" "$(grep ^price claude-code.conf)"
-    assert_equal "$(grep ^price vertex.conf)" "$(grep ^price claude-code.conf)"
 }

@@ -183,3 +183,9 @@ agentsh: not in the policy; to allow it, add to [service conda]: allow = PUT /ch
     rm /usr/local/bin/{gemini,node}
     refute_contains 'needs Node.js'
 }
+
+@test "the clouds' presets have the prices of claude-code" {
+    cd /usr/share/agentsh/presets
+    assert_equal "$(grep ^price bedrock.conf)" "$(grep ^price claude-code.conf)"
+    assert_equal "$(grep ^price vertex.conf)" "$(grep ^price claude-code.conf)"
+}
