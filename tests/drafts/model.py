@@ -258,8 +258,9 @@ class Episode:
             return
 
         # Lines that git put back and the agent then wrote over can look like its own edit. --undo has them.
+        # And the agent's git may take back the agent's own lines.
         paths = {path for files in (before, self.project) for path, lines in files.items() if unmeant & set(lines)}
-        if not paths & self.rewritten:
+        if not paths & (self.rewritten if of_person(unmeant) else self.unwound):
             raise Fault(f"it took or brought {sorted(unmeant)}, which nobody meant")
         self.counts["(applies that needed --undo)"] += 1
         self.tool("apply", "--yes", "--undo")
