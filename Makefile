@@ -263,6 +263,7 @@ test-debian-13: stage
 
 test-debian-13-long: stage
 	TEST_SYSTEM=debian-13 tests/run $(call bats_files,login/terminals volume/volume_commands volume/volume_keys)
+	TEST_SYSTEM=debian-13 tests/run --quick $(call bats_files,containers/containers containers/project)
 
 arm64:
 	@$(call apt_install,$(BUILD_PACKAGES) gcc-aarch64-linux-gnu mmdebstrap)

@@ -31,8 +31,14 @@ setup() {
     cd /home/alice/shop || return
 }
 
-@test "it pulls from the registry, and builds an image that installs a package from the mirror" {
-    run bot 'docker pull -q postgres; docker compose build; docker run --rm "$(docker images -q --filter "reference=*app")" hello'
+@test "it pulls from the registry" {
+    run bot 'docker pull -q postgres debian; docker images --format "{{.Repository}}"'
+    assert_line docker.io/library/postgres
+    assert_line docker.io/library/debian
+}
+
+@test "it builds an image that installs a package from the mirror" {
+    run bot 'docker compose build; docker run --rm "$(docker images -q --filter "reference=*app")" hello'
     assert_success
     assert_line 'Hello, world!'
 }

@@ -9,6 +9,7 @@ IDS=$POLICY_DIR/ids
 setup_file() {
     make_account alice
     make_agent plain 'type = tmpfs'
+    add bot 'type = tmpfs'
 }
 
 add() {
@@ -77,6 +78,17 @@ add() {
     agentctl add late
     run via su late 'cat /etc/subuid'
     assert_output "late:$(first_id late):65536"
+}
+
+# The kernel itself would refuse a map from 0 for a lower uid, as its two parts overlap.
+@test "an account without a range gets no map, though it may make user namespaces" {
+    useradd --uid 70000 --no-log-init --key SUB_UID_COUNT=0 --key SUB_GID_COUNT=0 --key GID_MAX=70000 far 2>/dev/null
+    local ask='unshare --user python3 -c "import ctypes, os; print(ctypes.CDLL(None).prctl(0x41475348, 7, os.getpid(), 0, 0) > 0)"'
+    run via su bot "$ask"
+    assert_output True
+    make_agent far 'type = tmpfs' '[syscalls]' 'nested = yes'
+    run via su far "$ask"
+    assert_output False
 }
 
 @test "containers can't go with a place on the host that the agent writes, whatever the policy accepts" {
