@@ -580,7 +580,7 @@ those whose policy has changed.
 *ready* = _TIME_
 	How long the account's keeper stays after the last logout and any *hold*, so
 	that the next login is quicker. 90s by default. The volume is locked meanwhile
-	and its key is gone, nothing of the agent's runs, and no filesystem is held.
+	and its key is gone, nothing of the agent's runs, and no grant is held.
 
 # [audit]
 

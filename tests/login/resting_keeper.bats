@@ -84,6 +84,15 @@ log_in_and_rest() {
     PATIENCE=30 wait_until has_left
 }
 
+@test "it doesn't rest if its programs were upgraded during a session" {
+    local init=/usr/libexec/agentsh/init
+    hold_session ssh bot
+    cp -p $init $init.new
+    mv $init.new $init
+    release_sessions
+    PATIENCE=30 wait_until has_left
+}
+
 @test "it makes way for a request of another release" {
     log_in_and_rest
     python3 -c 'import socket, struct

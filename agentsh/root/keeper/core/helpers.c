@@ -2,6 +2,7 @@
 
 #include "lib/base/process.h"
 #include "lib/base/protocol.h"
+#include "lib/base/walk.h"
 #include "root/keeper/core/login_program.h"
 
 #include <fcntl.h>
@@ -41,6 +42,13 @@ void helpers_prepare(void)
 {
     for (size_t i = 0; i < PROGRAM_COUNT; i++)
         opened[i] = open(paths[i], O_PATH | O_CLOEXEC);
+}
+
+/* An upgrade replaces them all. The kernel tells this without touching the filesystem. */
+bool helpers_were_replaced(void)
+{
+    AUTO_FREE char *path = path_of_fd(opened[PROGRAM_INIT]);
+    return !path || strstr(path, " (deleted)");
 }
 
 static void take_message(struct helper *helper, struct message *message)

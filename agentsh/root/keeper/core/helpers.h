@@ -32,6 +32,7 @@ struct helper;
 
 /* Opens the programs, so that after an upgrade this keeper goes on running those of its own release. */
 void helpers_prepare(void);
+bool helpers_were_replaced(void);
 
 /* *out, unless `out` is NULL, holds the helper until it has ended or is disowned, and is NULL after that. */
 int helper_start(const struct job *job, struct helper **out, struct error *error);

@@ -1,6 +1,7 @@
 #include "root/keeper/login/idleness.h"
 
 #include "lib/base/deadline.h"
+#include "root/keeper/core/helpers.h"
 #include "root/keeper/core/logging.h"
 #include "root/keeper/login/admission.h"
 #include "root/keeper/session/sessions.h"
@@ -13,11 +14,14 @@ static bool has_been_idle_for(uint64_t seconds)
     return now_ms() >= idle_since + (int64_t)seconds * 1000;
 }
 
-/* After any trouble the next login begins afresh. And mount points in a grant go only with the keeper. */
+/*
+ * After any trouble the next login begins afresh, and after an upgrade, or frequent logins would keep the old
+ * programs for ever. And mount points in a grant go only with the keeper.
+ */
 static bool may_rest(void)
 {
     return !is_rest_forbidden && admissions_last_succeeded() && plans_are_sound() && !log_has_failed() &&
-           !plans_latest()->sealed->mounts_on_host;
+           !plans_latest()->sealed->mounts_on_host && !helpers_were_replaced();
 }
 
 enum idleness idleness_review(void)
