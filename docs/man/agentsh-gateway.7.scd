@@ -161,8 +161,10 @@ service's *allow* lines off whatever else hands out credentials.
 Git LFS asks to download and to upload at one path, so there the gateway reads the
 body. *allow = POST /\*/info/lfs/objects/batch* allows downloads, and uploads only to
 a repository that git may push to. An object may then go to the very link that the
-server has offered for it, if that is at any service's host, whatever its *allow* lines.
-A link's token becomes a stand-in, which is good for that one link.
+server has offered for it, whatever the *allow* lines, if that is at the same host or
+service, or at a service without a key. A link's token becomes a stand-in, which is good
+for that one link. At a host that *[network] allow* names, the gateway sees no request, so
+the agent gets the token itself. Any other link loses the token that a key earned.
 
 ## Pushes
 
@@ -326,7 +328,7 @@ Headers, a TLS hello
 	32 KiB, and for headers then a 431 or 502. A client has 30 seconds to send them.
 
 Bodies that are read
-	4 MiB for LFS, unless it may upload, and for GraphQL, whose document may have 200,000
+	4 MiB for LFS, and for GraphQL, whose document may have 200,000
 	tokens, nested 100 deep. 1 MiB for a push before its pack, or about 8,000 refs. Once a sandbox's bodies in hand come to
 	32 MiB, each host has 4 MiB, and past that all but its oldest wait.
 

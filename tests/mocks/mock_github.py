@@ -193,9 +193,10 @@ class Hub(http.server.BaseHTTPRequestHandler):
 
     def serve_lfs(self, place, call, request):
         if call == "objects/batch":
-            answer = {"objects": [item | {"authenticated": True, "actions": {
-                action: {"href": link, "header": {"Authorization": LINK_TOKEN}}
-                for action, link in self.links(place, request["operation"], item["oid"], item["size"]).items()}}
+            # As GitLab does, it sends back what it got. With "href", it stands for a server that the agent can sway.
+            answer = {"objects": [{"authenticated": True, "actions": {
+                action: {"href": item.get("href", link), "header": {"Authorization": LINK_TOKEN}}
+                for action, link in self.links(place, request["operation"], item["oid"], item["size"]).items()}} | item
                 for item in request["objects"]]}
         elif call == "locks/verify":
             answer = {"ours": locks, "theirs": []}

@@ -45,6 +45,12 @@ pushes_served() {
     grep -ci 'POST .*receive-pack' /var/log/github || true
 }
 
+# ask_lfs OPERATION MEMBERS: prints a command that asks for one object.
+ask_lfs() {
+    local body="{\"operation\":\"$1\",\"objects\":[{\"size\":1,$2}]}"
+    echo "curl -sS -H 'Content-Type: application/vnd.git-lfs+json' -d ${body@Q} $SHOP/info/lfs/objects/batch"
+}
+
 # post_push SCRIPT [CURL_ARGUMENTS]: sends what the script prints. There, $old and $new are commits that the server has.
 post_push() {
     inside 'cd; line() { printf "%04x%b" $(($(printf %b "$1" | wc -c) + 4)) "$1"; }
@@ -192,6 +198,31 @@ post_push() {
     run inside "curl -sS -X PUT -d x https://github-cloud.s3.amazonaws.com/alambic/media/2/$(printf %064d 0)"
     assert_contains 'not in the policy'
     assert_equal "$(grep -c ^PUT /var/log/github)" 1
+}
+
+@test "the agent can't have LFS offer it a link of its own making" {
+    local merge=https://github.com/alice/shop/merges
+    run inside "$(ask_lfs upload '"oid":"1","actions":{"verify":{"href":"'$merge'"}}'); curl -sS -d x $merge"
+    assert_contains 'it has actions, which only the server may name'
+    assert_contains 'not in the policy'
+    refute grep merges /var/log/github
+}
+
+@test "an LFS link opens neither a push nor a service that has another key" {
+    local push=https://github.com/alice/Shop.git/git-receive-pack merge=https://api.github.com/repos/alice/shop/merges
+    run inside "$(ask_lfs upload '"oid":"1","href":"'$push'"'); curl -sS -d x $push
+        $(ask_lfs upload '"oid":"1","href":"'$merge'"'); curl -sS -d x $merge"
+    assert_equal "$(grep -c agentsh-stand-in-for- <<<"$output")" 2
+    assert_contains 'it needs one Content-Type'
+    assert_contains 'not in the policy'
+    refute grep 'receive-pack\|merges' /var/log/github
+}
+
+@test "the token of an LFS link that can't be followed doesn't reach the agent" {
+    run inside "$(ask_lfs upload '"oid":"a b"'); $(ask_lfs download '"oid":"1","href":"https://www.site.test/1"')"
+    assert_equal "$(grep -o '"header": *{}' <<<"$output" | wc -l)" 3
+    refute_contains made-up-token-for-one-link
+    wait_until grep -q "removed the token of an LFS link that can't be followed" "$AUDIT_LOG"
 }
 
 @test "LFS's locks are taken and released, but not broken" {

@@ -223,7 +223,7 @@ void begin_request(struct exchange *exchange)
         route->is_allowed = false;
         refusal_set(&route->refusal, 503, "the request can't be noted for the audit log");
         answer_for_server(exchange, &route->refusal, "not noted");
-    } else if (route->call || route->must_be_lfs_download || route->write.needs_body) {
+    } else if (route->call || route->is_lfs || route->write.needs_body) {
         exchange->is_held = true;
         exchange->body = held_body_new(&route->lease.target, exchange->wake);
     } else if (route->signing.needs_body) {

@@ -9,12 +9,12 @@ static void judge(struct held_body *body, struct verdict *verdict, struct route 
     struct error error;
 
     AUTO_JSON json_t *parsed = held_body_parse(body, &error);
-    if (parsed && route->is_lfs)
-        lfs_judge_body(parsed, route->path, verdict);
-    else if (parsed)
-        fields_judge(route->api, route->call->place, parsed, verdict, &route->order);
-    else
+    if (!parsed)
         verdict_unreadable(verdict, "its body can't be read, as %s", error.text);
+    else if (!route->is_lfs)
+        fields_judge(route->api, route->call->place, parsed, verdict, &route->order);
+    else if (lfs_judge_objects(parsed, verdict) && route->must_be_lfs_download)
+        lfs_judge_body(parsed, route->path, verdict);
 }
 
 /* git reads no answer until it has sent its whole pack, so a refused one is thrown away first. */

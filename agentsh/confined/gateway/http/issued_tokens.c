@@ -216,6 +216,14 @@ static bool swap_registry_token(json_t *answer, const struct place *issuer)
     return true;
 }
 
+static bool withhold_lfs_token(json_t *headers, const char *name, const struct place *issuer)
+{
+    if (!service_has_key(issuer->service) || json_object_del(headers, name) < 0)
+        return false;
+    report_alteration(issuer->at, "removed the token of an LFS link that can't be followed");
+    return true;
+}
+
 /* A link for writing is kept even without a token, as the link itself is then the permission. */
 static bool swap_lfs_token(json_t *offer, const struct lfs_action *action, const struct place *issuer,
                            const struct access *access)
@@ -226,13 +234,15 @@ static bool swap_lfs_token(json_t *offer, const struct lfs_action *action, const
     const bool has_token = value && fits_in_header(value);
     struct link link;
 
-    if ((!has_token && !action->writes) || !link_parse(member_text(offer, "href"), &link))
+    if (!value && !action->writes)
         return false;
+    /* GitLab puts the client's oid in the link, whatever that is. */
+    if ((value && *value && !has_token) || !link_parse(member_text(offer, "href"), &link))
+        return withhold_lfs_token(headers, name, issuer);
     /* We would not see that request, so its client needs the token, if it can get there at all. */
     if (!access_site(access, &link.at)) {
-        const bool is_useless = has_token && action->writes && access_reach(access, &link.at) != REACH_TUNNEL;
         free(link.path);
-        return is_useless && json_object_del(headers, name) == 0;
+        return access_reach(access, &link.at) != REACH_TUNNEL && withhold_lfs_token(headers, name, issuer);
     }
     struct token *token = keep_token(ISSUES_LFS_LINKS, "", has_token ? value : "", link, issuer->service);
     token->action = action;
@@ -292,12 +302,19 @@ const char *issued_authorization(const struct head *request, const struct place 
     return NULL;
 }
 
+/* One server's word must not open what another's key guards. */
+static bool may_be_opened_by(const struct token *token, const struct place *place)
+{
+    return !service_has_key(place->service) || is_same_host(&token->batch.at, place->at) ||
+           (token->service && equal(token->service, place->service->name));
+}
+
 bool is_offered_upload(const struct head *request, const struct place *place, const struct access *access)
 {
     FOR_EACH (slot, tokens) {
         const struct token *token = *slot;
         if (token && token->action && token->action->writes && may_go(token, request, place) &&
-            lfs_may_upload(access, &token->batch.at, token->batch.path))
+            may_be_opened_by(token, place) && lfs_may_upload(access, &token->batch.at, token->batch.path))
             return true;
     }
     return false;

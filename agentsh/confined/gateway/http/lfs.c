@@ -59,6 +59,19 @@ bool lfs_judge_head(const struct head *request, struct verdict *verdict)
     return body_is_plain(request, LFS_TYPE, verdict);
 }
 
+bool lfs_judge_objects(json_t *body, struct verdict *verdict)
+{
+    FOR_EACH_MEMBER (part, objects, body) {
+        if (strcasecmp(part, "objects") != 0)
+            continue;
+        FOR_EACH_ITEM (object, objects)
+            FOR_EACH_MEMBER (name, value, object)
+                if (strcasecmp(name, "actions") == 0)
+                    return verdict_unreadable(verdict, "it has actions, which only the server may name");
+    }
+    return true;
+}
+
 bool lfs_judge_body(json_t *body, const char *path, struct verdict *verdict)
 {
     /* Go takes a name in any case. */

@@ -13,8 +13,11 @@ bool is_lfs_batch(const char *method, const char *path);
 /* Whoever may push to a repository may upload to it. */
 bool lfs_may_upload(const struct access *access, const struct endpoint *host, const char *path);
 
-/* For one that may only download. Each returns whether it passes. */
+/* Each returns whether the request passes. */
 bool lfs_judge_head(const struct head *request, struct verdict *verdict);
+/* GitLab sends each object back with all that it came with, and a link there would pass for the server's. */
+bool lfs_judge_objects(json_t *body, struct verdict *verdict);
+/* For one that may only download. */
 bool lfs_judge_body(json_t *body, const char *path, struct verdict *verdict);
 /* Whether the release of a lock leaves other people's alone. */
 bool lfs_judge_unlock(json_t *body, struct verdict *verdict);

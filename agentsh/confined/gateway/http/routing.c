@@ -136,7 +136,7 @@ static void judge_lfs(const struct service *service, const struct head *request,
     route->issuing = ISSUES_LFS_LINKS;
     route->announced_size = request->length;
     route->must_be_lfs_download = !lfs_may_upload(&rulebook.access, &route->lease.target, route->path);
-    if (route->must_be_lfs_download && !lfs_judge_head(request, &verdict))
+    if (!lfs_judge_head(request, &verdict))
         route_refuse(route, &verdict);
 }
 
@@ -148,15 +148,14 @@ static void find_write(const struct service *service, const struct head *request
 
     if (route->api || (route->refusal.status && !has_no_rule))
         return;
-    if (has_no_rule && is_offered_upload(request, &place, &rulebook.access)) {
+    route->write.kind = write_kind_of(service, request, route->path, !has_no_rule);
+    if (route->write.kind == WRITE_PUSH) {
+        route->refusal.status = 0;
+    } else if (has_no_rule && is_offered_upload(request, &place, &rulebook.access)) {
         route->refusal.status = 0;
         route->reason = "lfs link";
         route->lease.path = NULL;
-        return;
     }
-    route->write.kind = write_kind_of(service, request, route->path, !has_no_rule);
-    if (route->write.kind == WRITE_PUSH)
-        route->refusal.status = 0;
 }
 
 static void judge_write(const struct service *service, const struct head *request, struct route *route)
