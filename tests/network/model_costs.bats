@@ -332,11 +332,14 @@ counted() {
     uncounted "tokens can't count requests to generativelanguage" '[limits]' 'tokens = 5M/1d' "${open[@]}" 'allow = *.googleapis.com:443'
     uncounted "spend can't count requests to api.openai.com:443 " "${claude[@]}" "${spend[@]}" "${open[@]}" 'allow = *:443'
     uncounted "spend can't count requests to api.anthropic.com" "${claude[@]}" "${spend[@]}" '[service anthropic]' 'api = none'
+    uncounted "spend can't count requests to bedrock-runtime" "${spend[@]}" "${open[@]}" 'allow = *.amazonaws.com:443'
+    uncounted "spend can't count requests to aiplatform" "${spend[@]}" "${open[@]}" '[service own]' \
+        'url = https://aiplatform.googleapis.com' 'allow = POST /*'
 
     counted "${claude[@]}" "${spend[@]}" "${open[@]}" 'allow = *:443' \
         'deny = api.openai.com:443 *.api.openai.com:443 chatgpt.com:443' \
-        'deny = generativelanguage.googleapis.com:443 generativelanguage.mtls.googleapis.com:443'
-    counted "${spend[@]}" "${open[@]}" 'allow = *.example.org:443'
+        'deny = *.googleapis.com:443 *.amazonaws.com:443'
+    counted "${spend[@]}" "${open[@]}" 'allow = *.example.org:443 *.s3.eu-west-1.amazonaws.com:443'
     counted "${spend[@]}"
     counted '[limits]' 'spend = unlimited' '[network]' 'mode = host'
 }

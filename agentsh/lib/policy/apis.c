@@ -46,9 +46,18 @@ enum api service_api(const struct service *service, const struct endpoint *host)
     return api;
 }
 
+bool is_provider(const struct endpoint *host)
+{
+    return api_among(known_hosts, ARRAY_SIZE(known_hosts), host) != API_NONE ||
+           api_among(cloud_hosts, ARRAY_SIZE(cloud_hosts), host) != API_NONE;
+}
+
 const char *provider_host(size_t index)
 {
-    return index < ARRAY_SIZE(known_hosts) ? known_hosts[index].host : NULL;
+    if (index < ARRAY_SIZE(known_hosts))
+        return known_hosts[index].host;
+    index -= ARRAY_SIZE(known_hosts);
+    return index < ARRAY_SIZE(cloud_hosts) ? cloud_hosts[index].host : NULL;
 }
 
 bool service_hosts(const struct service *service, const char *name)

@@ -8,7 +8,9 @@
 
 /* The one that the service names, or else the one that the host is known for. Never API_AUTO. */
 enum api service_api(const struct service *service, const struct endpoint *host);
-/* Each of those hosts in turn, as a network rule names it without its port, and then NULL. */
+/* Whether the host is known to serve models, a cloud's included. */
+bool is_provider(const struct endpoint *host);
+/* Each of those hosts in turn, with a * for any text, and then NULL. */
 const char *provider_host(size_t index);
 /* Whether a `hosted` line of the service fits that name. */
 bool service_hosts(const struct service *service, const char *name);

@@ -3,17 +3,7 @@
 #include "lib/base/cleanup.h"
 #include "lib/policy/apis.h"
 
-#include <fnmatch.h>
-
-/* As a plain host it would go round every budget, a single run's too, and fetch whatever it is told to. */
-static bool is_provider(const struct endpoint *target)
-{
-    for (size_t i = 0; provider_host(i); i++)
-        if (fnmatch(provider_host(i), target->host, 0) == 0)
-            return true;
-    return false;
-}
-
+/* A provider, as a plain host, would go round every budget, and fetch whatever it is told to. */
 bool access_may_ask(const struct access *access, const struct endpoint *target)
 {
     /* A look-up has no port yet, and may be for another. */

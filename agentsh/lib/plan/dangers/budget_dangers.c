@@ -4,11 +4,6 @@
 #include "lib/policy/apis.h"
 #include "lib/policy/budgets.h"
 
-static bool is_provider(const struct endpoint *host)
-{
-    return service_api(&(struct service){.api = API_AUTO}, host) != API_NONE;
-}
-
 static bool tunnels_to_provider(const struct access *access, const struct endpoint *target)
 {
     return is_provider(target) && access_reach(access, target) == REACH_TUNNEL;
@@ -28,11 +23,19 @@ static void list_tunnels(const struct access *access, const struct network_rule 
 
         /* Where it stands for many, one that no rule names speaks for them. */
         snprintf(target.host, sizeof(target.host), "%s", hosts);
-        if (target.host[0] == '*')
-            target.host[0] = 'x';
+        for (char *star; (star = strchr(target.host, '*'));)
+            *star = 'x';
         if (network_rule_matches(rule, &target) && tunnels_to_provider(access, &target))
             strings_addf(out, "%s:%u", hosts, HTTPS_PORT);
     }
+
+    /* Of Bedrock's hosts, the names below a region of AWS take in just one. */
+    AUTO_FREE char *bedrock = text_format("bedrock-runtime.%s:%u", rule->at.host, HTTPS_PORT);
+    struct endpoint regional;
+    if (name_matches("[a-z][a-z]-*-[0-9].amazonaws.com", rule->at.host) &&
+        endpoint_parse(bedrock, strlen(bedrock), 0, &regional) == 0 &&
+        network_rule_matches(rule, &regional) && tunnels_to_provider(access, &regional))
+        strings_add(out, bedrock);
 }
 
 /* The key of a budget that is set, or NULL. */
@@ -68,16 +71,24 @@ void find_rule_round_budget(const struct policy *policy, const struct access *ac
     find_tunnels(budget_name(policy), access, rule, origin, out);
 }
 
+static const char *cure_for_unread(const struct service *service)
+{
+    if (service->api == API_AUTO)
+        return "name the host's protocol in that service, as in api = anthropic";
+    return service->api == API_NONE ? "take out api = none" : "take out api = graphql";
+}
+
 static void find_unread_services(const struct policy *policy, const struct access *access, const char *budget,
                                  struct dangers *out)
 {
-    FOR_EACH_IN (site, access->sites, access->site_count)
-        if ((site->service->api == API_NONE || site->service->api == API_GRAPHQL) &&
-            is_provider(&site->url.at) && access_reach(access, &site->url.at) == REACH_SERVICE)
-            dangers_add(out, DANGER_UNCOUNTED_MODELS,
-                        site->service->api == API_NONE ? "take out api = none" : "take out api = graphql",
+    FOR_EACH_IN (site, access->sites, access->site_count) {
+        const enum api api = service_api(site->service, &site->url.at);
+        if ((api == API_NONE || api == API_GRAPHQL) && is_provider(&site->url.at) &&
+            access_reach(access, &site->url.at) == REACH_SERVICE)
+            dangers_add(out, DANGER_UNCOUNTED_MODELS, cure_for_unread(site->service),
                         "%s: [limits] %s can't count requests to %s",
                         service_origin(policy, site->service, "api", NULL), budget, site->url.at.host);
+    }
 }
 
 static void find_ways_round(const char *budget, const struct policy *policy, struct dangers *out)
