@@ -13,6 +13,8 @@ NOTIFICATIONS=(org.freedesktop.Notifications /org/freedesktop/Notifications org.
 setup_file() {
     start_servers
     make_people '[policy]' 'use = ask'
+    # Her rule as an older sudo-rs reads it, which takes a * literally.
+    sed -i 's/ \*/ never/g' /etc/sudoers.d/agentsh-bot+alice
     detached setsid --fork runuser -u alice -- dbus-daemon --session --address "$BUS"
     wait_until test -S /home/alice/bus
     detached setsid --fork runuser -u alice -- env "DBUS_SESSION_BUS_ADDRESS=$BUS" mock-desktop "$DESKTOP"

@@ -17,6 +17,7 @@
 
 struct dialogue {
     const struct approver *approver;
+    const char *draft;
     struct question_queue queue;
     bool is_typed;     /* at a terminal, so only what comes after a question counts */
     uint64_t shown;    /* the id of the first question, once it has been put; or 0 */
@@ -225,16 +226,34 @@ static int await_news(struct dialogue *dialogue, struct error *error)
         if (asker->revents)
             question_queue_hear(queue, asker->fd);
     if (listener->revents)
-        question_queue_accept(queue, listener->fd, dialogue->approver->draft);
+        question_queue_accept(queue, listener->fd, dialogue->draft);
     if (input->revents)
         read_input(dialogue);
     return 0;
 }
 
+static int read_draft(char *out, size_t size, struct error *error)
+{
+    for (size_t length = 0; length < size && read(STDIN_FILENO, out + length, 1) == 1; length++)
+        if (out[length] == '\n') {
+            out[length] = '\0';
+            return 0;
+        }
+    return fail(error, EINVAL, "with --draft -, the first line of the input must name a draft");
+}
+
 int approver_run(const struct approver *approver, struct error *error)
 {
-    struct dialogue dialogue = {approver, .is_typed = isatty(STDIN_FILENO)};
+    struct dialogue dialogue = {approver, approver->draft, .is_typed = isatty(STDIN_FILENO)};
+    char draft[PATH_MAX];
     int r = 0;
+
+    if (approver->draft && equal(approver->draft, "-")) {
+        r = read_draft(draft, sizeof(draft), error);
+        if (r < 0)
+            return r;
+        dialogue.draft = draft;
+    }
 
     if (approver->json)
         print_event("listening", 0, NULL);

@@ -7,7 +7,7 @@
 
 struct approver {
     const char *account, *person;
-    const char *draft; /* NULL for every sandbox */
+    const char *draft; /* NULL for every sandbox, or "-" if the first line of the input names it */
     bool json;
     int listener;
     int root; /* takes MESSAGE_ANSWER, with the HOST:PORT of an "always", and MESSAGE_RELOAD */

@@ -33,12 +33,13 @@ static int check_names(const char *user, const char *agent, struct error *error)
     if (is_group ? !getgrnam(user + 1) : !getpwnam(user))
         return fail(error, ESRCH, "there is no %s \"%s\"", is_group ? "group" : "account", user + is_group);
 
-    const int r = equal(user, agent) ? 1
-                  : is_group         ? equal(user + 1, AGENT_GROUP)
-                                     : agent_listed(user, error);
-    return r > 0 ? fail(error, EPERM, "an agent must have no sudo rights; name an ordinary account, not %s",
-                        user)
-                 : r;
+    const int is_agent = is_group ? equal(user + 1, AGENT_GROUP) : agent_listed(user, error);
+    if (is_agent < 0)
+        return is_agent;
+    if (is_agent || equal(user, agent))
+        return fail(error, EPERM, "an agent must have no sudo rights; name an ordinary account, not %s",
+                    user);
+    return 0;
 }
 
 /*
@@ -61,14 +62,18 @@ static char *reports_rule(const char *user, const char *invoker, const char *age
                        user, agent, agent, invoker, list);
 }
 
-/* agentctl holds her to [network] ask, and knows this rule by its form: see invoker_is_mere_owner(). */
+/*
+ * agentctl holds her to [network] ask, and knows this rule by its form: see invoker_standing(). agentdraft's
+ * line is there in full, since sudo-rs before 0.2.13 takes a * literally.
+ */
 static char *answers_rule(const char *user, const char *invoker, const char *agent)
 {
     return text_format("# Lets %s decide what %s's [network] ask leaves open: sudo agentctl approve %s\n"
                        "%s ALL = (root) NOPASSWD: NOSETENV: \\\n"
                        "    " CTL_PROGRAM " approve %s, " CTL_PROGRAM " approve %s *, \\\n"
+                       "    " CTL_PROGRAM " approve %s --json --draft -, \\\n"
                        "    " CTL_PROGRAM " allow %s *, " CTL_PROGRAM " revoke %s *\n",
-                       user, agent, agent, invoker, agent, agent, agent, agent);
+                       user, agent, agent, invoker, agent, agent, agent, agent, agent);
 }
 
 static char *rule_text(const char *user, const char *agent, bool is_owner)
@@ -102,16 +107,24 @@ int sudo_rule_check(const char *user, const char *agent, struct error *error)
     return check_names(user, agent, error);
 }
 
+static int check_and_install(const char *rule, const char *path, struct error *error)
+{
+    int r = replace_file(UNCHECKED_RULE, rule, 0440, error);
+    if (r < 0)
+        return r;
+
+    r = RUN_TOOL(error, "visudo", "--check", "--strict", "--file", (UNCHECKED_RULE));
+    if (r < 0)
+        return r;
+    return rename(UNCHECKED_RULE, path) < 0 ? fail_errno(error, "can't write %s", path) : 0;
+}
+
 int sudo_rule_install(const char *user, const char *agent, struct error *error)
 {
     AUTO_FREE char *rule = rule_text(user, agent, true);
     AUTO_FREE char *path = rule_path(user, agent);
 
-    int r = replace_file(UNCHECKED_RULE, rule, 0440, error);
-    if (r == 0)
-        r = RUN_TOOL(error, "visudo", "--check", "--strict", "--file", (UNCHECKED_RULE));
-    if (r == 0 && rename(UNCHECKED_RULE, path) < 0)
-        r = fail_errno(error, "can't write %s", path);
+    const int r = check_and_install(rule, path, error);
     unlink(UNCHECKED_RULE);
     if (r < 0)
         return r;

@@ -33,11 +33,9 @@ struct approval {
  */
 static pid_t start_approve(const struct login *login, bool only_asking, int input, int output)
 {
-    const char *const words[] = {"sudo",        only_asking ? "-nl" : "-n",
-                                 "--",          (CTL_PROGRAM),
-                                 "approve",     login->agent,
-                                 "--json",      "--draft",
-                                 login->sandbox};
+    const char *const words[] = {
+        "sudo", only_asking ? "-nl" : "-n", "--", (CTL_PROGRAM), "approve", login->agent, "--json", "--draft",
+        "-"};
     AUTO_CHILD child = {0};
     struct error ignored;
 
@@ -62,7 +60,7 @@ static bool approval_open(const struct login *login, struct approval *out)
 
     const pid_t check = start_approve(login, true, -1, -1);
     if (check < 0 || child_wait(check) != 0 || open_pipe(&its_input, &out->answers, &ignored) < 0 ||
-        open_pipe(&events, &its_output, &ignored) < 0 ||
+        dprintf(out->answers, "%s\n", login->sandbox) < 0 || open_pipe(&events, &its_output, &ignored) < 0 ||
         start_approve(login, false, its_input, its_output) < 0)
         return false;
     close_fd(&its_output);
