@@ -480,7 +480,7 @@ each line answers the next question. Of several that listen, the first to answer
 A sandbox has at most 5 questions open. After 10 that got no yes, it gets one more
 each minute. A gateway that is restarted has forgotten its sandbox's answers.
 
-*--draft* hears only that draft. *--json* prints a line for each _event_: listening;
+*--draft* hears only that draft; for *-*, the input's first line names it. *--json* prints a line for each _event_: listening;
 question, with _id_, _target_, _seconds_ and the _draft_ or _session_; and over, with _id_.
 An answer with an _id_ in front, as in *7 yes*, counts for that question alone.
 
@@ -569,7 +569,8 @@ as in *sudo agentctl log bot -n 5*. None of these changes anything, or starts a 
 It allows *approve*, *allow* and *revoke* too, and these call *sudo* themselves if need be.
 She can then name only what one line of *[network] ask* covers, and no model's provider, and
 can neither add nor take out a *deny*. Someone whom another rule lets run those two commands
-with any arguments, as an administrator's does, isn't held to that.
+with any arguments, as an administrator's does, can go further. If she is also the owner, *sudo*
+then asks for her password as that other rule says.
 
 ## unit NAME -- COMMAND...
 

@@ -27,6 +27,7 @@ setup() {
 }
 
 teardown() {
+    rm -f /etc/sudoers.d/admin
     agentctl stop bot >/dev/null
     stop_listening
 }
@@ -136,7 +137,8 @@ finish() {
     talk
     listen
     for url in https://{bad,api,quiet}.site.test https://api.anthropic.com https://new.site.test:8443 http://new.test \
-        https://10.9.9.9 https://localhost; do
+        https://10.9.9.9 https://localhost https://bedrock-runtime.eu-west-1.amazonaws.com \
+        https://{us-east5-aiplatform,cloudcode-pa}.googleapis.com; do
         run say "curl -fsS -m 10 --noproxy '' $url"
         assert_contains 403
     done
@@ -202,6 +204,9 @@ agentctl allow bot -- 10.9.9.9:443|not within
 agentctl allow bot shut.site.test:443|beats any allow
 agentctl allow bot api.anthropic.com:443|provider
 agentctl allow bot *:443|provider
+agentctl allow bot aiplatform.googleapis.com:443|provider
+agentctl allow bot *.amazonaws.com:443|provider
+agentctl allow bot *.eu-west-1.amazonaws.com:443|provider
 agentctl allow -- bot new.site.test:22|password
 agentctl allow other new.site.test:443|password
 agentctl approve other|password
@@ -219,6 +224,35 @@ LINES
     echo 'mallory ALL = NOPASSWD: ALL' >/etc/sudoers.d/admin
     runuser -u mallory -- sudo -n agentctl allow bot new.site.test:22
     rm /etc/sudoers.d/admin
+}
+
+@test "an owner who is also an administrator needs her password beyond ask" {
+    printf '%s:secret\n' alice mallory | chpasswd
+    printf '%s ALL = (ALL) ALL\n' alice mallory >/etc/sudoers.d/admin
+    cp "$POLICY" /root/before
+    refute --saying password as_alice setsid -w sudo -n agentctl allow bot new.site.test:22
+    refute --saying password as_alice setsid -w sudo -n agentctl revoke bot www.site.test:22
+    as_alice sudo -n agentctl allow bot new.site.test:443
+    as_alice sudo -n agentctl revoke bot new.site.test:443
+    cmp "$POLICY" /root/before
+
+    on_terminal expect 'password for alice' send secret expect 'may reach new.site.test:22 for 1m' \
+        -- runuser -u alice -- sudo agentctl allow bot new.site.test:22 --for 1m
+    # One who isn't the owner has given it already.
+    runuser -u mallory -- setsid -w sudo -S agentctl allow bot new.site.test:23 <<<secret
+    echo 'alice ALL = (ALL) NOPASSWD: ALL' >/etc/sudoers.d/admin
+    as_alice sudo -n agentctl allow bot new.site.test:24
+    grep -q new.site.test:24 "$POLICY"
+}
+
+@test "an owner who doesn't read her command's output holds up nobody" {
+    mkfifo /root/unread
+    exec {unread}<>/root/unread
+    head -c 65536 /dev/zero >&"$unread"
+    detached setsid --fork sh -c 'exec runuser -u alice -- sudo -n agentctl allow bot new.site.test:443 >/root/unread'
+    wait_until grep -q new.site.test:443 "$POLICY"
+    timeout 20 agentctl allow bot next.site.test:443
+    head -c 65536 <&"$unread" >/dev/null
 }
 
 @test "the agent can't answer, and what listens to its gateway has no privilege" {

@@ -65,13 +65,13 @@ static int add(struct rule_change *change, const char *key, const char *value, s
 
 static int drop_all(struct rule_change *change, const char *key, relation *holds, struct error *error)
 {
-    int r = 0;
-
-    for (const struct setting *setting; r == 0 && (setting = find(change, key, holds, true));) {
+    for (const struct setting *setting; (setting = find(change, key, holds, true));) {
         strings_addf(&change->report, "Removed \"%s = %s\" from %s.", key, setting->value, change->own.path);
-        r = own_rules_drop(&change->own, setting, error);
+        const int r = own_rules_drop(&change->own, setting, error);
+        if (r < 0)
+            return r;
     }
-    return r;
+    return 0;
 }
 
 static int check_nothing_beats(const struct rule_change *change, struct error *error)
@@ -195,10 +195,14 @@ static int withdraw_approvals(const char *name, struct rule_change *change, stru
 
 typedef int rule_edit(struct rule_change *change, struct error *error);
 
-/* The caller holds lock_setup(). */
+/* It prints nothing, as a full pipe of the owner's would keep the lock from root. */
 static int save_change(const char *name, struct rule_change *change, rule_edit *edit, struct error *error)
 {
     const struct policy *policy = &change->own.policy;
+
+    AUTO_CLOSE int lock = lock_setup(error);
+    if (lock < 0)
+        return lock;
 
     int r = require_agent(name, error);
     if (r < 0)
@@ -227,16 +231,20 @@ static int save_change(const char *name, struct rule_change *change, rule_edit *
 static int carry_out(const char *command, const char *name, struct rule_change *change, rule_edit *edit,
                      struct error *error)
 {
-    AUTO_CLOSE int lock = lock_setup(error);
-    if (lock < 0)
-        return lock;
-
-    int r = invoker_is_mere_owner(command, name, error);
+    int r = require_root(error);
     if (r < 0)
         return r;
-    change->is_owners = r;
+
+    const int standing = invoker_standing(command, name, error);
+    if (standing < 0)
+        return standing;
+    change->is_owners = standing != STANDING_ROOT;
 
     r = save_change(name, change, edit, error);
+    if (r == -EPERM && standing == STANDING_BOTH) {
+        AUTO_FREE char *rule = network_rule_text(&change->rule);
+        return invoker_repeat_as_administrator(command, name, rule, change->period, error);
+    }
     if (r < 0)
         return r;
     FOR_EACH_IN (line, change->report.items, change->report.count)
@@ -252,8 +260,7 @@ int allow_as_owner(const char *account, const char *target, struct error *error)
 
     if (endpoint_parse(target, strlen(target), 0, &change.rule.at) < 0)
         return fail(error, EINVAL, "that is not HOST:PORT");
-    AUTO_CLOSE int lock = lock_setup(error);
-    return lock < 0 ? lock : save_change(account, &change, allow, error);
+    return save_change(account, &change, allow, error);
 }
 
 int command_allow(int argc, char **argv)

@@ -8,8 +8,21 @@ void owner_use_sudo(int argc, char **argv);
 
 /* Who is behind this command. */
 const char *invoker_name(void);
-/* 1 if nothing but the owner's rule has let her run that command for the account, and so `ask` bounds her. */
-int invoker_is_mere_owner(const char *command, const char *account, struct error *error);
+
+enum standing {
+    STANDING_ROOT,  /* `ask` doesn't bound her */
+    STANDING_OWNER, /* nothing but the owner's rule lets her run the command */
+    STANDING_BOTH,  /* the owner's rule has spared her the password that her other rule may want */
+};
+
+/* Returns an enum standing, for allow or revoke of that account. */
+int invoker_standing(const char *command, const char *account, struct error *error);
+/*
+ * Becomes the invoker's own sudo of the command, in a form that the owner's rule doesn't fit. So sudo decides
+ * by her other rule, and asks for her password if that says so. `period` may be NULL.
+ */
+int invoker_repeat_as_administrator(const char *command, const char *account, const char *rule,
+                                    const char *period, struct error *error);
 
 /* Fails unless the rule is the owner's to add or to take out. */
 int owner_check_rule(const char *account, const struct access *access, const struct network_rule *rule,
