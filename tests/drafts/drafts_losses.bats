@@ -108,6 +108,16 @@ END
     refute --saying 'added: it takes back' agentdraft apply bot --yes
 }
 
+@test "nor does git clean, of a file that the agent had moved, though it may move that back" {
+    bot 'mv src/cart basket; mv src/price cost'
+    agentdraft apply bot --yes
+    alice 'sed -i s/^5$/mine/ basket'
+    bot 'mv cost src/price; git clean -qfd'
+    run agentdraft apply bot --yes --skip-conflicts
+    assert_contains 'basket: it takes back'
+    assert_equal "$(echo * src/*) $(grep mine basket)" 'basket notes src src/price mine'
+}
+
 @test "nor does it take back work in a file that the person has moved since" {
     alice 'sed -i s/^5$/mine/ src/cart'
     bot 'git restore .'

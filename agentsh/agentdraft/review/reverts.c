@@ -226,6 +226,32 @@ static void keep_paths(struct strings *paths, const struct strings *list, bool i
             strings_add(paths, *path);
 }
 
+/* Adds each file that an apply has moved, and that is now gone without being back, as after git clean. */
+static int add_lost_moves(const struct draft *draft, const struct question *question, struct strings *out,
+                          struct error *error)
+{
+    AUTO_STRINGS moves = {0};
+    AUTO_CHANGES changes = {0};
+    AUTO_CHANGES since_applies = {0};
+
+    int r = trees_find_moves(question->store, question->lent, draft->base, &moves, error);
+    if (r < 0 || !moves.count)
+        return r;
+    r = trees_compare(question->store, (struct comparison){question->lent, question->result}, &changes,
+                      error);
+    if (r < 0)
+        return r;
+    r = trees_compare(question->store, (struct comparison){draft->base, question->result}, &since_applies,
+                      error);
+    FOR_EACH_IN (change, since_applies.items, since_applies.count) {
+        const char *const old_path = moved_from(&moves, change->path);
+        if (!change->new.mode && old_path &&changes_find(&changes, old_path))
+            strings_add(out, change->path);
+    }
+    names_sort(out);
+    return r;
+}
+
 /* Keeps only the paths that would be found too if the base were so. */
 static int ask_again(const struct draft *draft, struct question question, enum journal_state state,
                      struct strings *paths, struct error *error)
@@ -237,7 +263,10 @@ static int ask_again(const struct draft *draft, struct question question, enum j
     question.lent = base_against(draft, state);
     if (same_object(&question.lent, &draft->base))
         return 0;
-    const int r = answer(draft, &question, &found, error);
+    int r = answer(draft, &question, &found, error);
+    if (r < 0)
+        return r;
+    r = add_lost_moves(draft, &question, &found, error);
     keep_paths(paths, &found, true);
     return r;
 }
