@@ -63,6 +63,22 @@ static void add_mounts(json_t *mounts)
     }
 }
 
+/* --privileged asks for a writable sysfs. Debian 12's crun falls back on the sandbox's only for a read-only
+ * one. */
+static void make_sysfs_read_only(json_t *mounts)
+{
+    FOR_EACH_ITEM (mount, mounts)
+        if (equal(member_text(mount, "type"), "sysfs"))
+            FOR_EACH_ITEM (option, member_value(mount, "options"))
+                if (equal(item_text(option), "rw"))
+                    json_string_set(option, "ro");
+}
+
+static bool has_authority(void)
+{
+    return access(SANDBOX_AUTHORITY, F_OK) == 0;
+}
+
 static json_t *load(const char *path, struct error *error)
 {
     CLEANUP(bytes_free) struct bytes text = {0};
@@ -88,17 +104,18 @@ static int save(const char *path, const json_t *value, struct error *error)
 }
 
 /* Podman reads the bundle's config.json again for `exec` and `inspect`, so those have the variables too. */
-static int add_trust(const char *bundle, struct error *error)
+static int adapt_bundle(const char *bundle, struct error *error)
 {
     AUTO_FREE char *path = text_format("%s/config.json", bundle);
 
     AUTO_JSON json_t *config = load(path, error);
     if (!config)
         return -EINVAL;
-    if (!has_own_dev(config) || !json_member(config, "process", JSON_OBJECT))
-        return 0;
-    add_variables(member_value(config, "process"));
-    add_mounts(member_value(config, "mounts"));
+    make_sysfs_read_only(member_value(config, "mounts"));
+    if (has_authority() && has_own_dev(config) && json_member(config, "process", JSON_OBJECT)) {
+        add_variables(member_value(config, "process"));
+        add_mounts(member_value(config, "mounts"));
+    }
     return save(path, config, error);
 }
 
@@ -137,9 +154,7 @@ int crun_prepare(char **argv, struct strings *words, struct error *error)
         else if (equal(*word, "start") && word[1])
             health_note_start(word[1]);
     }
-    if (access(SANDBOX_AUTHORITY, F_OK) < 0)
-        return 0;
     if (process)
-        return add_trust_to_process(process, error);
-    return bundle ? add_trust(bundle, error) : 0;
+        return has_authority() ? add_trust_to_process(process, error) : 0;
+    return bundle ? adapt_bundle(bundle, error) : 0;
 }

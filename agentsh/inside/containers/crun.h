@@ -3,5 +3,5 @@
 
 #include "lib/base/text.h"
 
-/* Has the container trust the account's CA, and gives the words with which to run crun. */
+/* Fits the container to the sandbox, has it trust the account's CA, and gives the words for crun. */
 int crun_prepare(char **argv, struct strings *words, struct error *error);

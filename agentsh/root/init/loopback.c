@@ -79,11 +79,19 @@ static void allow_ping(gid_t group)
     (void)write_setting_in("/proc/sys/net/ipv4", "ping_group_range", range);
 }
 
+/* For `docker run -p 80:80`. 53 stays the gateway's. Failure only loses those ports, and Podman says so. */
+static void allow_low_ports(void)
+{
+    (void)write_setting_in("/proc/sys/net/ipv4", "ip_unprivileged_port_start", "54");
+}
+
 int loopback_prepare(const struct sealed_plan *plan, struct message *ready, struct error *error)
 {
     /* With a gateway every address is local, and would seem to answer. */
     if (!plan->ports.count)
         allow_ping(plan->volume.gid);
+    if (plan->first_container_id)
+        allow_low_ports();
 
     int r = loopback_raise(error);
     if (r < 0 || !plan->ports.count)
