@@ -58,6 +58,14 @@ add() {
     done
 }
 
+@test "so does one that runs past the last id" {
+    cp /etc/subuid /root/saved
+    echo alice:100000:4294967296 >>/etc/subuid
+    run via su bot true
+    cp /root/saved /etc/subuid
+    assert_login_refused "are for bot's containers, but /etc/subuid gives some to another"
+}
+
 @test "a line of the host's own ids is refused, and the file may be saved with CRLF" {
     cp "$IDS" /root/saved
     printf '\xef\xbb\xbf# ranges\r\n\r\n%s\r\n' "$(grep ^bot: /root/saved)" >"$IDS"

@@ -24,13 +24,15 @@ static void survey_free(struct survey *survey)
     bytes_free(&survey->ours);
 }
 
-/* As shadow's tools read it, where 0x and 0 give the base. */
+/* As shadow's tools read it: 0x and 0 give the base, and a range may run past the last id. */
 static bool take_number(const char **text, uint64_t *out)
 {
     char *end = NULL;
 
     *out = strtoull(*text, &end, 0);
-    const bool is_valid = end != *text && *out <= UINT32_MAX;
+    if (*out > UINT32_MAX)
+        *out = UINT32_MAX;
+    const bool is_valid = end != *text;
     *text = end;
     return is_valid;
 }
