@@ -37,6 +37,15 @@ teardown() {
     assert_output $'999:999\n999:998\nkept'
 }
 
+@test "a container's user that splices from an idle pipe doesn't hold up a snapshot" {
+    hold_session su bot 'podman unshare python3 -c "import os
+log, pipe = os.open(\"log\", os.O_WRONLY | os.O_CREAT), os.pipe()
+os.setuid(999)
+os.splice(pipe[0], log, 99)" &'
+    wait_until sh -c "grep -qs pipe /proc/\$(pgrep -u $(($(first_id bot) + 998)) -x python3)/wchan"
+    timeout -s KILL 30 agentctl volume snapshot bot spliced
+}
+
 @test "a clone has them under its own ids, or as the account's own if it has no containers" {
     for name in twin plain; do
         write_policy "$name"
@@ -85,6 +94,29 @@ teardown() {
     alice 'echo new >src/price'
     run bot 'docker run --rm -v .:/work busybox cat /work/src/price'
     assert_line new
+}
+
+@test "a draft's work comes back though a container's user has taken the whole checkout" {
+    new_project
+    bot 'echo new >notes; git commit -qam second; git checkout -qb aside; echo more >notes; git commit -qam third
+        git checkout -q main; git worktree add -q --detach ~/spare; echo unsaved >~/spare/notes
+        docker run --rm -v .:/work busybox chown -R 999:999 /work'
+    run agentdraft diff bot
+    assert_line +new
+    assert_contains aside
+    assert_contains spare
+    alice 'echo 5 >src/price'
+    run bot 'cat src/price'
+    assert_line 5
+    agentdraft apply bot --yes
+    assert_equal "$(<notes)" new
+}
+
+@test "a draft gets its home back from a container's user" {
+    new_project
+    bot 'docker run --rm -v ~:/data busybox sh -c "chown 999:999 /data; chmod 700 /data"' || true
+    run bot 'docker run --rm -v .:/work busybox cat /work/notes'
+    assert_line old
 }
 
 @test "with linger, logins share their containers and the socket, and a draft that used none still ends" {

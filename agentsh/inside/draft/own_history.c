@@ -9,6 +9,7 @@
  */
 #include "inside/draft/own_history.h"
 
+#include "lib/base/container_names.h"
 #include "lib/cli/cli.h"
 
 #include <fcntl.h>
@@ -47,6 +48,9 @@ bool open_own_repository(struct side *side)
     strings_add(&side->own.variables, "GIT_OPTIONAL_LOCKS=0");
     if (git_run(IN(&side->own), ARGUMENTS("config", "-z", "--list"), &settings, &ignored) == 0)
         repository_disable_hooks(&side->own, &settings);
+    /* A container's users are the agent too, but git would refuse a worktree that one of them has taken. */
+    if (access(SANDBOX_IDS, F_OK) == 0)
+        ADD_WORDS(&side->own.options, "-c", "safe.directory=*");
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "lib/base/files.h"
 #include "lib/base/mounts.h"
+#include "lib/host/id_ranges.h"
 #include "lib/volume/places.h"
 #include "lib/volume/splicers.h"
 
@@ -72,6 +73,15 @@ void freeze_sweep(const char *account, bool waits)
         thaw_abandoned(note); /* after a failure the note stays, for the next sweep */
 }
 
+static pid_t prod_writers(const char *account, uid_t uid)
+{
+    struct splicers who = {uid};
+    struct error ignored; /* a fault in the ranges refuses logins, and is no reason to refuse a snapshot */
+
+    id_range_of(account, &who.first_container_id, &ignored);
+    return splicers_prod(&who);
+}
+
 int freeze_begin(struct freeze *freeze, struct error *error)
 {
     const struct path path = freeze_note_path(freeze->account);
@@ -90,7 +100,7 @@ int freeze_begin(struct freeze *freeze, struct error *error)
     if (r < 0)
         return fail_with(error, r, "can't note the pause in %s", path.text);
 
-    CLEANUP(splicers_leave_alone) const pid_t prodder = splicers_prod(root.st_uid);
+    CLEANUP(splicers_leave_alone) const pid_t prodder = prod_writers(freeze->account, root.st_uid);
     if (prodder < 0 || ioctl(freeze->root, FIFREEZE, 0) < 0) {
         r = negative_errno();
         TEMP_FAILURE_RETRY(ftruncate(note, 0)); /* or a sweep would end another's freeze */

@@ -1,6 +1,7 @@
 #include "lib/volume/splicers.h"
 
 #include "lib/base/cleanup.h"
+#include "lib/base/container_names.h"
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
@@ -35,20 +36,27 @@ static void interrupt_splices_of(const char *process)
     }
 }
 
+static bool is_among(uid_t id, const struct splicers *who)
+{
+    if (id == who->uid)
+        return true;
+    return who->first_container_id && id - id % ID_RANGE_SIZE == who->first_container_id;
+}
+
 /* Exiting lets go of the threads, whether or not they have stopped yet. */
-static _Noreturn void interrupt_splices(uid_t uid)
+static _Noreturn void interrupt_splices(const struct splicers *who)
 {
     glob_t processes = {0};
     struct stat status;
 
     if (glob("/proc/[0-9]*", GLOB_NOSORT, NULL, &processes) == 0)
         FOR_EACH_IN (process, processes.gl_pathv, processes.gl_pathc)
-            if (stat(*process, &status) == 0 && status.st_uid == uid)
+            if (stat(*process, &status) == 0 && is_among(status.st_uid, who))
                 interrupt_splices_of(*process);
     _exit(EXIT_SUCCESS);
 }
 
-pid_t splicers_prod(uid_t uid)
+pid_t splicers_prod(const struct splicers *who)
 {
     const pid_t parent = getpid(), prodder = fork();
     if (prodder != 0)
@@ -60,7 +68,7 @@ pid_t splicers_prod(uid_t uid)
     for (;;) {
         usleep(PROD_EVERY_US);
         if (fork() == 0)
-            interrupt_splices(uid);
+            interrupt_splices(who);
         wait(NULL);
     }
 }

@@ -5,9 +5,16 @@
  */
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
-/* Starts a child that interrupts that user's splices, again and again. Returns its pid, or -1 with errno. */
-pid_t splicers_prod(uid_t uid);
+/* An account, and the users of its containers. */
+struct splicers {
+    uid_t uid;
+    uint32_t first_container_id; /* 0 for none */
+};
+
+/* Starts a child that interrupts their splices, again and again. Returns its pid, or -1 with errno. */
+pid_t splicers_prod(const struct splicers *who);
 /* Ends that child. */
 void splicers_leave_alone(const pid_t *prodder);

@@ -4,6 +4,7 @@
 #include "lib/base/files.h"
 #include "lib/base/helper.h"
 #include "lib/base/resolve.h"
+#include "lib/host/id_ranges.h"
 
 #include <libgen.h>
 #include <linux/fs.h>
@@ -112,7 +113,12 @@ int store_open_part(int parent, const char *name, const struct volume_spec *acco
     AUTO_CLOSE int fd = open_directory(parent, name);
     if (fd < 0)
         return fd;
-    if (fstat(fd, &status) < 0 || (status.st_uid == 0 && fchown(fd, account->uid, account->gid) < 0))
+    if (fstat(fd, &status) < 0)
+        return negative_errno();
+
+    /* Once a container's user has taken a draft's home, Podman won't start there to give it back. */
+    const bool needs_owner = status.st_uid == 0 || is_container_id(status.st_uid);
+    if (needs_owner && fchown(fd, account->uid, account->gid) < 0)
         return negative_errno();
     return take_fd(&fd);
 }
