@@ -447,7 +447,8 @@ why, unless the profile admits its ABI.
 	*agentctl add* gives the account 65,536 ids for its containers' users, and notes
 	them in _/etc/security/agentsh/ids_, in the format of *subuid*(5). A name keeps its
 	range for good, and there are 2,046. A login is refused if _/etc/passwd_,
-	_/etc/group_, _/etc/subuid_ or _/etc/subgid_ gives one of them to another. Copy the
+	_/etc/group_, _/etc/subuid_ or _/etc/subgid_ gives one of them to another. No directory
+	service is asked, so keep its ids out of 2013265920 to 2147352575. Copy the
 	account's line along with a volume that moves to another host.
 
 The filter also binds the login program, which has yet to become the account and
