@@ -193,7 +193,8 @@ a quote within a block string.
 
 A mutation names what it changes by an opaque id. Where its line has a repository, the
 gateway first asks the server, with the same key, in which repository that id is. That
-query is in the log too. A request may have 20 such mutations.
+query is in the log too. A request may have 20 such mutations. Beside such a line it also
+asks for one that it will refuse, so that the line that it offers has the repository too.
 
 ## Trust
 

@@ -132,6 +132,8 @@ id_of() {
     assert_contains 'the input of createPullRequest has no plain repositoryId'
     run post "$(request "mutation { a: addComment(input: {subjectId: \"$shop\"}) { a } b: addComment(input: {subjectId: \"$vault\"}) { a } }")"
     assert_contains "$REFUSED addComment /alice/vault"
+    run inside 'gh issue create -R alice/shop -t Bug -b text'
+    assert_contains "$REFUSED createIssue /alice/shop"
     run post "$(request 'mutation { addComment(input: {subjectId: "unknown"}) { a } }')"
     assert_contains "the server didn't say in which repository unknown is"
     assert_silent hosted_changes

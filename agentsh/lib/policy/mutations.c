@@ -75,8 +75,8 @@ bool service_may_mutate(const struct service *service, const char *mutation, con
 bool service_ties_mutation(const struct service *service, const char *mutation)
 {
     FOR_EACH_IN (line, service->mutation.items, service->mutation.count)
-        if (starts_with(*line, mutation) && (*line)[strlen(mutation)] == ' ')
-            return true;
+        if (strchr(*line, ' '))
+            return mutation_subject(mutation) != NULL;
     return false;
 }
 

@@ -8,7 +8,8 @@ bool request_is_graphql(const struct service *service, const char *method, const
 
 /* With a NULL repository: whether it may be made anywhere. */
 bool service_may_mutate(const struct service *service, const char *mutation, const char *repository);
-/* Whether a line allows it in some repository. */
+/* Whether it is judged by its repository. Beside any line that has one it is, so that a refusal offers no
+ * wider line than the policy's own. */
 bool service_ties_mutation(const struct service *service, const char *mutation);
 /* The member of a GitHub mutation's input that has the id of what it changes, or NULL if we know of none. */
 const char *mutation_subject(const char *mutation);
