@@ -316,7 +316,8 @@ the same name adds to an earlier one. *agentsh-gateway*(7) has the details.
 	names. Services with the same three lines share its answer.
 
 *user* = _NAME_
-	Who runs *command*, with her groups, *HOME* and session bus. No agent can.
+	Who runs *command*, with her groups, *HOME* and session bus. It is required, and
+	can't be an agent.
 
 *lifetime* = _TIME_
 	How long the answer is kept, across logins: 5m by default. A 401 from the server

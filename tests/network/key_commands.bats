@@ -148,6 +148,7 @@ teardown() {
     assert_nothing_left
     run agentctl check bot
     assert_contains 'got no key the last time: its command failed with status 3'
+    assert_contains "bot.conf:$(grep -n '^command' "$POLICY_DIR/accounts/bot.conf" | cut -d : -f 1): [service api]"
     assert_contains 'sudo -H -u alice /usr/local/bin/print-key'
     run agentctl doctor
     assert_contains 'its command failed with status 3'

@@ -194,6 +194,7 @@ static void a_line_is_put_plainly_or_refused_with_its_cure(void **state)
     static const char *const wrong[][2] = {
         {"push = /alice/shop", "and then its refs"},
         {"push = /alice/shop agent/*", "write refs/heads/agent/*"},
+        {"push = /alice/shop Refs/Heads/agent/*", "write refs/heads/agent/*"},
         {"push = /alice/shop refs/heads/agent/", "write refs/heads/agent/*"},
         {"push = /alice/shop refs/heads/{a,b}", "the only wildcard is *"},
         {"push = alice/shop refs/*", "must be a repository's path"},

@@ -6,7 +6,7 @@
 #include "lib/network/renewed_keys.h"
 
 static void check_last_renewal(struct checked_policy *checked, const struct service *service,
-                               const char *cure)
+                               const char *origin, const char *cure)
 {
     AUTO_FREE char *path = renewed_key_path(service, checked->account.name);
     CLEANUP(bytes_free) struct bytes text = {0};
@@ -17,22 +17,22 @@ static void check_last_renewal(struct checked_policy *checked, const struct serv
         renewed_key_parse(&text, &last);
     if (last.serial && !last.key.data)
         findings_add(&checked->findings, CONCERN_WARNING, cure,
-                     "%s: [service %s] got no key the last time: %s", service->origin, service->name,
+                     "%s: [service %s] got no key the last time: %s", origin, service->name,
                      last.failure.text);
 }
 
 static void check_runner(struct checked_policy *checked, const struct service *service)
 {
-    const struct policy *policy = &checked->blueprint.policy;
+    const char *origin = service_origin(&checked->blueprint.policy, service, "command", NULL);
     AUTO_FREE char *cure = text_format("to see why, run: sudo -H -u %s %s", service->user, service->command);
     const struct passwd *runner = NULL;
     struct error error;
 
     if (key_runner_find(service->command, service->user, &runner, &error) < 0)
-        findings_add(&checked->findings, CONCERN_WARNING, "", "%s: [service %s] can't run its command: %s",
-                     service_origin(policy, service, "command", NULL), service->name, error.text);
+        findings_add(&checked->findings, CONCERN_WARNING, "correct its command or its user",
+                     "%s: [service %s] can't run its command: %s", origin, service->name, error.text);
     else
-        check_last_renewal(checked, service, cure);
+        check_last_renewal(checked, service, origin, cure);
 }
 
 void check_renewal(struct checked_policy *checked, const struct service *service)
@@ -44,5 +44,5 @@ void check_renewal(struct checked_policy *checked, const struct service *service
     if (service->command)
         check_runner(checked, service);
     else
-        check_last_renewal(checked, service, cure);
+        check_last_renewal(checked, service, service->origin, cure);
 }

@@ -147,6 +147,12 @@ static int check_repository(char *path, struct error *error)
     return 0;
 }
 
+/* In any letter case. Without that prefix, all of the text. */
+static const char *after_prefix(const char *text, const char *prefix)
+{
+    return strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : text;
+}
+
 static int check_refs(const char *pattern, struct error *error)
 {
     AUTO_FREE char *example = text_copy(pattern);
@@ -157,7 +163,7 @@ static int check_refs(const char *pattern, struct error *error)
         return fail(error, EINVAL, "give %s a push line of its own", pattern);
     if (!starts_with(pattern, "refs/"))
         return fail(error, EINVAL, "\"%s\" is not a full ref; for a branch, write refs/heads/%s", pattern,
-                    starts_with(pattern, "heads/") ? pattern + strlen("heads/") : pattern);
+                    after_prefix(after_prefix(pattern, "refs/"), "heads/"));
     if (pattern[strlen(pattern) - 1] == '/')
         return fail(error, EINVAL, "no ref ends with a slash; for those below it, write %s*", pattern);
     if (!is_ref_name(example) || strpbrk(pattern, "{}()|$\"'"))
