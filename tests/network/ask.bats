@@ -88,6 +88,7 @@ finish() {
     talk
     run say "$FETCH"
     assert_contains 'allow = new.site.test:443'
+    assert_contains 'nobody runs agentctl approve'
     run say "$FETCH --noproxy '*'"
     assert_status 6
     logged decisions 'new.site.test:443 false no rule'
@@ -211,7 +212,7 @@ agentctl allow -- bot new.site.test:22|password
 agentctl allow other new.site.test:443|password
 agentctl approve other|password
 agentctl revoke bot old.site.test:22|not within
-agentctl revoke bot a.wide.site.test:443|only root can revoke
+agentctl revoke bot a.wide.site.test:443|as the rule ..wide.site.test:443 allows it
 SUDO_COMMAND=x agentctl allow bot new.site.test:22|not allowed
 LINES
     refute --saying 'not within' as_alice env SUDO_COMMAND=x SUDO_USER=root sudo -n agentctl allow bot new.site.test:22
@@ -243,6 +244,17 @@ LINES
     echo 'alice ALL = (ALL) NOPASSWD: ALL' >/etc/sudoers.d/admin
     as_alice sudo -n agentctl allow bot new.site.test:24
     grep -q new.site.test:24 "$POLICY"
+}
+
+@test "allow and then revoke leave no empty section behind" {
+    write_policy bot 'type = tmpfs' '[policy]' 'use = ask'
+    cp "$POLICY" /root/before
+    as_alice sudo -n agentctl allow bot new.site.test:443
+    as_alice sudo -n agentctl revoke bot new.site.test:443
+    cmp "$POLICY" /root/before
+
+    as_alice sudo -n agentctl allow bot '*.site.test:443' --for 1h
+    refute --saying 'revoke that rule' as_alice sudo -n agentctl revoke bot new.site.test:443
 }
 
 @test "an owner who doesn't read her command's output holds up nobody" {

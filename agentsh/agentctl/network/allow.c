@@ -159,6 +159,30 @@ static bool is_partly_allowed(const struct rule_change *change)
     return find(change, "allow", network_rules_overlap, false);
 }
 
+/* The text of a timed rule, or one in the account's own file, that covers the rule; or NULL. */
+static char *find_wider_own_rule(const struct rule_change *change)
+{
+    const struct setting *written = find(change, "allow", network_rule_covers, true);
+
+    if (written)
+        return text_copy(written->value);
+    FOR_EACH_IN (timed, change->own.access.timed, change->own.access.timed_count)
+        if (network_rule_covers(&timed->rule, &change->rule))
+            return network_rule_text(&timed->rule);
+    return NULL;
+}
+
+static int refuse_denial(const struct rule_change *change, struct error *error)
+{
+    AUTO_FREE char *wider = find_wider_own_rule(change);
+
+    if (wider)
+        return fail(error, EPERM, "only root can revoke %s alone, as the rule %s allows it; revoke that rule",
+                    change->text, wider);
+    return fail(error, EPERM, "a wider rule, a service or another file allows %s, so only root can revoke it",
+                change->text);
+}
+
 static int withdraw(struct rule_change *change, struct error *error)
 {
     int r = own_rules_set_timed(&change->own, &change->rule, 0, error);
@@ -175,9 +199,7 @@ static int withdraw(struct rule_change *change, struct error *error)
     if (!is_partly_allowed(change) || find(change, "deny", network_rule_covers, false))
         return 0;
     if (change->is_owners)
-        return fail(error, EPERM,
-                    "a wider rule, a service or another file allows %s, so only root can revoke it",
-                    change->text);
+        return refuse_denial(change, error);
     return add(change, "deny", change->text, error);
 }
 

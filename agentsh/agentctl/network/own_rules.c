@@ -102,8 +102,10 @@ int own_rules_drop(struct own_rules *rules, const struct setting *setting, struc
     /* Never "allow =", which would empty the whole list. */
     AUTO_FREE char *values = strings_join(&kept, ", ");
     AUTO_FREE char *line = kept.count ? text_format("%s = %s", setting->key->name, values) : text_copy("");
-    return own_rules_replace(rules, policy_replace_line(rules->text, own_rules_line(rules, setting), line),
-                             error);
+    const unsigned number = own_rules_line(rules, setting);
+    AUTO_FREE char *text = policy_replace_line(rules->text, number, line);
+    /* A setting is never the first line, as its heading comes before it. */
+    return own_rules_replace(rules, policy_drop_empty_section(text, number - 1), error);
 }
 
 static void add_timed_line(struct strings *lines, const struct timed_rule *timed)

@@ -73,3 +73,28 @@ char *policy_replace_line(const char *text, unsigned line, const char *replaceme
         return text_format("%.*s%s", (int)(setting - text), text, comment + strspn(comment, BLANKS));
     return text_format("%.*s%s", (int)(start - text), text, next_line(start));
 }
+
+static bool is_empty_line(const char *line)
+{
+    return strspn(line, BLANKS) == strcspn(line, BREAKS);
+}
+
+static bool is_plain_heading(const char *line)
+{
+    return line[0] == '[' && strcspn(line, "]" BREAKS) + 1 == strcspn(line, BREAKS);
+}
+
+char *policy_drop_empty_section(const char *text, unsigned line)
+{
+    const char *heading = find_line(text, line), *following = next_line(heading);
+
+    while (*following && is_empty_line(following))
+        following = next_line(following);
+    if (!is_plain_heading(heading) || (*following && *following != '['))
+        return text_copy(text);
+
+    /* The empty line before it parts the sections that are left, unless it would end the file. */
+    if (!*following && line > 1 && is_empty_line(find_line(text, line - 1)))
+        heading = find_line(text, line - 1);
+    return text_format("%.*s%s", (int)(heading - text), text, following);
+}

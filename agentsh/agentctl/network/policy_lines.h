@@ -7,3 +7,5 @@ char *policy_prepend(const char *text, const char *section, const char *addition
 char *policy_append(const char *text, const char *section, const char *addition);
 /* Keeps the line's comment. With an empty `replacement` and no comment, the line goes. */
 char *policy_replace_line(const char *text, unsigned line, const char *replacement);
+/* Takes out that line if it is a heading with no comment, and nothing is left below it. */
+char *policy_drop_empty_section(const char *text, unsigned line);

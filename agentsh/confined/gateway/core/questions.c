@@ -255,6 +255,12 @@ void report_unallowed(const struct waiter *waiter, const struct endpoint *target
 
     if (waiter->hearing == HEARING_NONE || reach != REACH_NO_RULE) {
         report_out_of_reach(target, reach, out);
+        if (reach == REACH_NO_RULE && !approver_count && target->port != ANY_PORT &&
+            access_may_ask(&rulebook.access, target))
+            refusal_set(out, 403,
+                        "not in the policy, and its owner can't be asked, as nobody runs agentctl approve; "
+                        "to allow it, add to [network]: allow = %s:%u",
+                        target->host, target->port);
         return;
     }
     report_connection(target, false, hearings[waiter->hearing].reason, "");
