@@ -109,6 +109,11 @@ teardown() {
         head -c 9000000 /dev/zero >/work/data/big.local; chown -R 999:999 /work/data"; ! ls data'
     run agentdraft diff bot
     assert_line +rows
+    bot 'docker run --rm -v rows:/rows busybox sh -c "echo kept >/rows/table"'
+    run agentdraft diff bot --from home:.local/share/containers/storage/volumes/rows/
+    assert_line +kept
+    run agentdraft diff bot --stat
+    assert_contains home:.local/share/containers/storage/volumes/rows/
     agentdraft list --json | jq -e '[.. | .bytes? | numbers] | max > 9000000'
     local name
     name=$(draft_name default)

@@ -118,6 +118,19 @@ END
     assert_equal "$(echo * src/*) $(grep mine basket)" 'basket notes src src/price mine'
 }
 
+@test "nor does git restore, to what the agent committed many runs ago" {
+    bot true
+    alice 'seq 30 >later'
+    bot 'git add .; git commit -qm own'
+    alice 'echo mine >>later'
+    for number in {1..5}; do
+        alice "echo $number >notes"
+        bot true
+    done
+    bot 'git restore later'
+    refute --saying 'later: it takes back' agentdraft apply bot --yes
+}
+
 @test "nor does it take back work in a file that the person has moved since" {
     alice 'sed -i s/^5$/mine/ src/cart'
     bot 'git restore .'

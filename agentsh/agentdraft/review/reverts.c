@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #define RECENT_STATES 4 /* of the earlier bases and commits; the first counts too */
+#define OLDER_BASES_MAX 200
 #define CLAIMED_ORIGINS_MAX 20
 #define RECENT_COMMITS "300" /* in which a file's older versions are looked for */
 #define RECENT_APPLIES 20
@@ -17,6 +18,7 @@ struct question {
     enum suspicion suspicion;
     const struct strings *restored; /* paths that git has put back or taken away; may be NULL */
     const struct strings *starts;   /* the origins since which nothing was committed; may be NULL */
+    const struct strings *bases;    /* all that were lent, the latest last; may be NULL */
 };
 
 /* What was never committed has no copy in git, so it is guarded whatever has written over it. */
@@ -57,23 +59,17 @@ static void suspects_free(struct suspects *suspects)
     free(suspects->suspicions);
 }
 
-/* Adds the path for each origin that it has gone back to, and to `suspects` each that needs a closer look. */
-static void compare_with_origin(const struct question *question, const char *origin,
-                                const struct changes *changes, struct suspects *suspects, struct strings *out)
+/* Adds each path that has gone back to before `own_work`, and to `suspects` each that needs a closer look. */
+static void compare_with_work(const struct question *question, const struct changes *own_work,
+                              enum suspicion suspicion, const struct changes *changes,
+                              struct suspects *suspects, struct strings *out)
 {
-    const enum suspicion suspicion = suspicion_since(question, origin);
-    AUTO_CHANGES own_work = {0};
     AUTO_STRINGS new_files = {0};
-    struct object_id id;
-    struct error ignored; /* the project has pruned it, or the agent has made it up */
 
-    if (!object_id_parse(origin, &id) ||
-        trees_compare(question->store, (struct comparison){id, question->lent}, &own_work, &ignored) < 0)
-        return;
     list_new_files(changes, &new_files);
-    FOR_EACH_IN (own, own_work.items, own_work.count) {
+    FOR_EACH_IN (own, own_work->items, own_work->count) {
         const struct change *const change = changes_find(changes, own->path);
-        if (!change)
+        if (!change || same_version(&own->old, &change->old))
             continue;
         const char *const new_path = change->new.mode ? NULL : moved_without(own, &new_files);
         if (same_version(&change->new, &own->old)) {
@@ -84,10 +80,42 @@ static void compare_with_origin(const struct question *question, const char *ori
             const bool is_restored =
                 question->restored && sorted_names_contain(question->restored, own->path);
             *APPEND(suspects->suspicions, suspects->count) = is_restored ? MOST_OF_A_HUNK : suspicion;
-            changes_add(&suspects->pairs, own->path, own->old, own->new);
+            changes_add(&suspects->pairs, own->path, own->old, change->old);
             changes_add(&suspects->pairs, own->path, change->old, change->new);
         }
     }
+}
+
+static void compare_with_origin(const struct question *question, const char *origin,
+                                const struct changes *changes, struct suspects *suspects, struct strings *out)
+{
+    AUTO_CHANGES own_work = {0};
+    struct object_id id;
+    struct error ignored; /* the project has pruned it, or the agent has made it up */
+
+    if (object_id_parse(origin, &id) &&
+        trees_compare(question->store, (struct comparison){id, question->lent}, &own_work, &ignored) == 0)
+        compare_with_work(question, &own_work, suspicion_since(question, origin), changes, suspects, out);
+}
+
+/* The agent may have staged or committed a file as any run lent it, so git can put each of those back. */
+static void compare_with_bases(const struct question *question, const struct changes *changes,
+                               struct suspects *suspects, struct strings *out)
+{
+    const struct strings *const bases = question->bases;
+    AUTO_STRINGS steps = {0};
+    AUTO_BYTES printed = {0};
+    AUTO_CHANGES own_work = {0};
+    struct error ignored; /* the project has pruned some */
+
+    if (!bases || bases->count <= RECENT_STATES + 1)
+        return;
+    for (size_t i = bases->count - RECENT_STATES; i > 0 && steps.count < OLDER_BASES_MAX; i--)
+        strings_addf(&steps, "%s %s", bases->items[i - 1], bases->items[i]);
+    git_run(IN(question->store, .input = &steps),
+            ARGUMENTS("diff-tree", "--stdin", "-r", "-z", "--raw", "--no-renames"), &printed, &ignored);
+    changes_parse(&printed, &own_work, &ignored);
+    compare_with_work(question, &own_work, question->suspicion, changes, suspects, out);
 }
 
 static int compare_with_origins(const struct question *question, const struct changes *changes,
@@ -98,6 +126,7 @@ static int compare_with_origins(const struct question *question, const struct ch
 
     FOR_EACH_IN (origin, question->origins->items, question->origins->count)
         compare_with_origin(question, *origin, changes, &suspects, out);
+    compare_with_bases(question, changes, &suspects, out);
     if (!suspects.count)
         return 0;
 
@@ -295,7 +324,8 @@ int find_reverts(const struct draft *draft, const struct collection *collection,
                                       &origins,
                                       collection->was_rewound ? MOST_OF_A_HUNK : EXACT_REVERSAL,
                                       &collection->restored,
-                                      &starts};
+                                      &starts,
+                                      &draft->bases};
 
     if (draft->commits.count)
         strings_add(&starts, draft->commits.items[draft->commits.count - 1]);

@@ -4,6 +4,7 @@
 #include "inside/draft/own_history.h"
 #include "inside/draft/restored.h"
 #include "inside/draft/snapshot.h"
+#include "lib/base/container_names.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -52,6 +53,7 @@ int list_in_home(struct side *side, struct strings *out, struct error *error)
     ADD_WORDS(&passed_over, CHECKOUTS, side->checkout);
     list_folder(WORKSPACE, &passed_over, out);
     list_folder(CHECKOUTS, &passed_over, out);
+    list_folder(WORKSPACE CONTAINERS_HOME "/storage/volumes", &passed_over, out);
     drop_brought(side, out);
     return r;
 }

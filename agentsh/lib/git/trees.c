@@ -106,6 +106,16 @@ struct git_call comparison_call(const struct repository *store, const struct com
     return IN(store, has_paths ? "." : NULL, .paths = has_paths ? comparison->paths : NULL);
 }
 
+/* diff-tree --stdin repeats each pair of trees, on a line before its changes. */
+static const char *after_headings(const char *record)
+{
+    struct object_id tree;
+
+    while (object_id_parse(record, &tree) && strchr(record, '\n'))
+        record = strchr(record, '\n') + 1;
+    return record;
+}
+
 int changes_parse(const struct bytes *printed, struct changes *out, struct error *error)
 {
     struct version old = {0}, new = {0};
@@ -113,7 +123,8 @@ int changes_parse(const struct bytes *printed, struct changes *out, struct error
     size_t counted = 0;
 
     /* The counts follow all the changes, in the same order. */
-    FOR_EACH_RECORD (record, printed) {
+    FOR_EACH_RECORD (whole, printed) {
+        const char *const record = path_is_next ? whole : after_headings(whole);
         if (path_is_next) {
             changes_add(out, record, old, new);
             path_is_next = false;
