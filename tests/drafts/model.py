@@ -68,7 +68,7 @@ class Episode:
         self.sandbox = self.checkout = None
         self.project, self.draft = {}, {}
         self.given_up = set()  # someone meant these to go
-        self.deleted_by_agent = set()  # so it may think better of that
+        self.deleted_by_agent = set()  # so it may think better of that, or the rest of a move may follow
         self.owed = set()  # an undo took these, so --redo must have them
         self.unwound = set()  # the agent's git has put these files back since they were last in step with the project
         self.rewritten = set()  # and of those, the agent has then edited these
@@ -253,6 +253,7 @@ class Episode:
         # Of a partial apply, as when lines have moved into a file that is left for later.
         if done.returncode or arguments[-1] in PATHS or "skipping these" in done.stderr:
             unmeant -= lines_of(self.draft)
+            self.deleted_by_agent |= gone & lines_of(self.draft)
             self.owed |= gone
         if not unmeant:
             return

@@ -10,7 +10,7 @@ teardown() {
     release_sessions
 }
 
-@test "keeper and login are in a delegated scope, which goes with the last logout" {
+@test "keeper and login are in a delegated scope, which goes with the keeper" {
     local unit
     hold_session ssh bot
     unit=$(ps -o unit= -p "$(pgrep -x agentsh-keeper)" | xargs)
@@ -21,8 +21,8 @@ teardown() {
     systemctl daemon-reload
     assert_equal "$(<"/sys/fs/cgroup/agentsh.slice/$unit/agent-bot/pids.max")" 1024
     release_sessions
-    wait_until refute systemctl -q is-active "$unit"
     assert_nothing_left
+    wait_until refute systemctl -q is-active "$unit"
 }
 
 @test "systemd clears up after a killed keeper" {
