@@ -131,6 +131,16 @@ END
     refute --saying 'later: it takes back' agentdraft apply bot --yes
 }
 
+@test "the agent may settle the conflict that apply --markers has left" {
+    bot 'sed -i s/^5$/agent/ src/cart'
+    alice 'sed -i s/^5$/mine/ src/cart'
+    agentdraft apply bot --yes --markers || true
+    grep '^<<<<<<< ' src/cart
+    bot 'sed -i "/^[<=>]/d" src/cart'
+    agentdraft apply bot --yes
+    assert_equal "$(grep '[^0-9]' src/cart | xargs)" 'mine agent'
+}
+
 @test "nor does it take back work in a file that the person has moved since" {
     alice 'sed -i s/^5$/mine/ src/cart'
     bot 'git restore .'

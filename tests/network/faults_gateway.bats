@@ -7,7 +7,7 @@ load ../lib/network
 setup_file() {
     start_servers
     make_agent bot 'type = tmpfs'
-    serve_api 'deny = * /v1/admin'
+    serve_api 'deny = * /v1/admin' '[session]' 'ready = 0'
     agentctl secret set bot api </root/api.key
     install /src/tests/faults/errands /usr/local/bin
     touch /srv/secret

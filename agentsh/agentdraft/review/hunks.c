@@ -54,6 +54,8 @@ static void take_line(char *line, struct hunks *hunks)
         APPEND(hunks->items, hunks->count);
     else if (hunks->count && (*line == '+' || *line == '-') && line[1 + strspn(line + 1, " \t")]) {
         struct hunk *const hunk = &hunks->items[hunks->count - 1];
+        if (starts_with(line, "+<<<<<<< ") || starts_with(line, "+>>>>>>> "))
+            hunk->adds_marker = true;
         if (*line == '+')
             add_line(line + 1, &hunk->added, &hunk->added_words);
         else
@@ -228,6 +230,8 @@ bool hunks_undo(const struct hunks *later, const struct hunks *earlier, enum sus
     digests_sort(&words);
 
     FOR_EACH_IN (hunk, earlier->items, earlier->count) {
+        if (hunk->adds_marker && suspicion < MOST_OF_A_HUNK)
+            continue; /* to settle a conflict takes lines away */
         const uint64_t signature = signature_of(hunk);
         if (signature && sorted_digests_contain(&signatures, -signature) &&
             !sorted_digests_contain(&signatures, signature))

@@ -12,6 +12,7 @@ struct digests {
 struct hunk {
     struct digests removed, added;
     struct digests removed_words, added_words;
+    bool adds_marker; /* of a conflict */
 };
 
 struct hunks {
