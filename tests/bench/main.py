@@ -23,12 +23,12 @@ import workspace
 from harness import ROUNDS, make_agent, shell
 
 PARTS = {"logins": logins.added_time, "ordinary": logins.ordinary_login, "load": logins.under_load,
-         "workspace": workspace.workspace, "storage": work.storage, "proxy": gateway.tunnels, "services": gateway.services,
-         "traffic": traffic.traffic,
-         "drafts": drafts.drafts, "large-file": drafts.large_file, "recording": audit.recording, "log": audit.last_hour, "slurm": cluster.jobs,
-         "volumes": volumes.volumes, "ssh": clients.ssh, "mcp": clients.mcp, "growth": growth.growth,
-         "doctor": growth.doctor,
-         "models": models.bodies, "runs": runs.runs, "containers": containers.containers}
+         "workspace": workspace.workspace, "storage": work.storage, "proxy": gateway.tunnels,
+         "services": gateway.services, "traffic": traffic.traffic, "models": models.bodies,
+         "drafts": drafts.drafts, "large-file": drafts.large_file, "runs": runs.runs,
+         "containers": containers.containers, "recording": audit.recording, "log": audit.last_hour,
+         "slurm": cluster.jobs, "volumes": volumes.volumes, "ssh": clients.ssh, "mcp": clients.mcp,
+         "growth": growth.growth, "doctor": growth.doctor}
 VM_PARTS = {"emulated": emulated.emulated}
 
 if socket.gethostname() != "testhost":
