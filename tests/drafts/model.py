@@ -72,6 +72,7 @@ class Episode:
         self.owed = set()  # an undo took these, so --redo must have them
         self.unwound = set()  # the agent's git has put these files back since they were last in step with the project
         self.rewritten = set()  # and of those, the agent has then edited these
+        self.moves = []  # the two ends of each of the agent's
         self.has_snapshot = False
         self.shell = None
         self.stays_logged_in = chance.random() < 0.8  # as an agent that is still at work does
@@ -177,6 +178,8 @@ class Episode:
         before = lines_of(self.draft)
         self.agent(script)
         self.deleted_by_agent |= (before - lines_of(self.draft)) & lines_of(self.project)
+        if len(paths) == 2:
+            self.moves.append(paths)
         if paths & self.unwound:
             self.rewritten |= paths
 
@@ -185,6 +188,8 @@ class Episode:
         before = self.draft
         self.agent(script.replace("$RANDOM_NAME", str(self.chance.randrange(10 ** 6))))
         self.unwound |= {path for path in before.keys() | self.draft.keys() if before.get(path) != self.draft.get(path)}
+        if "clean" in script:  # to move a file and then clean it away looks like deleting it
+            self.rewritten.update(*(ends for ends in self.moves if ends & (before.keys() - self.draft.keys())))
         gone = lines_of(before) - lines_of(self.draft)
         gone -= of_person(gone)
         if script in DROPPING_GIT:
