@@ -141,6 +141,15 @@ END
     assert_equal "$(grep '[^0-9]' src/cart | xargs)" 'mine agent'
 }
 
+@test "a new file of the person's is kept where the agent has moved another, which the person has edited" {
+    bot 'mv src/cart basket'
+    alice 'echo mine >basket; sed -i s/^5$/edited/ src/cart'
+    bot true
+    refute --saying 'basket: ' agentdraft apply bot --yes
+    agentdraft apply bot --yes --skip-conflicts
+    assert_equal "$(<basket) $(grep edited src/cart)" 'mine edited'
+}
+
 @test "nor does it take back work in a file that the person has moved since" {
     alice 'sed -i s/^5$/mine/ src/cart'
     bot 'git restore .'

@@ -91,6 +91,15 @@ static void update_free(struct update *update)
     strings_free(&update->held);
 }
 
+/* git follows the agent's move to a name that is held. To write there would count that edit as lent. */
+static bool writes_what_is_held(const struct update *update)
+{
+    FOR_EACH_IN (write, update->writes.items, update->writes.count)
+        if (sorted_names_contain(&update->held, write->path))
+            return true;
+    return false;
+}
+
 /* Merges three ways, with trees of only the edited paths. An edit that conflicts is held, and it tries again.
  */
 static int plan_merge(const struct side *side, struct update *update, struct error *error)
@@ -119,8 +128,12 @@ static int plan_merge(const struct side *side, struct update *update, struct err
         r = trees_merge(store, base, draft, lent, &merge, error);
         if (r < 0)
             return r;
-        if (!merge.conflict_count)
-            return trees_compare(store, (struct comparison){draft, merge.tree}, &update->writes, error);
+        if (!merge.conflict_count) {
+            r = trees_compare(store, (struct comparison){draft, merge.tree}, &update->writes, error);
+            if (r < 0 || !writes_what_is_held(update))
+                return r;
+            changes_free(&update->writes);
+        }
 
         FOR_EACH_IN (conflict, merge.conflicts, merge.conflict_count)
             if (changes_find(&update->edits, conflict->path))
