@@ -24,7 +24,7 @@ def logged(name: str, event: str) -> list[str]:
 
 def compile_in_parallel(rounds: int) -> None:
     """The keepers' own time shows the cost even where the machine is too noisy for the clock."""
-    work = (f"ls /var/tmp/sources/base/{{text,files,words,process,walk,message,peek,account}}.c | xargs -P{2 * os.cpu_count()} "
+    work = (f"ls /var/tmp/sources/lib/base/{{text,files,words,process,walk,message,peek,account}}.c | xargs -P{2 * os.cpu_count()} "
             "-n1 cc -O2 -D_GNU_SOURCE -DPREFIX='\"\"' -I/var/tmp/sources -c")
     before = keeper_ms("seen") - keeper_ms("unseen")
     figures = interleave({"peer": lambda: timed_ms("unseen", "/workspace", work),
@@ -41,7 +41,7 @@ def compile_in_parallel(rounds: int) -> None:
 
 def recording() -> None:
     """Both sides are sandboxes, so that only the key differs."""
-    lent = ("type = tmpfs", "[filesystem]", "read = /var/tmp/sources")
+    lent = ("type = tmpfs", "[session]", "ready = 0", "[filesystem]", "read = /var/tmp/sources")
     shell("cp -r /src/agentsh /var/tmp/sources; chmod -R a+rX /var/tmp/sources")
     make_agent("unseen", *lent)
     make_agent("seen", *lent, "[audit]", "programs = yes")
