@@ -3,6 +3,7 @@
 #include "agentctl/accounts/withdrawn_keys.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/files.h"
+#include "lib/cli/cli.h"
 #include "lib/host/host_files.h"
 #include "lib/host/host_tools.h"
 #include "lib/volume/places.h"
@@ -100,6 +101,14 @@ int require_agent(const char *name, struct error *error)
 {
     const int r = account_name_valid(name) ? agent_listed(name, error) : 0;
     return r > 0 ? 0 : r < 0 ? r : not_an_agent(name, error);
+}
+
+int require_root_and_agent(const char *name, struct error *error)
+{
+    const int r = require_root(error);
+    if (r < 0)
+        return r;
+    return require_agent(name, error);
 }
 
 /* NULL for an account that isn't local. */

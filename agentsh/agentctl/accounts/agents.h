@@ -13,6 +13,7 @@ int agent_listed(const char *name, struct error *error);
 /* Always fails, and suggests the agent that may have been meant. */
 int not_an_agent(const char *name, struct error *error);
 int require_agent(const char *name, struct error *error);
+int require_root_and_agent(const char *name, struct error *error);
 /* Whether the name is in the local /etc/passwd, and not only in a directory service. */
 bool account_is_local(const char *name);
 bool agent_removed(const char *name);

@@ -67,11 +67,7 @@ static int reload(const char *account, struct error *error)
 {
     CLEANUP(policy_free) struct policy policy = {0};
 
-    int r = require_root(error);
-    if (r < 0)
-        return r;
-
-    r = require_agent(account, error);
+    int r = require_root_and_agent(account, error);
     if (r < 0)
         return r;
 

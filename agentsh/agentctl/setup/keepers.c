@@ -69,11 +69,7 @@ int command_finish_upgrade(int argc, char **argv)
 
 static int set_debug(const char *account, bool on, struct error *error)
 {
-    int r = require_root(error);
-    if (r < 0)
-        return r;
-
-    r = require_agent(account, error);
+    const int r = require_root_and_agent(account, error);
     if (r < 0)
         return r;
 

@@ -69,11 +69,6 @@ static bool may_exit(void)
     return log_is_drained() || log_has_failed();
 }
 
-static bool opens_by_itself(const struct sealed_plan *plan)
-{
-    return plan->volume.type == SCRATCH_LUKS && plan->volume.key != KEY_CLIENT;
-}
-
 static void review(void)
 {
     admissions_review(stopping);
@@ -88,7 +83,8 @@ static void review(void)
     if (idleness == KEEPER_LEAVES || (staying && !plans_are_being_made()))
         volumes_drop_anticipated();
     volumes_review(staying, !LIST_EMPTY(&sessions));
-    if (idleness == KEEPER_RESTS && volumes_are_closing_only() && opens_by_itself(plans_latest()->sealed))
+    if (idleness == KEEPER_RESTS && volumes_are_closing_only() &&
+        volume_has_host_key(&plans_latest()->sealed->volume))
         volumes_anticipate();
     if (idleness == KEEPER_LEAVES && !leaving_since && LIST_EMPTY(&sandboxes) && volumes_are_closing_only() &&
         !unread_requests)

@@ -1,7 +1,7 @@
 /*
  * What a keeper does after the last logout. It stays while the volume is held. Then it rests for
  * [session] ready: it keeps its plan, its logger and an opener, and so the next login starts none of those.
- * At rest it has no sandbox, no volume and no key, and holds none of the host's filesystems.
+ * At rest it has no sandbox, no volume and no key, and holds no grant.
  */
 #pragma once
 

@@ -101,8 +101,7 @@ static struct volume *volume_for(const struct sealed_plan *plan)
 
     if (lasting && (plan->volume.key != KEY_CLIENT || lasting->state == VOLUME_OPEN))
         return volume_use(lasting);
-    if (plan->volume.type == SCRATCH_EPHEMERAL ||
-        (plan->volume.type == SCRATCH_LUKS && plan->volume.key != KEY_CLIENT))
+    if (plan->volume.type == SCRATCH_EPHEMERAL || volume_has_host_key(&plan->volume))
         return volume_open_for(&plan->volume, -1);
     return NULL;
 }

@@ -27,6 +27,12 @@ static inline const char *volume_device_name(const struct volume *volume)
     return volume->facts.ready.device + strlen("/dev/");
 }
 
+/* Whether it lasts, and opens without a key of the client's. */
+static inline bool volume_has_host_key(const struct volume_spec *spec)
+{
+    return spec->type == SCRATCH_LUKS && spec->key != KEY_CLIENT;
+}
+
 /* The account's own volume while it is opening or open, and otherwise NULL. */
 struct volume *volume_lasting(void);
 /* Starts the opener ahead, if the account has an image. It loads its libraries, and waits without a key. */
