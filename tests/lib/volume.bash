@@ -139,6 +139,11 @@ last_synced() {
     sed -n 's/^synced //p' "$1" | tail -n 1
 }
 
+# Until an unmount is quite over, the kernel may refuse writes to the device, and debugfs doesn't report that.
+is_unclaimed() {
+    python3 -ISc 'import os, sys; os.open(sys.argv[1], os.O_RDONLY | os.O_EXCL)' "$1"
+}
+
 # with_plaintext COMMAND...: runs the command on bot's unmounted block device, given as its last argument.
 with_plaintext() {
     local device held
@@ -146,7 +151,7 @@ with_plaintext() {
     device=$(grep -h ^/dev/ "$BATS_FILE_TMPDIR"/session.*/output)
     exec {held}<"$device"
     release_sessions
-    wait_until test ! -e "/sys/fs/ext4/${device##*/}"
+    wait_until is_unclaimed "$device"
     "$@" "$device"
     exec {held}<&-
     wait_locked
