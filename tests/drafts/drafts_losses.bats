@@ -38,6 +38,22 @@ as_alice_under() {
     assert_equal "$(echo *) $(<notes)" 'notes src old'
 }
 
+@test "nor when a git that looks for such changes is killed" {
+    alice 'echo edit >>notes'
+    bot 'git stash -q'
+    before=$(files)
+    head=$(alice 'git rev-parse HEAD')
+    for victim in "diff-tree*$head*" 'diff-tree --stdin*--no-commit-id' 'rev-list --max-count*'; do
+        printf '#!/bin/sh\ncase "$*" in *%s) kill -KILL $$ ;; esac\nexec /usr/bin/git "$@"\n' "${victim// /\\ }" |
+            install /dev/stdin /usr/local/bin/git
+        run agentdraft apply bot --yes
+        rm /usr/local/bin/git
+        assert_failure
+        assert_contains "git ${victim%%[ *]*} failed with status 137"
+        assert_equal "$(files)" "$before"
+    done
+}
+
 @test "nor does any other git command that puts files back, though the agent then edits them" {
     alice 'git switch -qc feature; sed -i s/^5$/committed/ src/cart; echo new >added; git add .; git commit -qm second
         sed -i s/^110$/uncommitted/ src/price; echo last >>notes; echo idea >untracked'

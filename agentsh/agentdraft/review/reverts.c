@@ -86,36 +86,52 @@ static void compare_with_work(const struct question *question, const struct chan
     }
 }
 
-static void compare_with_origin(const struct question *question, const char *origin,
-                                const struct changes *changes, struct suspects *suspects, struct strings *out)
+static int compare_with_origin(const struct question *question, const char *origin,
+                               const struct changes *changes, struct suspects *suspects, struct strings *out,
+                               struct error *error)
 {
+    struct comparison comparison = {.to = question->lent, .may_be_pruned = true};
     AUTO_CHANGES own_work = {0};
-    struct object_id id;
-    struct error ignored; /* the project has pruned it, or the agent has made it up */
 
-    if (object_id_parse(origin, &id) &&
-        trees_compare(question->store, (struct comparison){id, question->lent}, &own_work, &ignored) == 0)
-        compare_with_work(question, &own_work, suspicion_since(question, origin), changes, suspects, out);
+    if (!object_id_parse(origin, &comparison.from))
+        return 0;
+    const int r = trees_compare(question->store, comparison, &own_work, error);
+    if (r < 0)
+        return r;
+    compare_with_work(question, &own_work, suspicion_since(question, origin), changes, suspects, out);
+    return 0;
+}
+
+/* Of each commit or pair of trees in turn, as far as the project hasn't pruned them. */
+static int read_steps(const struct repository *store, const struct strings *steps, struct changes *out,
+                      struct error *error)
+{
+    AUTO_BYTES printed = {0};
+
+    const int r =
+        git_run(IN(store, .input = steps, .may_give_up = true),
+                ARGUMENTS("diff-tree", "--stdin", "-r", "-z", "--raw", "--no-renames", "--no-commit-id"),
+                &printed, error);
+    return r < 0 ? r : changes_parse(&printed, out, error);
 }
 
 /* The agent may have staged or committed a file as any run lent it, so git can put each of those back. */
-static void compare_with_bases(const struct question *question, const struct changes *changes,
-                               struct suspects *suspects, struct strings *out)
+static int compare_with_bases(const struct question *question, const struct changes *changes,
+                              struct suspects *suspects, struct strings *out, struct error *error)
 {
     const struct strings *const bases = question->bases;
     AUTO_STRINGS steps = {0};
-    AUTO_BYTES printed = {0};
     AUTO_CHANGES own_work = {0};
-    struct error ignored; /* the project has pruned some */
 
     if (!bases || bases->count <= RECENT_STATES + 1)
-        return;
+        return 0;
     for (size_t i = bases->count - RECENT_STATES; i > 0 && steps.count < OLDER_BASES_MAX; i--)
         strings_addf(&steps, "%s %s", bases->items[i - 1], bases->items[i]);
-    git_run(IN(question->store, .input = &steps),
-            ARGUMENTS("diff-tree", "--stdin", "-r", "-z", "--raw", "--no-renames"), &printed, &ignored);
-    changes_parse(&printed, &own_work, &ignored);
+    const int r = read_steps(question->store, &steps, &own_work, error);
+    if (r < 0)
+        return r;
     compare_with_work(question, &own_work, question->suspicion, changes, suspects, out);
+    return 0;
 }
 
 static int compare_with_origins(const struct question *question, const struct changes *changes,
@@ -124,14 +140,17 @@ static int compare_with_origins(const struct question *question, const struct ch
     CLEANUP(suspects_free) struct suspects suspects = {0};
     const struct changes *const pairs = &suspects.pairs;
 
-    FOR_EACH_IN (origin, question->origins->items, question->origins->count)
-        compare_with_origin(question, *origin, changes, &suspects, out);
-    compare_with_bases(question, changes, &suspects, out);
-    if (!suspects.count)
-        return 0;
+    FOR_EACH_IN (origin, question->origins->items, question->origins->count) {
+        const int r = compare_with_origin(question, *origin, changes, &suspects, out, error);
+        if (r < 0)
+            return r;
+    }
+    int r = compare_with_bases(question, changes, &suspects, out, error);
+    if (r < 0 || !suspects.count)
+        return r;
 
     AUTO_FREE struct hunks *hunks = must(calloc(pairs->count, sizeof(*hunks)));
-    const int r = hunks_read(question->store, pairs, hunks, error);
+    r = hunks_read(question->store, pairs, hunks, error);
     for (size_t i = 0; i < pairs->count; i += 2) {
         if (r == 0 && hunks_undo(&hunks[i + 1], &hunks[i], suspects.suspicions[i / 2]))
             strings_add(out, pairs->items[i].path);
@@ -142,29 +161,27 @@ static int compare_with_origins(const struct question *question, const struct ch
 }
 
 /* As after git checkout COMMIT -- FILE. */
-static void compare_with_history(const struct draft *draft, const struct changes *changes,
-                                 struct strings *out)
+static int compare_with_history(const struct draft *draft, const struct changes *changes, struct strings *out,
+                                struct error *error)
 {
     AUTO_STRINGS commits = {0};
-    AUTO_BYTES printed = {0};
     AUTO_CHANGES history = {0};
-    struct error ignored; /* the project has pruned or never fetched some of it */
 
     if (!draft->commits.count)
-        return;
-    git_lines(IN(&draft->store),
-              ARGUMENTS("rev-list", "--max-count", RECENT_COMMITS,
-                        draft->commits.items[draft->commits.count - 1], "--"),
-              &commits, &ignored);
-    git_run(IN(&draft->store, .input = &commits),
-            ARGUMENTS("diff-tree", "--stdin", "-r", "-z", "--raw", "--no-renames", "--no-commit-id"),
-            &printed, &ignored);
-    changes_parse(&printed, &history, &ignored);
+        return 0;
+    int r = git_lines(IN(&draft->store, .may_give_up = true),
+                      ARGUMENTS("rev-list", "--max-count", RECENT_COMMITS,
+                                draft->commits.items[draft->commits.count - 1], "--"),
+                      &commits, error);
+    if (r < 0)
+        return r;
+    r = read_steps(&draft->store, &commits, &history, error);
     FOR_EACH_IN (past, history.items, history.count) {
         const struct change *const change = changes_find(changes, past->path);
         if (change && change->new.mode &&same_version(&change->new, &past->old))
             strings_add(out, past->path);
     }
+    return r;
 }
 
 static bool adds_and_deletes(const struct changes *changes)
@@ -214,7 +231,9 @@ static int answer(const struct draft *draft, const struct question *question, st
     follow_moves(&by_path, &moves, &changes);
 
     r = compare_with_origins(question, &changes, out, error);
-    compare_with_history(draft, &changes, out);
+    if (r < 0)
+        return r;
+    r = compare_with_history(draft, &changes, out, error);
     FOR_EACH_IN (change, changes.items, changes.count)
         if (!change->new.mode && sorted_names_contain(question->restored, change->path))
             strings_add(out, change->path);
@@ -301,16 +320,20 @@ static int ask_again(const struct draft *draft, struct question question, enum j
 }
 
 /* Anything else that the agent names could be a tree of its own, forged to keep git busy for ever. */
-static bool is_in_lent_history(const struct draft *draft, const char *origin)
+static int add_if_in_lent_history(const struct draft *draft, const char *origin, struct strings *origins,
+                                  struct error *error)
 {
+    AUTO_STRINGS common = {0};
     struct object_id id;
-    struct error ignored;
 
-    return draft->commits.count && object_id_parse(origin, &id) &&
-           git_run(IN(&draft->store, .may_say_no = true),
-                   ARGUMENTS("merge-base", "--is-ancestor", id.hex,
-                             draft->commits.items[draft->commits.count - 1]),
-                   NULL, &ignored) == 0;
+    if (!draft->commits.count || !object_id_parse(origin, &id))
+        return 0;
+    const int r = git_lines(IN(&draft->store, .may_say_no = true, .may_give_up = true),
+                            ARGUMENTS("merge-base", id.hex, draft->commits.items[draft->commits.count - 1]),
+                            &common, error);
+    if (strings_contain(&common, id.hex))
+        strings_add(origins, origin);
+    return r;
 }
 
 int find_reverts(const struct draft *draft, const struct collection *collection, struct strings *out,
@@ -334,9 +357,11 @@ int find_reverts(const struct draft *draft, const struct collection *collection,
     strings_add_all(&origins, &starts);
     add_first_and_recent(&origins, &draft->commits);
     add_first_and_recent(&origins, &draft->bases);
-    for (size_t i = 0; i < collection->origins.count && i < CLAIMED_ORIGINS_MAX; i++)
-        if (is_in_lent_history(draft, collection->origins.items[i]))
-            strings_add(&origins, collection->origins.items[i]);
+    for (size_t i = 0; i < collection->origins.count && i < CLAIMED_ORIGINS_MAX; i++) {
+        const int r = add_if_in_lent_history(draft, collection->origins.items[i], &origins, error);
+        if (r < 0)
+            return r;
+    }
     names_sort(&origins);
 
     int r = answer(draft, &question, out, error);

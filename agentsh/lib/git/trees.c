@@ -103,7 +103,8 @@ static void parse_counts(const char *record, struct change *change)
 struct git_call comparison_call(const struct repository *store, const struct comparison *comparison)
 {
     const bool has_paths = comparison->paths && comparison->paths->count;
-    return IN(store, has_paths ? "." : NULL, .paths = has_paths ? comparison->paths : NULL);
+    return IN(store, has_paths ? "." : NULL, .paths = has_paths ? comparison->paths : NULL,
+              .may_give_up = comparison->may_be_pruned);
 }
 
 /* diff-tree --stdin repeats each pair of trees, on a line before its changes. */
