@@ -105,7 +105,8 @@ A new account has a locked password and no subordinate ids. Its home on the host
 belongs to root. An existing account keeps its home, keys and password. An
 account from a directory service joins the local group; set its shell in that
 service. Where systemd is installed, *user@*_UID_*.service* is masked, since it
-would run outside the sandbox. *remove* lifts that mask from a local account, so
+would run outside the sandbox, and a drop-in keeps *user-runtime-dir@*_UID_*.service*
+from stopping between logins. *remove* undoes both for a local account, so
 run it before *userdel*(8), or the next account with that uid inherits the mask.
 
 *--ssh-key* adds the public keys in _FILE_, or with *-* on standard input, to

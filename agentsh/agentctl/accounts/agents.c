@@ -1,5 +1,6 @@
 #include "agentctl/accounts/agents.h"
 
+#include "agentctl/accounts/user_units.h"
 #include "agentctl/accounts/withdrawn_keys.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/files.h"
@@ -159,13 +160,6 @@ int agent_create(const char *name, struct error *error)
                     "--", name);
 }
 
-/* pam_systemd would start a user manager, which runs as the account outside any sandbox. */
-static int switch_user_manager(const char *verb, uid_t uid, struct error *error)
-{
-    AUTO_FREE char *unit = text_format("user@%u.service", uid);
-    return tool_installed("systemctl") ? RUN_TOOL(error, "systemctl", verb, unit) : 0;
-}
-
 int agent_join_group(const char *name, struct error *error)
 {
     int r = in_agent_group(name, error);
@@ -185,7 +179,7 @@ int agent_confine(const struct account *account, struct error *error)
 
     int r = agent_join_group(account->name, error);
     if (r == 0)
-        r = switch_user_manager("mask", account->uid, error);
+        r = user_units_restrain(account->uid, error);
     if (r < 0 || !shell)
         return r;
     /* doctor takes a local agent that has no record for one that was renamed. */
@@ -228,7 +222,7 @@ int agent_bar(const char *name, struct error *error)
 
     /* After userdel the uid goes to the next account, whose desktop needs a user manager. */
     const struct passwd *const entry = getpwnam(name);
-    return entry ? switch_user_manager("unmask", entry->pw_uid, error) : 0;
+    return entry ? user_units_restore(entry->pw_uid, error) : 0;
 }
 
 static int restore_expiry(const char *name, struct error *error)
@@ -283,7 +277,7 @@ int agent_release(const struct account *account, struct error *error)
     if (r == 0)
         r = hand_over_home(account, error);
     if (r == 0)
-        r = switch_user_manager("unmask", account->uid, error);
+        r = user_units_restore(account->uid, error);
     if (r == 0)
         r = restore_expiry(account->name, error);
     if (r == 0)
