@@ -127,6 +127,7 @@ The last three last as long as the draft. *--include* and *--exclude* may be rep
 
 A *run* on a running draft joins its sandbox. It shares those two limits, and is
 refused if it brings its own. As between any two logins, it doesn't see the other's processes.
+After a change of policy it gets another sandbox, with the same files and the same two limits.
 
 What a run writes to a terminal keeps its colours, title and links to the web. What would
 reach your clipboard, files, notifications or printer is dropped, and so are images. Output
@@ -151,15 +152,16 @@ output. *Ctrl-\\* leaves it going, and a second *attach* takes over. If the comm
 Prints the last 8M of the detached run's output, as text in which nothing acts on
 a terminal. With *--follow* or *-f* it goes on until the run ends.
 
-## wait AGENT
+## wait AGENT [--all]
 
 Waits for the detached run, and exits with its status: 137 if it was killed, and 1
-if there has been none.
+if there has been none. With *--all* it waits for each of the project's drafts with that
+agent that has had one. It names those that failed, and exits with the status of the first.
 
-## stop AGENT
+## stop AGENT [--all]
 
 Sends the detached commands SIGTERM, and after two seconds SIGHUP. A second later
-it kills all that still runs in the draft.
+it kills all that still runs in the draft. *--all* does so in each of the project's drafts with that agent.
 
 ## diff AGENT [PATH...]
 

@@ -152,6 +152,37 @@ refuses_connections() {
     assert_equal "$(listed 'select(.name == "other") | .state')" '["running"]'
 }
 
+@test "wait and stop take all of a project's drafts" {
+    for agent in "${AGENTS[@]}"; do
+        agentdraft run "$agent" --name never -- true
+        detach "$agent" 'sleep 0.5; touch late' --name a
+        agentdraft wait "$agent" --all
+        agentdraft diff "$agent" --name a --stat | grep late
+        detach "$agent" 'exit 3' --name b
+        run agentdraft wait "$agent" --all
+        assert_status 3
+        assert_output 'agentdraft: b: exited 3'
+
+        detach "$agent" 'sleep 602' --name a
+        detach "$agent" 'sleep 602' --name b
+        run agentdraft stop "$agent" --all
+        assert_output "$(printf 'Nothing runs in %s now.\n' a b never)"
+        refute pgrep -fx 'sleep 602'
+    done
+}
+
+@test "a slip in naming a draft is answered with those that exist" {
+    bot true --name bold
+    for slip in bot bold 'bto --name bold' 'bot --name blod'; do
+        # shellcheck disable=SC2086 # several words
+        refute --saying "no such draft as $slip; it has: bot --name bold" agentdraft diff $slip
+    done
+    refute --saying 'put -- before "claude"' agentdraft run bot claude -p hello
+    project=$PWD
+    cd /home/alice
+    refute --saying "but $project has" agentdraft diff bot --name bold
+}
+
 @test "a detached run waits in no pager" {
     detach bot 'seq 500 >>notes; git diff; echo finished'
     wait_until has_logged bot finished

@@ -52,6 +52,40 @@ spend() {
     assert_equal "$(agentdraft list --json | jq -c '[.drafts[].cost]')" '[4,1,null,null]'
 }
 
+@test "a run that joins after a change of policy shares the limits all the same" {
+    with_lines "${FLAT[@]}"
+    agentdraft run bot --detach --spend 3 -- sleep 600
+    assert_equal "$(spend bot dollar)" 200
+    with_lines "${FLAT[@]}" '[limits]' 'memory = 3G'
+    assert_equal "$(spend bot 'dollar; dollar; dollar')" '200 200 400'
+    refute --saying 'shares its limits' agentdraft run bot --spend 5 -- true
+
+    with_lines '[network]' 'mode = host'
+    refute --saying "--spend can't count" agentdraft run bot -- true
+    agentdraft logs bot
+    agentdraft stop bot
+
+    with_lines "${FLAT[@]}"
+    agentdraft run bot --detach --time 8s -- sleep 600
+    with_lines "${FLAT[@]}" '[limits]' 'memory = 3G'
+    agentdraft run bot --detach -- sleep 601
+    wait_until refute pgrep -fx 'sleep 60[01]'
+}
+
+@test "usage says when sessions may still have another budget, and when no draft has that name" {
+    with_lines "${FLAT[@]}" '[limits]' 'spend = 9/1d'
+    agentdraft run bot --detach -- sleep 600
+    spend bot dollar
+    run agentctl usage bot --draft typo
+    assert_contains 'no draft called typo'
+    refute_contains reload
+    with_lines "${FLAT[@]}" '[limits]' 'spend = 1/1d'
+    run agentctl usage bot
+    assert_contains 'agentctl reload bot'
+    agentctl reload bot
+    assert_equal "$(spend bot dollar)" 400
+}
+
 @test "--spend can't raise the account's budget, and refuses a service without prices" {
     with_lines "${FLAT[@]}" '[limits]' 'spend = 1/1d'
     assert_equal "$(spend bot 'dollar; dollar' --spend 100)" '200 400'

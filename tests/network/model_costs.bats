@@ -137,7 +137,7 @@ tokens = 5M/8h: 3.0k tokens used, 5.0M tokens left\$"
     assert_contains 'the account has used $3.00'
     billed_is 3
     run agentctl why bot
-    assert_line 'spend = 5/1d'
+    assert_contains 'agentctl usage bot shows what is left now'
 
     limit 'spend = 5/1d'
     agentctl reload bot
@@ -353,6 +353,15 @@ counted() {
     run agentctl explain bot
     refute_contains '*:443'
     agentctl allow bot example.org:443
+}
+
+@test "why names a key that the provider turns down" {
+    echo made-up-wrong-key-0123456789 | agentctl secret set bot anthropic
+    calling "$DOLLAR" || true
+    agentctl secret set bot anthropic </root/api.key
+    wait_until has_logged 1
+    run agentctl why bot
+    assert_matches 'turned the key down; see agentctl secret set bot anthropic'
 }
 
 @test "hosted takes its own names in any case" {

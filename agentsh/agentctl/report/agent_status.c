@@ -150,7 +150,8 @@ static void print_how_to_end_outdated(json_t *agent)
         count += (size_t)member_flag(session, "outdated");
     if (count)
         printf("\n%zu of %s's sessions run%s under an older policy, as does each new command of an ssh\n"
-               "connection among them. End one with kill PID, or all with agentctl stop %s.\n",
+               "connection among them. End one with kill PID, or all with agentctl stop %s.\n"
+               "agentctl reload brings them its network rules and budgets.\n",
                count, member_text(agent, "account"), count == 1 ? "s" : "", member_text(agent, "account"));
 }
 

@@ -1,4 +1,5 @@
 /* agentctl usage. */
+#include "agentctl/common/keeper_client.h"
 #include "agentctl/common/subcommands.h"
 #include "agentctl/report/reading_rights.h"
 #include "lib/audit/reading/draft_choice.h"
@@ -6,6 +7,7 @@
 #include "lib/audit/remedies/current_policy.h"
 #include "lib/audit/spending/charge_json.h"
 #include "lib/audit/spending/ledger.h"
+#include "lib/base/account.h"
 #include "lib/cli/cli.h"
 #include "lib/cli/display.h"
 #include "lib/cli/times.h"
@@ -175,12 +177,27 @@ static void print_table(const struct sums *sums)
                member_number(sums->total, "unmeasured"));
 }
 
-static void print_as_text(const char *account, const struct sums *sums)
+static bool has_outdated_sessions(const char *account)
+{
+    AUTO_JSON json_t *status = NULL;
+    struct error ignored; /* the figures stand without it */
+
+    if (!account_name_valid(account) || sessions_status(account, &status, &ignored) < 0)
+        return false;
+    FOR_EACH_ITEM (session, member_value(status, "sessions"))
+        if (member_flag(session, "outdated"))
+            return true;
+    return false;
+}
+
+static void print_as_text(const char *account, const struct sums *sums, bool is_outdated)
 {
     AUTO_FREE char *since = moment_text(sums->since);
 
     if (json_object_size(sums->rows))
         print_table(sums);
+    else if (sums->draft)
+        printf("In no draft called %s has %s used a model since %s.\n", sums->draft, account, since);
     else
         printf("%s has used no model since %s.\n", account, since);
 
@@ -192,6 +209,9 @@ static void print_as_text(const char *account, const struct sums *sums)
         AUTO_FREE char *left = amount_text(measure, left_of(sums, measure));
         printf("%s = %s: %s used, %s left\n", MEASURE_NAMES[measure], budget, used, left);
     }
+    if (is_outdated)
+        printf("Sessions from before the policy's last change get its budgets only by agentctl reload %s.\n",
+               account);
 }
 
 static int sum_up(const char *account, struct sums *sums, struct error *error)
@@ -230,10 +250,12 @@ int command_usage(int argc, char **argv)
     CLEANUP(sums_free)
     struct sums sums = {time(NULL), log_time_parse(query.since), query.draft, .rows = must(json_object()),
                         .total = must(json_object())};
+    /* First, as a report gives up root. */
+    const bool is_outdated = !json && has_outdated_sessions(query.account);
     const int r = sum_up(query.account, &sums, &error);
     if (r == 0 && json)
         print_as_json(&query, &sums);
     else if (r == 0)
-        print_as_text(query.account, &sums);
+        print_as_text(query.account, &sums, is_outdated);
     return exit_status(r, &error);
 }

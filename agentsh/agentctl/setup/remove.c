@@ -79,12 +79,15 @@ static int release(const struct account *account, struct error *error)
     return 0;
 }
 
-static int keep_out(const char *name, struct error *error)
+static int keep_out(const struct removal *removal, struct error *error)
 {
+    const char *const name = removal->name;
+
     /* If only its shell made it an agent, a new shell would lift the bar. */
     const int r = agent_join_group(name, error);
     if (r == 0)
-        printf("%s can no longer log in; agentctl add %s lets it back.\n", name, name);
+        printf("%s can no longer log in; agentctl add %s lets it back%s.\n", name, name,
+               removal->purge ? ", as a new agent" : "");
     return r;
 }
 
@@ -200,7 +203,7 @@ static int remove_agent(const struct removal *removal, struct error *error)
         return r;
     if (gone)
         return remove_gone(removal, error);
-    return removal->release ? release(&account, error) : keep_out(name, error);
+    return removal->release ? release(&account, error) : keep_out(removal, error);
 }
 
 int command_remove(int argc, char **argv)

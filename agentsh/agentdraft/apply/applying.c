@@ -59,7 +59,8 @@ static int show_and_ask(const struct apply_request *request, const struct projec
     if (!plan->writes.count)
         return 0;
     summary_print(stdout, project, &plan->writes);
-    return require_yes(request->yes, request->undo ? "Undo the last apply so?" : "Apply these changes?",
+    return require_yes(request->yes,
+                       request->undo ? "Undo the last apply, with these changes?" : "Apply these changes?",
                        error);
 }
 

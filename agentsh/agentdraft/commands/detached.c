@@ -3,7 +3,7 @@
 #include "agentdraft/commands/draft_commands.h"
 #include "agentdraft/runs/errand.h"
 #include "agentdraft/runs/plain_output.h"
-#include "agentdraft/store/draft.h"
+#include "agentdraft/store/siblings.h"
 #include "lib/base/deadline.h"
 #include "lib/cli/cli.h"
 #include "lib/draft/draft_protocol.h"
@@ -13,7 +13,7 @@
 
 struct chosen_run {
     const char *agent, *name, *number;
-    bool follows;
+    bool follows, all;
     char *sandbox;
 };
 
@@ -78,6 +78,10 @@ static int wait_once(const struct chosen_run *run, struct error *error)
     r = errand_read_line(&errand, 0, &line, error);
     if (r < 0)
         return r;
+    if (equal(line, RUN_NONE) && run->all)
+        return 0;
+    if (equal(line, RUN_NONE))
+        return fail(error, ENOENT, NO_SUCH_RUN);
     errand_end(&errand, &ignored);
     return (int)(strtoul(line, NULL, 10) & 0xff);
 }
@@ -118,7 +122,7 @@ static int stop(const struct chosen_run *run, struct error *error)
         r = end_runs(run, ROLE_STOPPER, 0, error);
     }
     if (r == 0)
-        puts("Nothing runs in the draft now.");
+        printf("Nothing runs in %s now.\n", run->all ? run->name : "the draft");
     return r;
 }
 
@@ -135,6 +139,45 @@ static int find_sandbox(struct chosen_run *run, struct error *error)
     return 0;
 }
 
+static int act_on_one(run_action *action, struct chosen_run run, struct error *error)
+{
+    int r = find_sandbox(&run, error);
+    if (r == 0)
+        r = action(&run, error);
+    free(run.sandbox);
+    return r;
+}
+
+/* One draft's trouble doesn't spare the others. Returns the first status that isn't 0. */
+static int act_on_all(run_action *action, struct chosen_run run, struct error *error)
+{
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    AUTO_PROJECT project = {0};
+    AUTO_STRINGS names = {0};
+    int status = 0;
+
+    if (!here)
+        return fail_errno(error, "can't tell the working directory");
+    int r = project_find(here, &project, error);
+    if (r < 0)
+        return r;
+    r = siblings_list(project_top(&project), run.agent, &names, error);
+    if (r < 0)
+        return r;
+
+    FOR_EACH_IN (name, names.items, names.count) {
+        run.name = *name;
+        r = act_on_one(action, run, error);
+        if (r < 0)
+            say("%s: %s", *name, error->text);
+        else if (r > 0)
+            say("%s: exited %d", *name, r);
+        if (!status)
+            status = r < 0 ? EXIT_FAILURE : r;
+    }
+    return status;
+}
+
 static int act(run_action *action, struct chosen_run *run, int argc, char **argv,
                const struct cli_option options[])
 {
@@ -148,10 +191,10 @@ static int act(run_action *action, struct chosen_run *run, int argc, char **argv
         return usage_error("--run takes a number from 1 to %d, as agentdraft run --detach has printed it",
                            RUNS_MAX);
 
-    int r = find_sandbox(run, &error);
-    if (r == 0)
-        r = action(run, &error);
-    free(run->sandbox);
+    if (run->all && run->name)
+        return usage_error("--all and --name can't go together");
+
+    const int r = run->all ? act_on_all(action, *run, &error) : act_on_one(action, *run, &error);
     return r < 0 ? conclude(r, &error) : r;
 }
 
@@ -178,12 +221,13 @@ int command_wait(int argc, char **argv)
 {
     struct chosen_run run = {""};
     const struct cli_option options[] = {
-        {"--name", .value = &run.name}, {"--run", .value = &run.number}, {0}};
+        {"--name", .value = &run.name}, {"--run", .value = &run.number}, {"--all", &run.all}, {0}};
     return act(wait_for_run, &run, argc, argv, options);
 }
 
 int command_stop(int argc, char **argv)
 {
     struct chosen_run run = {""};
-    return act(stop, &run, argc, argv, (struct cli_option[]){{"--name", .value = &run.name}, {0}});
+    const struct cli_option options[] = {{"--name", .value = &run.name}, {"--all", &run.all}, {0}};
+    return act(stop, &run, argc, argv, options);
 }

@@ -4,6 +4,7 @@
 #include "agentdraft/commands/draft_commands.h"
 #include "agentdraft/review/other_work.h"
 #include "agentdraft/review/summary.h"
+#include "agentdraft/store/siblings.h"
 #include "lib/cli/cli.h"
 
 struct discard_request {
@@ -57,8 +58,8 @@ static void tell_what_is_lost(const struct discard_request *request, struct draf
     FOR_EACH_IN (journal, draft->applies, draft->apply_count)
         undone += journal->state == JOURNAL_UNDONE;
     if (undone)
-        say("until then, agentdraft apply %s --redo can bring back what you undid (%zu appl%s)", arguments,
-            undone, undone == 1 ? "y" : "ies");
+        say("while the draft lasts, agentdraft apply %s --redo can bring back what you undid (%zu appl%s)",
+            arguments, undone, undone == 1 ? "y" : "ies");
     if (request->forget || !draft->store.git_directory)
         return;
     if (measure_draft(draft, &collection, &totals, &error) < 0) {
@@ -144,29 +145,14 @@ static int discard(const struct discard_request *request, struct error *error)
 static int find_names(const struct discard_request *request, struct strings *names, struct error *error)
 {
     AUTO_FREE char *here = realpath(request->project ? request->project : ".", NULL);
-    AUTO_STRINGS directories = {0};
     AUTO_PROJECT project = {0};
 
     if (!here && !request->project)
         return fail_errno(error, "can't tell the working directory");
-    int r = here ? project_find(here, &project, error) : 0;
+    const int r = here ? project_find(here, &project, error) : 0;
     if (r < 0)
         return r;
-    const char *const top = here ? project_top(&project) : request->project;
-
-    r = drafts_list(&directories, error);
-    if (r < 0)
-        return r;
-    FOR_EACH_IN (directory, directories.items, directories.count) {
-        AUTO_DRAFT draft = {0};
-        r = draft_open_directory(*directory, &draft, error);
-        if ((r == 0 || r == -EBUSY) && equal(draft.agent, request->agent) && equal(draft.project, top))
-            strings_add(names, draft.name);
-    }
-    names_sort(names);
-    return names->count
-               ? 0
-               : fail(error, ENOENT, "%s has no draft with %s; see agentdraft list", top, request->agent);
+    return siblings_list(here ? project_top(&project) : request->project, request->agent, names, error);
 }
 
 static void tell_of_one(const struct discard_request *request)

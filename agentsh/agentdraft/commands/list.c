@@ -256,6 +256,8 @@ static int list(bool json, struct error *error)
         print_json(report);
     else if (item_count(drafts))
         print_table(drafts);
+    else if (geteuid() == 0 && getenv("SUDO_USER"))
+        puts("root has no drafts; for your own, leave out sudo.");
     else
         puts("You have no drafts; agentdraft run AGENT, in a project, starts one.");
     return 0;

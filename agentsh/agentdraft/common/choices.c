@@ -68,6 +68,8 @@ int blame_missing_dashes(const char *word, struct error *error)
     const char *const usual = usual_operand("AGENT");
     if (!usual || equal(usual, word))
         return 0;
-    return fail(error, ENOENT, "there is no account \"%s\"; to use %s, put -- before a path or a command",
+    return fail(error, ENOENT,
+                "there is no account \"%s\"; to use %s, put -- before a path or a command, and --name before "
+                "a draft's name",
                 word, usual);
 }

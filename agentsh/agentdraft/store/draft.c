@@ -2,6 +2,7 @@
 
 #include "agentdraft/common/choices.h"
 #include "agentdraft/store/draft_record.h"
+#include "agentdraft/store/siblings.h"
 #include "lib/base/draft_names.h"
 #include "lib/draft/draft_protocol.h"
 #include "lib/git/trees.h"
@@ -93,14 +94,14 @@ char *draft_sandbox(const struct draft *draft)
     return text_format("%s/%s-%s", project, name, draft->folder + length - MIN(length, RANDOM_DIGITS));
 }
 
-static char *arguments_for(const char *agent, const char *name)
+char *draft_arguments_for(const char *agent, const char *name)
 {
     return equal(name, DEFAULT_NAME) ? text_copy(agent) : text_format("%s --name %s", agent, name);
 }
 
 char *draft_arguments(const struct draft *draft)
 {
-    return arguments_for(draft->agent, draft->name);
+    return draft_arguments_for(draft->agent, draft->name);
 }
 
 int drafts_directory(char **out, struct error *error)
@@ -177,16 +178,13 @@ int draft_open_by_path(const char *project, const char *agent, const char *name,
                        struct error *error)
 {
     AUTO_FREE char *directory = NULL;
-    AUTO_FREE char *arguments = arguments_for(agent, name);
 
     int r = directory_for(project, agent, name, &directory, error);
     if (r < 0)
         return r;
     r = lock_and_read(directory, true, out, error);
     if (r == -ENOENT && blame_missing_dashes(agent, error) == 0)
-        return fail(error, ENOENT,
-                    "%s has no such draft; see agentdraft list, or start it with agentdraft run %s", project,
-                    arguments);
+        return siblings_suggest(project, agent, name, error);
     return r;
 }
 

@@ -116,3 +116,4 @@ char *draft_file(const struct draft *draft, const char *name);
 char *draft_checkout(const struct draft *draft);
 char *draft_sandbox(const struct draft *draft);
 char *draft_arguments(const struct draft *draft);
+char *draft_arguments_for(const char *agent, const char *name);

@@ -106,6 +106,9 @@ bool parse_arguments(int argc, char **argv, const struct cli_option options[],
             operand = take_usual(operands, operand);
         } else if (!options_ended && argv[i][0] == '-' && argv[i][1]) {
             taken = take_option(options, argv + i);
+            if (!taken && operand && operand->values && operand->values->count)
+                complain("if that is a part of the %s, put -- before \"%s\"", operand->name,
+                         operand->values->items[0]);
             if (!taken)
                 return false;
         } else if (operand && operand->values) {

@@ -59,7 +59,9 @@ static void refuse_for_run(const struct hold *hold, struct route *route)
         refuse(route, "no price", "");
     } else {
         refusal_set(&route->refusal, 403,
-                    "this run has used %s, which is all that agentdraft run --spend gave it", used);
+                    "this run has used %s, so its --spend is spent; once it has ended, another agentdraft "
+                    "run goes on in the same draft",
+                    used);
         refuse(route, "run budget", "");
     }
 }

@@ -6,6 +6,7 @@
 #include "lib/base/deadline.h"
 #include "lib/base/files.h"
 #include "lib/base/text.h"
+#include "lib/draft/run_protocol.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -25,8 +26,7 @@ static int open_run(const char *number, struct error *error)
     const int file = open_numbered((unsigned)strtoul(number, NULL, 10));
 
     if (file == -ENOENT)
-        return fail(error, ENOENT,
-                    "the draft has had no such detached run; agentdraft run --detach starts one");
+        return fail(error, ENOENT, NO_SUCH_RUN);
     return file < 0 ? fail_with(error, file, "can't open the run's file in ~/" RUNS_FOLDER) : file;
 }
 
@@ -65,10 +65,12 @@ int verb_logs(char *const words[], struct error *error)
     return 0;
 }
 
-/* wait NUMBER: prints the exit status. */
+/* wait NUMBER: prints the exit status, or RUN_NONE. */
 int verb_wait(char *const words[], struct error *error)
 {
     AUTO_CLOSE int file = open_run(words[0], error);
+    if (file == -ENOENT)
+        return dprintf(STDOUT_FILENO, RUN_NONE "\n") < 0;
     if (file < 0)
         return file;
 

@@ -221,11 +221,25 @@ static json_t *remedy_for_budget(const struct current_policy *current, const cha
         return with_note(remedy, "the policy sets no such limit now");
     if (!budgets[measure].amount)
         return with_note(remedy, "the policy allows none");
-    budgets[measure].amount *= 2;
-    AUTO_FREE char *twice = budget_text(measure, &budgets[measure]);
-    AUTO_FREE char *note = text_format(
-        "that is twice the present limit; after adding it, run agentctl reload %s", current->account);
-    return with_line(with_note(remedy, note), "limits", MEASURE_NAMES[measure], twice);
+    AUTO_FREE char *note =
+        text_format("agentctl usage %s shows what is left now; wait, or raise it and run agentctl reload %s",
+                    current->account, current->account);
+    return with_note(remedy, note);
+}
+
+/* Only an API's that the gateway knows: other servers answer 401 in the course of things, as a registry does
+ * to send for a token. */
+static json_t *remedy_for_answer(json_t *record, const struct current_policy *current)
+{
+    const struct service *service = policy_service(&current->policy, member_text(record, "service"));
+    struct endpoint host;
+
+    if (member_number(record, "status") != 401 || !service || !service_has_key(service) ||
+        !read_target(record, "host", &host) || service_api(service, &host) == API_NONE)
+        return NULL;
+    AUTO_FREE char *note = text_format("its server turned the key down; see agentctl secret set %s %s",
+                                       current->account, service->name);
+    return with_note(remedy_new("service", service->name), note);
 }
 
 static const char *explanation_of(const char *reason)
@@ -239,7 +253,8 @@ static const char *explanation_of(const char *reason)
         {"push deletes", "no push line allows a ref to be deleted"},
         {"lfs force", "no push line allows an LFS lock to be broken by force"},
         {"no price", "a limit on spending needs a price line in that service"},
-        {"run budget", "the run has spent what agentdraft run --spend gave it; start another"},
+        {"run budget", "the run has spent what agentdraft run --spend gave it; stop it, and the next run in "
+                       "that draft counts from zero"},
         {"no ledger", "the account's ledger is damaged or can't be written; see agentctl usage"},
     };
 
@@ -266,7 +281,7 @@ json_t *remedy_for_request(json_t *record, struct current_policy *current)
         return with_note(remedy_new("service", service), note);
     }
     if (was_allowed(record))
-        return NULL;
+        return remedy_for_answer(record, current);
     if (equal(reason, "budget"))
         return remedy_for_budget(current, member_text(record, "needs"));
 

@@ -3,6 +3,7 @@
 #include "lib/base/deadline.h"
 #include "root/keeper/core/logging.h"
 
+#include <sys/param.h>
 #include <time.h>
 
 #define NOTICE_MS 200      /* for the last notice to be shown, or saved */
@@ -41,38 +42,80 @@ static void on_time_up(int fd, short what, void *data)
     timer_set(sandbox->time_limit, NOTICE_MS);
 }
 
-int draft_run_begin(const struct session *session, struct error *error)
+static bool has_limits(const struct sandbox *sandbox)
 {
-    const struct draft_request *request = &session->request.draft;
-    const struct run_terms *terms = &request->terms;
-    struct sandbox *sandbox = session->sandbox;
+    return sandbox->budget.amount || sandbox->ends_ms;
+}
 
-    if (!run_terms_valid(terms) || (!request->name[0] && (terms->role || terms->spend || terms->seconds)))
-        return fail(error, EINVAL,
-                    "the login's terms make no sense, or name no draft; unset " TERMS_VARIABLE);
-    if (terms->spend && !sandbox->plan->sealed->own_network)
+/* The draft's run with limits, if it goes on in a sandbox of an older policy, which no login can join. */
+static const struct sandbox *limited_elsewhere(const struct sandbox *own)
+{
+    const struct sandbox *sandbox;
+
+    LIST_FOREACH (sandbox, &sandboxes, link)
+        if (sandbox != own && sandbox_is_at(sandbox, &own->place) && !sandbox_is_over(sandbox) &&
+            sandbox->has_had_run && has_limits(sandbox))
+            break;
+    return sandbox;
+}
+
+static void set_limits(struct sandbox *sandbox, struct run_budget budget, int64_t ends_ms)
+{
+    sandbox->budget = budget;
+    sandbox->ends_ms = ends_ms;
+    if (budget.amount)
+        gateway_limit_spending(sandbox->gateway, &budget);
+    if (ends_ms) {
+        sandbox->time_limit = timer_new(on_time_up, sandbox);
+        timer_set(sandbox->time_limit, (uint64_t)MAX(ends_ms - now_ms(), 1));
+    }
+}
+
+static int require_counting(const struct sealed_plan *sealed, struct error *error)
+{
+    if (!sealed->own_network)
         return fail(error, ENOTSUP,
                     "--spend can't count any request with [network] mode = host; use mode = allow, with an "
                     "agent's preset");
-    if (terms->spend && sandbox->plan->sealed->has_uncounted_models)
+    if (sealed->has_uncounted_models)
         return fail(
             error, ENOTSUP,
             "--spend can't count requests to a model's provider that [network] allow or api = none "
             "lets through unread; reach it by an agent's preset, and name the rest in [network] deny");
+    return 0;
+}
+
+int draft_run_begin(const struct session *session, struct error *error)
+{
+    const struct draft_request *request = &session->request.draft;
+    const struct run_terms *terms = &request->terms;
+    const bool brings_limits = terms->spend || terms->seconds;
+    struct sandbox *sandbox = session->sandbox;
+
+    if (!run_terms_valid(terms) || (!request->name[0] && (terms->role || brings_limits)))
+        return fail(error, EINVAL,
+                    "the login's terms make no sense, or name no draft; unset " TERMS_VARIABLE);
+
+    /* The ledger counts by run, so two sandboxes can share one budget. */
+    const struct sandbox *const earlier = limited_elsewhere(sandbox);
+    if (earlier && !has_limits(sandbox))
+        set_limits(sandbox, earlier->budget, earlier->ends_ms);
+
+    if (terms->spend || (sandbox->budget.amount && !request->is_chore)) {
+        const int r = require_counting(sandbox->plan->sealed, error);
+        if (r < 0)
+            return r;
+    }
     /* Nothing tells one login's requests from another's, nor the processes that they have left behind. */
-    if (sandbox->has_had_run && (terms->spend || terms->seconds))
+    if (brings_limits && (sandbox->has_had_run || has_limits(sandbox)))
         return fail(error, EBUSY,
                     "the draft is running, and a run that joins it shares its limits; leave out --spend and "
                     "--time, or stop it first");
-    sandbox->has_had_run |= !request->is_chore || terms->spend || terms->seconds;
+    sandbox->has_had_run |= !request->is_chore || brings_limits;
 
-    if (terms->spend)
-        gateway_limit_spending(sandbox->gateway, &(struct run_budget){strtoull(session->id, NULL, 16),
-                                                                      terms->spend, time(NULL)});
-    if (terms->seconds) {
-        sandbox->time_limit = timer_new(on_time_up, sandbox);
-        timer_set(sandbox->time_limit, terms->seconds * 1000);
-    }
+    if (brings_limits)
+        set_limits(sandbox, (struct run_budget){strtoull(session->id, NULL, 16), terms->spend, time(NULL)},
+                   terms->seconds ? now_ms() + (int64_t)terms->seconds * 1000 : 0);
     return 0;
 }
 

@@ -24,6 +24,8 @@ struct sandbox {
     unsigned logins; /* those that wait for it too */
     struct event *linger;
     bool has_had_run, is_out_of_time; /* see login/draft_runs.h */
+    struct run_budget budget;
+    int64_t ends_ms; /* 0 without a time limit */
     struct event *time_limit;
     const char *end_reason; /* for the audit log */
     char *failure;          /* for a login that waits */
