@@ -6,9 +6,11 @@ import signal
 import statistics
 import subprocess
 import sys
+import threading
 import time
 
 import api
+import drafts
 import kills
 import measures
 from logins import DEADLINE_SECONDS, UNCONFINED, Account, Login, prepare_host
@@ -60,6 +62,7 @@ class Soak:
                          for n in range(ACCOUNTS)]
         self.reader = Account("reader")
         self.pool = concurrent.futures.ThreadPoolExecutor(AT_ONCE)
+        self.person, self.desk = drafts.Person(seed), concurrent.futures.ThreadPoolExecutor(1)
         self.logins, self.kills = [], []
         self.numbers = iter(range(1, sys.maxsize))
         self.usual_seconds = 0.2
@@ -155,10 +158,14 @@ class Soak:
         """The first round runs amid the crowd. In the others, keepers come and go."""
         crowd, baseline = self.gather_crowd(), None
         for number in range(1, count // PER_ROUND + 1):
+            is_over = threading.Event()
+            working = self.desk.submit(self.person.work_while, lambda: not is_over.is_set())
             running = self.pool.map(self.log_in, [self.plan_login() for _ in range(PER_ROUND)])
             logins = [next(running) for _ in range(PER_ROUND // 2)]
             snapshot = Snapshot(self.accounts[number % STEADY])
             logins += running
+            is_over.set()
+            working.result()
             if faults := snapshot.faults(self.reader):
                 stop(*faults)
             self.usual_seconds = statistics.median(login.ended - login.started for login in logins)
@@ -177,12 +184,15 @@ class Soak:
         failed = [login for login in self.logins if not login.succeeded]
         if len(victims) < len(kills.VICTIMS) or not api.served or not 0 < len(failed) < len(self.logins) / 2:
             stop(f"this run shows too little: kills {dict(victims)}, and {len(failed)} logins failed")
+        if not +self.person.kills or self.person.applied < self.person.runs / 2:
+            stop(f"this run shows too little: {self.person}")
         seconds = [login.ended - login.started for login in self.logins]
         print(f"logins: {dict(collections.Counter(login.way for login in self.logins))}\n"
               f"kills: {dict(victims)}\n"
               f"ended or refused by a kill: {len(failed)}\n"
               f"requests through a gateway: {len(api.served)}; live snapshots, all read back whole: {len(seconds) // PER_ROUND}\n"
               f"synced files, all read back whole: {sum(len(account.synced) for account in self.accounts)}\n"
+              f"{self.person}\n"
               f"a login, {AT_ONCE} at once: median {statistics.median(seconds):.2f} s, longest {max(seconds):.2f} s")
 
 
@@ -195,9 +205,11 @@ def main(count=5000, seed=1):
     prepare_host()
     for account in *soak.accounts, soak.reader:
         account.create()
+    drafts.prepare()
     idle = {"host": measures.of_host()}
     check_controls(soak.accounts[-1])
     soak.run_rounds(count)
+    soak.person.use_up_budget()
 
     # The second time, the steady accounts' files too have come from the disk.
     for _ in range(2):
@@ -211,4 +223,7 @@ def main(count=5000, seed=1):
 
 if measures.read("/etc/hostname") != "testhost\n":
     sys.exit("This changes accounts and PAM files; run it with make soak, on the test host.")
-main(*map(int, sys.argv[1:]))
+try:
+    main(*map(int, sys.argv[1:]))
+except drafts.Fault as fault:
+    stop(str(fault))
