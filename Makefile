@@ -271,7 +271,7 @@ arm64:
 
 test-arm64: arm64
 	@$(call apt_install,qemu-system-arm)
-	TEST_SYSTEM=arm64 tests/run $(call bats_files,login/ways_in sandbox/default_filter sandbox/policy_syscalls) tests/arm64/*.bats
+	TEST_SYSTEM=arm64 tests/run tests/arm64/calls.bats
 
 SANITIZED_SAMPLE := $(call bats_files,login/ways_in network/network login/shell sandbox/policy_exec)
 with_sanitizer = -s -j$$(nproc) -f tests/sanitize/Makefile SANITIZER=$(1) BUILD=build/sanitize/$(1)

@@ -1,9 +1,11 @@
 #!/usr/bin/env bats
 # Each list of system calls, on a processor without the older ones. make test-arm64 runs this.
 load ../lib/helpers
+load ../lib/confinement
 load ../lib/policy
 
 setup_file() {
+    install_whereami
     make_account alice
     make_quick_agent bot
     install -d -m 777 /srv/out
@@ -21,6 +23,15 @@ PYTHON
     assert_equal "$(uname -m)" aarch64
     run agentctl doctor bot
     assert_line '0 faults, 0 warnings.'
+}
+
+@test "ssh, su and sudo confine the agent, and no ordinary account" {
+    for way in ssh su sudo; do
+        run via "$way" bot whereami
+        assert_confined bot
+    done
+    run via su alice whereami
+    assert_unconfined alice
 }
 
 @test "the login program sets up a terminal where the agent may not chown, chmod or dup3" {

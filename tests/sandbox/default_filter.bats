@@ -57,13 +57,11 @@ assert_verdict() {
     assert_verdict ENOSYS clone3 999
 }
 
-# bats test_tags=x86
 @test "the x32 ABI gives ENOSYS" {
     [[ $(uname -m) == x86_64 ]] || skip_because 'x32 exists only on x86-64'
     assert_verdict ENOSYS x32-{getpid,mount}
 }
 
-# bats test_tags=x86
 @test "the 32-bit ABI gives ENOSYS" {
     [[ $(syscall-probe i386-getpid) == *allowed ]] || skip_because 'this kernel runs no i386 calls'
     assert_verdict ENOSYS i386-{getpid,mount}

@@ -102,7 +102,6 @@ JSON
     assert_verdict su ENOSYS clone3
 }
 
-# bats test_tags=x86
 @test "the floor and deny hold on the 32-bit ABIs that a profile admits" {
     [[ $(syscall-probe i386-getpid) == *allowed ]] || skip_because 'this kernel runs no i386 calls'
     for profile in /srv/open.json "$PODMAN"; do
