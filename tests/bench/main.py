@@ -8,6 +8,7 @@ import sys
 import audit
 import clients
 import cluster
+import commands
 import containers
 import drafts
 import emulated
@@ -28,7 +29,7 @@ PARTS = {"logins": logins.added_time, "ordinary": logins.ordinary_login, "load":
          "drafts": drafts.drafts, "large-file": drafts.large_file, "runs": runs.runs,
          "containers": containers.containers, "recording": audit.recording, "log": audit.last_hour,
          "slurm": cluster.jobs, "volumes": volumes.volumes, "ssh": clients.ssh, "mcp": clients.mcp,
-         "growth": growth.growth, "doctor": growth.doctor}
+         "growth": growth.growth, "doctor": growth.doctor, "commands": commands.commands}
 VM_PARTS = {"emulated": emulated.emulated}
 
 if socket.gethostname() != "testhost":
