@@ -228,9 +228,10 @@ int request_pack(struct side *side, char *const words[], struct error *error)
 
     if (faccessat(side->root, ".git/objects", F_OK, 0) == 0)
         strings_add(&side->store.variables, borrowed);
+    /* The new versions of different files seldom make deltas, and looking for those takes longest. */
     r = git_start(IN(&side->store, .input = &revisions),
-                  ARGUMENTS("pack-objects", "-q", "--revs", "--stdout", "--delta-base-offset"), &packer,
-                  error);
+                  ARGUMENTS("pack-objects", "-q", "--revs", "--stdout", "--window=0", "--delta-base-offset"),
+                  &packer, error);
     names_remove(&side->store.variables, borrowed);
     if (r < 0)
         return r;
