@@ -526,7 +526,8 @@ cuts what they forbid. It lists the changed keys that wait for a new sandbox.
 
 If a new login would be refused, as for a grant that is missing, then *allow*,
 *revoke* and *reload* fail with that reason, and running sessions keep their
-rules. *stop* ends them in any case.
+rules. So they do while a draft runs with *--spend*, if the new rules would let requests to a model's
+provider through uncounted. *stop* ends them in any case.
 
 ## secret set|list|delete NAME [SERVICE]
 

@@ -127,7 +127,8 @@ The last three last as long as the draft. *--include* and *--exclude* may be rep
 
 A *run* on a running draft joins its sandbox. It shares those two limits, and is
 refused if it brings its own. As between any two logins, it doesn't see the other's processes.
-After a change of policy it gets another sandbox, with the same files and the same two limits.
+After a change of policy it gets another sandbox, with the same files and the same two limits, or
+is refused if that policy leaves requests uncounted.
 
 What a run writes to a terminal keeps its colours, title and links to the web. What would
 reach your clipboard, files, notifications or printer is dropped, and so are images. Output

@@ -165,7 +165,9 @@ refuses_connections() {
 
         detach "$agent" 'sleep 602' --name a
         detach "$agent" 'sleep 602' --name b
-        run agentdraft stop "$agent" --all
+        # As while an apply waits for its answer.
+        run flock "$(dirname "$(grep -l '"name": *"a"' /home/alice/.local/state/agentdraft/*/draft.json | xargs grep -l "\"$agent\"")")" \
+            runuser -u alice -- agentdraft stop "$agent" --all
         assert_output "$(printf 'Nothing runs in %s now.\n' a b never)"
         refute pgrep -fx 'sleep 602'
     done

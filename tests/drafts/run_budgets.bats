@@ -54,15 +54,23 @@ spend() {
 
 @test "a run that joins after a change of policy shares the limits all the same" {
     with_lines "${FLAT[@]}"
-    agentdraft run bot --detach --spend 3 -- sleep 600
+    agentdraft run bot --detach --spend 3 -- sh -c 'echo working; sleep 600'
     assert_equal "$(spend bot dollar)" 200
     with_lines "${FLAT[@]}" '[limits]' 'memory = 3G'
     assert_equal "$(spend bot 'dollar; dollar; dollar')" '200 200 400'
     refute --saying 'shares its limits' agentdraft run bot --spend 5 -- true
 
     with_lines '[network]' 'mode = host'
-    refute --saying "--spend can't count" agentdraft run bot -- true
+    refute --saying 'running with --spend' agentdraft run bot -- true
     agentdraft logs bot
+    run runuser -u alice -- /src/tests/lib/terminal expect working keys '\x1c' -- agentdraft attach bot
+    assert_success
+    agentdraft stop bot
+
+    with_lines "${FLAT[@]}"
+    agentdraft run bot --detach -- sleep 600
+    with_lines "${FLAT[@]}" '[limits]' 'memory = 3G'
+    refute --saying 'shares its limits' agentdraft run bot --spend 5 -- true
     agentdraft stop bot
 
     with_lines "${FLAT[@]}"
@@ -70,6 +78,17 @@ spend() {
     with_lines "${FLAT[@]}" '[limits]' 'memory = 3G'
     agentdraft run bot --detach -- sleep 601
     wait_until refute pgrep -fx 'sleep 60[01]'
+}
+
+@test "no new rule opens an uncounted way for a run that has a budget" {
+    with_lines "${FLAT[@]}"
+    agentdraft run bot --detach --spend 3 -- sleep 600
+    refute --saying 'running with --spend' agentctl allow bot api.openai.com:443
+    with_lines "${FLAT[@]}" 'api = none'
+    refute --saying 'running with --spend' agentctl reload bot
+    refute --saying 'running with --spend' agentdraft run bot -- true
+    agentdraft stop bot
+    agentctl reload bot
 }
 
 @test "usage says when sessions may still have another budget, and when no draft has that name" {

@@ -39,7 +39,7 @@ static int attach(const struct chosen_run *run, struct error *error)
     int r = guard_screen(run->agent, error);
     if (r < 0)
         return r;
-    login_prepare(&(struct login){run->agent, run->sandbox},
+    login_prepare(&(struct login){run->agent, run->sandbox, .terms = {ROLE_ATTACHER}},
                   ARGUMENTS(DRAFT_SIDE_OPTION, RUN_SIDE_WORD, "attach", run->number), &child);
     r = child_become(&child);
     return fail_with(error, r, "can't run %s", child.argv.items[0]);
@@ -126,13 +126,12 @@ static int stop(const struct chosen_run *run, struct error *error)
     return r;
 }
 
-/* The draft's lock goes again at once, as all of these may take long. */
 static int find_sandbox(struct chosen_run *run, struct error *error)
 {
     AUTO_PROJECT project = {0};
     AUTO_DRAFT draft = {0};
 
-    const int r = draft_open(run->agent, run->name, DRAFT_EXISTING, &project, &draft, error);
+    const int r = draft_open(run->agent, run->name, DRAFT_GLANCE, &project, &draft, error);
     if (r < 0)
         return r;
     run->sandbox = draft_sandbox(&draft);
@@ -161,7 +160,7 @@ static int act_on_all(run_action *action, struct chosen_run run, struct error *e
     int r = project_find(here, &project, error);
     if (r < 0)
         return r;
-    r = siblings_list(project_top(&project), run.agent, &names, error);
+    r = siblings_list(project_top(&project), !project_has_git(&project), run.agent, &names, error);
     if (r < 0)
         return r;
 

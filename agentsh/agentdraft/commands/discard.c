@@ -152,7 +152,8 @@ static int find_names(const struct discard_request *request, struct strings *nam
     const int r = here ? project_find(here, &project, error) : 0;
     if (r < 0)
         return r;
-    return siblings_list(here ? project_top(&project) : request->project, request->agent, names, error);
+    return siblings_list(here ? project_top(&project) : request->project, here && !project_has_git(&project),
+                         request->agent, names, error);
 }
 
 static void tell_of_one(const struct discard_request *request)

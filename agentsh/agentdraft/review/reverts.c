@@ -379,10 +379,11 @@ int find_reverts(const struct draft *draft, const struct collection *collection,
 int find_reverts_in_work(const struct draft *draft, const struct collection *collection, struct strings *out,
                          struct error *error)
 {
-    const struct collection on_base = {
-        draft->base, tree_with_change(&draft->store, draft->base, collection->from, collection->to)};
+    struct collection on_base = {draft->base};
 
-    return find_reverts(draft, &on_base, out, error);
+    const int r =
+        tree_make_change(&draft->store, draft->base, collection->from, collection->to, &on_base.to, error);
+    return r < 0 ? r : find_reverts(draft, &on_base, out, error);
 }
 
 int set_work_on_base(const struct draft *draft, struct collection *collection, struct error *error)

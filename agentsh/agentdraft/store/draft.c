@@ -174,18 +174,24 @@ int draft_open_directory(const char *directory, struct draft *out, struct error 
     return lock_and_read(directory, false, out, error);
 }
 
-int draft_open_by_path(const char *project, const char *agent, const char *name, struct draft *out,
-                       struct error *error)
+static int open_existing(const char *project, const char *agent, const char *name, bool wait,
+                         struct draft *out, struct error *error)
 {
     AUTO_FREE char *directory = NULL;
 
     int r = directory_for(project, agent, name, &directory, error);
     if (r < 0)
         return r;
-    r = lock_and_read(directory, true, out, error);
+    r = lock_and_read(directory, wait, out, error);
     if (r == -ENOENT && blame_missing_dashes(agent, error) == 0)
         return siblings_suggest(project, agent, name, error);
     return r;
+}
+
+int draft_open_by_path(const char *project, const char *agent, const char *name, struct draft *out,
+                       struct error *error)
+{
+    return open_existing(project, agent, name, true, out, error);
 }
 
 /* Nothing marks the top of a plain folder but the draft that was made there. */
@@ -271,6 +277,10 @@ int draft_open(const char *agent, const char *name, enum draft_access access, st
     if (r < 0)
         return r;
 
+    if (access == DRAFT_GLANCE) {
+        r = open_existing(project_top(project), agent, name, false, out, error);
+        return r == -EBUSY ? 0 : r;
+    }
     if (access == DRAFT_OR_NEW)
         r = open_or_begin(project_top(project), agent, name, out, error);
     else

@@ -68,6 +68,7 @@ struct draft {
 enum draft_access {
     DRAFT_EXISTING,
     DRAFT_OR_NEW,
+    DRAFT_GLANCE, /* only its record, even while another agentdraft has it */
 };
 
 /* Where all drafts are kept. The caller frees it. */

@@ -2,16 +2,20 @@
 
 #define SUGGESTED_MAX 8
 
-/* One that can't be read is left to agentdraft list, which tells why. */
 static bool can_read(const char *directory, struct draft *out)
 {
-    struct error ignored;
+    struct error error;
 
-    const int r = draft_open_directory(directory, out, &ignored);
-    return r == 0 || r == -EBUSY;
+    const int r = draft_open_directory(directory, out, &error);
+    if (r == 0 || r == -EBUSY)
+        return true;
+    if (r != -ENOENT && r != -ENOTDIR)
+        say("%s", error.text);
+    return false;
 }
 
-int siblings_list(const char *top, const char *agent, struct strings *names, struct error *error)
+int siblings_list(const char *top, bool is_plain, const char *agent, struct strings *names,
+                  struct error *error)
 {
     AUTO_STRINGS directories = {0};
 
@@ -20,7 +24,8 @@ int siblings_list(const char *top, const char *agent, struct strings *names, str
         return r;
     FOR_EACH_IN (directory, directories.items, directories.count) {
         AUTO_DRAFT draft = {0};
-        if (can_read(*directory, &draft) && equal(draft.agent, agent) && equal(draft.project, top))
+        if (can_read(*directory, &draft) && equal(draft.agent, agent) &&
+            (is_plain ? path_within(top, draft.project) : equal(top, draft.project)))
             strings_add(names, draft.name);
     }
     names_sort(names);

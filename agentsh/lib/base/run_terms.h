@@ -18,6 +18,7 @@ enum run_role {
     ROLE_DETACHED, /* it outlives the ssh connection that began it */
     ROLE_ONLOOKER, /* it ends with the draft's last other login */
     ROLE_STOPPER,  /* all that runs in the draft is ended first */
+    ROLE_ATTACHER, /* it is no run, but the terminal of one */
     ROLE_COUNT
 };
 

@@ -129,6 +129,8 @@ int changes_parse(const struct bytes *printed, struct changes *out, struct error
         if (path_is_next) {
             changes_add(out, record, old, new);
             path_is_next = false;
+        } else if (!*record) {
+            continue; /* the last pair had no changes, or git gave up on it */
         } else if (*record == ':' && parse_raw(record, &old, &new)) {
             path_is_next = true;
         } else if (*record != ':' && counted < out->count) {
@@ -408,21 +410,30 @@ int trees_merge(const struct repository *store, struct object_id base, struct ob
     return !*out->tree.hex || (r > 0) != (out->conflict_count > 0) ? unexpected("merge-tree", error) : 0;
 }
 
-struct object_id tree_with_change(const struct repository *store, struct object_id tree,
-                                  struct object_id from, struct object_id to)
+int tree_make_change(const struct repository *store, struct object_id tree, struct object_id from,
+                     struct object_id to, struct object_id *out, struct error *error)
 {
     AUTO_MERGE merge = {0};
     AUTO_STRINGS conflicts = {0};
-    struct object_id changed;
-    struct error ignored;
 
-    if (trees_merge(store, from, tree, to, &merge, &ignored) < 0)
-        return tree;
+    *out = tree;
+    const int r = trees_merge(store, from, tree, to, &merge, error);
+    if (r < 0)
+        return r;
     FOR_EACH_IN (conflict, merge.conflicts, merge.conflict_count) {
         if (strchr(conflict->path, '~'))
-            return tree; /* git has moved a file out of a folder's way */
+            return 0; /* git has moved a file out of a folder's way */
         strings_add(&conflicts, conflict->path);
     }
     names_sort(&conflicts);
-    return tree_take(store, merge.tree, tree, &conflicts, &changed, &ignored) < 0 ? tree : changed;
+    return tree_take(store, merge.tree, tree, &conflicts, out, error);
+}
+
+struct object_id tree_with_change(const struct repository *store, struct object_id tree,
+                                  struct object_id from, struct object_id to)
+{
+    struct object_id changed;
+    struct error ignored;
+
+    return tree_make_change(store, tree, from, to, &changed, &ignored) < 0 ? tree : changed;
 }

@@ -115,3 +115,6 @@ void merge_free(struct merge *merge);
 /* The tree with as much of that change as merges cleanly, file by file. With none, if git can't read it. */
 struct object_id tree_with_change(const struct repository *store, struct object_id tree,
                                   struct object_id from, struct object_id to);
+/* The same, for a caller that must know if git fails. */
+int tree_make_change(const struct repository *store, struct object_id tree, struct object_id from,
+                     struct object_id to, struct object_id *out, struct error *error);

@@ -1,6 +1,7 @@
 #include "root/keeper/control/reloads.h"
 
 #include "lib/base/message.h"
+#include "root/keeper/login/draft_runs.h"
 #include "root/keeper/sandbox/sandboxes.h"
 
 struct reload {
@@ -48,9 +49,11 @@ void reloads_review(void)
         CLEANUP(plan_drop) struct kept_plan *plan = NULL;
         struct error error;
 
-        const int r = plans_get(&reload->ticket, &plan, &error);
+        int r = plans_get(&reload->ticket, &plan, &error);
         if (r == WAITING)
             continue;
+        if (r >= 0)
+            r = draft_runs_check_reload(plan, &error);
         if (r < 0)
             message_send_text(reload->socket, MESSAGE_REFUSED, error.text);
         else

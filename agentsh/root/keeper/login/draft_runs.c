@@ -42,33 +42,47 @@ static void on_time_up(int fd, short what, void *data)
     timer_set(sandbox->time_limit, NOTICE_MS);
 }
 
-static bool has_limits(const struct sandbox *sandbox)
-{
-    return sandbox->budget.amount || sandbox->ends_ms;
-}
-
-/* The draft's run with limits, if it goes on in a sandbox of an older policy, which no login can join. */
-static const struct sandbox *limited_elsewhere(const struct sandbox *own)
+/* Where the draft runs under an older policy, in a sandbox that no login can join. */
+static const struct sandbox *running_elsewhere(const struct sandbox *own)
 {
     const struct sandbox *sandbox;
 
+    if (!own->place.draft[0])
+        return NULL;
     LIST_FOREACH (sandbox, &sandboxes, link)
         if (sandbox != own && sandbox_is_at(sandbox, &own->place) && !sandbox_is_over(sandbox) &&
-            sandbox->has_had_run && has_limits(sandbox))
+            sandbox->has_had_run)
             break;
     return sandbox;
 }
 
-static void set_limits(struct sandbox *sandbox, struct run_budget budget, int64_t ends_ms)
+static void set_limits(struct sandbox *sandbox, const struct run_limits *limits)
 {
-    sandbox->budget = budget;
-    sandbox->ends_ms = ends_ms;
-    if (budget.amount)
-        gateway_limit_spending(sandbox->gateway, &budget);
-    if (ends_ms) {
+    const struct run_limits before = sandbox->limits;
+
+    sandbox->limits = *limits;
+    if (limits->budget.run != before.budget.run)
+        gateway_limit_spending(sandbox->gateway, &limits->budget);
+    if (limits->ends_ms == before.ends_ms)
+        return;
+    event_drop(&sandbox->time_limit);
+    sandbox->is_out_of_time = false;
+    if (limits->ends_ms) {
         sandbox->time_limit = timer_new(on_time_up, sandbox);
-        timer_set(sandbox->time_limit, (uint64_t)MAX(ends_ms - now_ms(), 1));
+        timer_set(sandbox->time_limit, (uint64_t)MAX(limits->ends_ms - now_ms(), 1));
     }
+}
+
+static struct run_limits limits_brought(const struct session *session)
+{
+    const struct run_terms *terms = &session->request.draft.terms;
+    struct run_limits limits = {0};
+
+    if (terms->spend)
+        limits.budget = (struct run_budget){strtoull(session->id, NULL, 16), terms->spend, time(NULL)};
+    if (terms->seconds)
+        limits.ends_ms = now_ms() + (int64_t)terms->seconds * 1000;
+    return limits;
 }
 
 static int require_counting(const struct sealed_plan *sealed, struct error *error)
@@ -96,26 +110,45 @@ int draft_run_begin(const struct session *session, struct error *error)
         return fail(error, EINVAL,
                     "the login's terms make no sense, or name no draft; unset " TERMS_VARIABLE);
 
-    /* The ledger counts by run, so two sandboxes can share one budget. */
-    const struct sandbox *const earlier = limited_elsewhere(sandbox);
-    if (earlier && !has_limits(sandbox))
-        set_limits(sandbox, earlier->budget, earlier->ends_ms);
-
-    if (terms->spend || (sandbox->budget.amount && !request->is_chore)) {
-        const int r = require_counting(sandbox->plan->sealed, error);
+    if (terms->spend) {
+        const int r = require_counting(session->plan->sealed, error);
         if (r < 0)
             return r;
     }
     /* Nothing tells one login's requests from another's, nor the processes that they have left behind. */
-    if (brings_limits && (sandbox->has_had_run || has_limits(sandbox)))
+    const struct sandbox *const earlier = running_elsewhere(sandbox);
+    if (brings_limits && (sandbox->has_had_run || earlier))
         return fail(error, EBUSY,
                     "the draft is running, and a run that joins it shares its limits; leave out --spend and "
                     "--time, or stop it first");
-    sandbox->has_had_run |= !request->is_chore || brings_limits;
 
-    if (brings_limits)
-        set_limits(sandbox, (struct run_budget){strtoull(session->id, NULL, 16), terms->spend, time(NULL)},
-                   terms->seconds ? now_ms() + (int64_t)terms->seconds * 1000 : 0);
+    /* The ledger counts by run, so two sandboxes can share one budget. */
+    if (!sandbox->has_had_run) {
+        const struct run_limits limits = earlier ? earlier->limits : limits_brought(session);
+        set_limits(sandbox, &limits);
+    }
+    const bool is_run = !request->is_chore && terms->role != ROLE_ATTACHER;
+    if (is_run && sandbox->limits.budget.amount && require_counting(session->plan->sealed, error) < 0)
+        return fail(error, ENOTSUP,
+                    "the draft is running with --spend, which can't hold under the policy as it is now; stop "
+                    "it first");
+    sandbox->has_had_run |= is_run || brings_limits;
+    return 0;
+}
+
+int draft_runs_check_reload(const struct kept_plan *plan, struct error *error)
+{
+    const struct sandbox *sandbox;
+
+    if (!plan->sealed->own_network || !plan->sealed->has_uncounted_models)
+        return 0;
+    LIST_FOREACH (sandbox, &sandboxes, link)
+        if (sandbox->limits.budget.amount && !sandbox_is_over(sandbox))
+            return fail(
+                error, EBUSY,
+                "the draft %s is running with --spend, and these rules would let requests to a model's "
+                "provider through uncounted; stop it first, or name the provider in [network] deny",
+                sandbox->place.draft);
     return 0;
 }
 

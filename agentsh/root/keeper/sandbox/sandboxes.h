@@ -7,6 +7,12 @@
 #include "root/keeper/sandbox/gateways.h"
 #include "root/keeper/volume/volumes.h"
 
+/* A draft's --spend and --time. All zeros are none. */
+struct run_limits {
+    struct run_budget budget;
+    int64_t ends_ms;
+};
+
 struct sandbox {
     LIST_ENTRY(sandbox) link;
     unsigned number; /* for the debug log */
@@ -24,8 +30,7 @@ struct sandbox {
     unsigned logins; /* those that wait for it too */
     struct event *linger;
     bool has_had_run, is_out_of_time; /* see login/draft_runs.h */
-    struct run_budget budget;
-    int64_t ends_ms; /* 0 without a time limit */
+    struct run_limits limits;
     struct event *time_limit;
     const char *end_reason; /* for the audit log */
     char *failure;          /* for a login that waits */
