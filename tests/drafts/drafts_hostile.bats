@@ -191,8 +191,16 @@ assert_refused() {
     assert_equal "$(in_draft 'git cat-file --batch-all-objects --batch | grep -ac HIDDEN || :')" 0
 }
 
+# forwarded_during COMMAND: prints whether any sandbox has a socket of her key agent while that runs.
+forwarded_during() {
+    alice "ssh-agent -a $(mktemp -u) $1 sleep 603" &>/dev/null 3>&- &
+    wait_until pgrep -u bot -fx 'sleep 603'
+    if compgen -G '/proc/[0-9]*/root/tmp/ssh-*/agent.*' >/dev/null; then echo yes; else echo no; fi
+    pkill -u bot -fx 'sleep 603'
+    wait $! || true
+}
+
 @test "over ssh the agent doesn't get the person's key agent, though their config forwards it" {
-    run alice 'ssh-agent sh -c "ssh bot@buildbox printenv SSH_AUTH_SOCK; agentdraft run bot@buildbox -- printenv SSH_AUTH_SOCK"'
-    assert_status 1
-    assert_matches $'^/tmp/[^\n]*$'
+    assert_equal "$(forwarded_during 'agentdraft run bot@buildbox --')" no
+    assert_equal "$(forwarded_during 'ssh bot@buildbox')" yes
 }
