@@ -1,5 +1,6 @@
 /* agentdraft: lends a project to an agent, and brings back its work. It runs as the person. */
 #include "agentdraft/commands/draft_commands.h"
+#include "agentdraft/commands/help.h"
 #include "agentdraft/common/choices.h"
 #include "agentdraft/questions/question.h"
 #include "lib/base/cleanup.h"
@@ -15,7 +16,8 @@ static const struct subcommand commands[] = {
      "[--include PATH]... [--exclude PATTERN]... [--borrow PATH]... [--with PATH]... "
      "[--no-history] [--yes] [--summary] [-- "
      "COMMAND...]",
-     "Lend this project to an agent as a draft, and run a command or a shell in it", command_run},
+     "Lend this project to an agent as a draft, and run a command or a shell in it", command_run,
+     print_run_help},
     {"attach", "AGENT [--name NAME] [--run NUMBER]", "Take up a detached run on this terminal",
      command_attach},
     {"logs", "AGENT [--name NAME] [--run NUMBER] [--follow]", "Print a detached run's output", command_logs},
@@ -23,7 +25,7 @@ static const struct subcommand commands[] = {
      "Wait for a detached run, and exit with its status", command_wait},
     {"stop", "AGENT [--name NAME] [--all]", "End all that runs in a draft", command_stop},
     {"diff", "AGENT [--name NAME] [--from WORK] [--stat] [--tool] [--copy FOLDER] [--limit SIZE] [PATH...]",
-     "Show what the agent has changed", command_diff},
+     "Show what the agent has changed", command_diff, print_diff_help},
     {"compare", "AGENT NAME OTHER [--stat] [--limit SIZE] [PATH...]",
      "Show how one draft differs from another", command_compare},
     {"apply",
@@ -31,9 +33,9 @@ static const struct subcommand commands[] = {
      "[--limit "
      "SIZE] "
      "[--branch BRANCH] [--undo] [--redo] [PATH...]",
-     "Merge the agent's changes into your files", command_apply},
+     "Merge the agent's changes into your files", command_apply, print_apply_help},
     {"discard", "AGENT [--name NAME] [--all] [--yes] [--project FOLDER] [--forget]",
-     "Delete a draft, or all of a project's", command_discard},
+     "Delete a draft, or all of a project's", command_discard, print_discard_help},
     {"list", "[--json]", "Show all your drafts", command_list},
 };
 

@@ -106,3 +106,12 @@ pick() {
     assert_equal "$(cat notes added Makefile Makefile.from-draft link | xargs)" 'committed loose mine theirs /etc/passwd'
     assert_equal "$(echo .[a-z]* bare/H* src/*)" '.gitignore .vscode.from-draft bare/HEAD.from-draft src/cart'
 }
+
+@test "--help says what each option of run, diff, apply and discard does" {
+    for command in run diff apply discard; do
+        run agentdraft "$command" --help
+        assert_success
+        assert_equal "$(tail -n +2 <<<"$output" | grep -oP '^  \K-\w*-?[a-z-]+' | sort | xargs)" \
+            "$(grep -oP '\[\K--?[a-z][a-z-]*' <<<"${lines[0]}" | sort | xargs)"
+    done
+}
