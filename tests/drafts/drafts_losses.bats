@@ -147,6 +147,25 @@ END
     refute --saying 'later: it takes back' agentdraft apply bot --yes
 }
 
+@test "nor does git restore and a line in the same spot, once the person has committed the edit" {
+    bot true
+    alice 'seq 4 >later'
+    bot 'git add .; git commit -qm own'
+    alice 'sed -i "1a mine" later'
+    bot true
+    alice 'git add .; git commit -qm mine'
+    bot 'git restore later; sed -i "1a agent" later'
+    refute --saying 'later: it takes back' agentdraft apply bot --yes
+}
+
+@test "the agent may rewrite its own applied lines, whatever version it has committed" {
+    for word in first second third; do
+        bot "sed -i '5c $word' src/cart; [ $word != first ] || git commit -qam own"
+        agentdraft apply bot --yes
+    done
+    assert_equal "$(sed -n 5p src/cart)" third
+}
+
 @test "the agent may settle the conflict that apply --markers has left" {
     bot 'sed -i s/^5$/agent/ src/cart'
     alice 'sed -i s/^5$/mine/ src/cart'

@@ -70,6 +70,7 @@ class Episode:
         self.given_up = set()  # someone meant these to go
         self.deleted_by_agent = set()  # so it may think better of that, or the rest of a move may follow
         self.owed = set()  # an undo took these, so --redo must have them
+        self.given_up_by_redo = set()  # an apply took these and was undone, so to redo it is to mean that
         self.unwound = set()  # the agent's git has put these files back since they were last in step with the project
         self.rewritten = set()  # and of those, the agent has then edited these
         self.moves = []  # the two ends of each of the agent's
@@ -246,6 +247,8 @@ class Episode:
         gone, come = lines_of(before) - lines_of(self.project), lines_of(self.project) - lines_of(before)
         if "--undo" in arguments or "--redo" in arguments or "only finishes it" in done.stderr:
             unmeant = of_person(gone) - self.given_up - self.owed
+            if "--redo" in arguments:
+                unmeant -= self.given_up_by_redo
             if unmeant and done.returncode == 0:
                 raise Fault(f"it took the person's {sorted(unmeant)}")
             self.owed |= gone
@@ -273,6 +276,7 @@ class Episode:
         self.look()
         if self.project != before:
             raise Fault("--undo didn't bring back the files")
+        self.given_up_by_redo |= unmeant
 
     def run(self, **how):
         done = self.checked("run", "--", "true", **how)

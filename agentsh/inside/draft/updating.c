@@ -30,7 +30,7 @@ int request_checkout(struct side *side, char *const words[], struct error *error
         note_largest_file(side, tree);
         return r;
     }
-    r = note_time_of_lending(side, NULL, error);
+    r = note_lending(side, NULL, error);
     return r < 0 ? r : reply(error, "ok");
 }
 
@@ -219,7 +219,7 @@ static int stage(const struct side *side, const struct update *update, struct sw
     if (r < 0)
         return r;
     keep_modes(update, swaps, staged);
-    r = note_time_of_lending(side, &update->writes, error);
+    r = note_lending(side, &update->writes, error);
     if (r < 0)
         return r;
     return swaps_record(swaps, error);
