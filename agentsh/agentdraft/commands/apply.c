@@ -3,6 +3,7 @@
 #include "agentdraft/apply/branch.h"
 #include "agentdraft/apply/file_writer.h"
 #include "agentdraft/commands/draft_commands.h"
+#include "agentdraft/store/draft_opening.h"
 #include "lib/cli/cli.h"
 
 /* The latest that has been undone, or the latest that hasn't. */

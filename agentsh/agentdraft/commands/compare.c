@@ -2,6 +2,7 @@
 #include "agentdraft/agent/collect.h"
 #include "agentdraft/commands/draft_commands.h"
 #include "agentdraft/review/patch.h"
+#include "agentdraft/store/draft_opening.h"
 #include "lib/base/json.h"
 #include "lib/cli/cli.h"
 

@@ -3,6 +3,7 @@
 #include "agentdraft/commands/draft_commands.h"
 #include "agentdraft/runs/errand.h"
 #include "agentdraft/runs/plain_output.h"
+#include "agentdraft/store/draft_opening.h"
 #include "agentdraft/store/siblings.h"
 #include "lib/base/deadline.h"
 #include "lib/cli/cli.h"

@@ -6,6 +6,7 @@
 #include "agentdraft/review/patch.h"
 #include "agentdraft/review/reverts.h"
 #include "agentdraft/review/summary.h"
+#include "agentdraft/store/draft_opening.h"
 #include "lib/cli/cli.h"
 
 struct diff_request {

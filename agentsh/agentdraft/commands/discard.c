@@ -4,6 +4,7 @@
 #include "agentdraft/commands/draft_commands.h"
 #include "agentdraft/review/other_work.h"
 #include "agentdraft/review/summary.h"
+#include "agentdraft/store/draft_opening.h"
 #include "agentdraft/store/siblings.h"
 #include "lib/cli/cli.h"
 

@@ -4,6 +4,7 @@
 #include "agentdraft/lend/exclusions.h"
 #include "agentdraft/lend/lending.h"
 #include "agentdraft/runs/launching.h"
+#include "agentdraft/store/draft_opening.h"
 #include "agentdraft/store/draft_record.h"
 #include "lib/base/words.h"
 #include "lib/cli/cli.h"

@@ -63,13 +63,8 @@ struct draft {
 #define AUTO_DRAFT CLEANUP(draft_free) struct draft
 
 #define DEFAULT_NAME "default"
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 #define STAGING_FOLDER ".agentdraft-staging" /* at the project's top, while files are being replaced */
-
-enum draft_access {
-    DRAFT_EXISTING,
-    DRAFT_OR_NEW,
-    DRAFT_GLANCE, /* only its record, even while another agentdraft has it */
-};
 
 /* Where all drafts are kept. The caller frees it. */
 int drafts_directory(char **out, struct error *error);
@@ -77,12 +72,8 @@ int drafts_directory(char **out, struct error *error);
 /* Adds the directory of each. */
 int drafts_list(struct strings *out, struct error *error);
 
-/* Finds the project around the working directory, and locks its draft. `name` may be NULL. */
-int draft_open(const char *agent, const char *name, enum draft_access access, struct project *project,
-               struct draft *out, struct error *error);
-/* For a project that may be gone. */
-int draft_open_by_path(const char *project, const char *agent, const char *name, struct draft *out,
-                       struct error *error);
+/* -ENOENT if there is no record. Unless it may `wait`, as draft_open_directory(). */
+int draft_lock_and_read(const char *directory, bool wait, struct draft *out, struct error *error);
 /* -EBUSY if another agentdraft has it, with `out` filled in all the same. */
 int draft_open_directory(const char *directory, struct draft *out, struct error *error);
 
@@ -110,6 +101,9 @@ struct journal *journal_unsettled(const struct draft *draft);
 
 /* Fails, with the cure, if an apply or an undo was cut short. */
 int draft_require_settled(const struct draft *draft, struct error *error);
+
+/* Leaves only NAME_CHARACTERS. */
+void replace_odd_characters(char *name);
 
 /* These the caller frees: a file in its directory, its checkout, its sandbox's name, and "bot" or "bot --name
  * x". */
