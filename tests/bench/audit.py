@@ -13,9 +13,11 @@ LOG = "/var/log/agentsh/audit.jsonl"
 HOUR_OF_RECORDS = 20_000
 
 
-def keeper_ms(name: str) -> float:
+def recorders_ms(name: str) -> float:
+    """The CPU time of the account's keeper and logger."""
     keeper = json.loads(shell(f"agentctl status {name} --json"))["accounts"][0]["keeper_pid"]
-    return int(pathlib.Path(f"/proc/{keeper}/schedstat").read_text().split()[0]) / 1e6
+    logger = int(shell(f"pgrep -P {keeper} -x agentsh-logger"))
+    return sum(int(pathlib.Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in (keeper, logger)) / 1e6
 
 
 def logged(name: str, event: str) -> list[str]:
@@ -23,19 +25,19 @@ def logged(name: str, event: str) -> list[str]:
 
 
 def compile_in_parallel(rounds: int) -> None:
-    """The keepers' own time shows the cost even where the machine is too noisy for the clock."""
+    """Our own processes' time shows the cost even where the machine is too noisy for the clock."""
     work = (f"ls /var/tmp/sources/lib/base/{{text,files,words,process,walk,message,peek,account}}.c | xargs -P{2 * os.cpu_count()} "
             "-n1 cc -O2 -D_GNU_SOURCE -DPREFIX='\"\"' -I/var/tmp/sources -c")
-    before = keeper_ms("seen") - keeper_ms("unseen")
+    before = recorders_ms("seen") - recorders_ms("unseen")
     figures = interleave({"peer": lambda: timed_ms("unseen", "/workspace", work),
                           "ours": lambda: timed_ms("seen", "/workspace", work)}, rounds)
-    added_ms = keeper_ms("seen") - keeper_ms("unseen") - before
+    added_ms = recorders_ms("seen") - recorders_ms("unseen") - before
     compare("A parallel compile, with [audit] programs", "a sandbox without it", figures, at_most=1.03)
 
     compile_ms = sum(json.loads(line)["cpu_milliseconds"] for line in logged("seen", "session_end"))
     programs = logged("seen", "program")
     each = sum(map(len, programs)) // sum('/cc1"' in line for line in programs)
-    print(f"  The keeper takes {added_ms / len(programs):.2f} ms a program: {added_ms / compile_ms:.2%} of the compile's CPU time")
+    print(f"  Recording takes {added_ms / len(programs):.2f} ms a program: {added_ms / compile_ms:.2%} of the compile's CPU time")
     print(f"  A C file makes {each:,} bytes of records, so the budget's burst holds {(64 << 20) // each:,}")
 
 

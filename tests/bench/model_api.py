@@ -1,5 +1,5 @@
-"""Usage: model_api.py serve, or model_api.py small|prose|picture|events. A model's API at model.test, and its
-clients, which print what they measure, in ms."""
+"""Usage: model_api.py serve, or model_api.py small|early|prose|picture|events. A model's API at model.test,
+and its clients, which print what they measure, in ms."""
 import json
 import socket
 import ssl
@@ -69,8 +69,11 @@ def ask(server: ssl.SSLSocket, data: bytes) -> float:
     return time.monotonic() - start
 
 
-def requests(data: bytes, count: int) -> float:
+def requests(data: bytes, count: int, rest: float = 0) -> float:
+    """The gateway reuses a connection for a POST only once the host has been seen to keep one for a second."""
     server = connect()
+    ask(server, data)
+    time.sleep(rest)
     return statistics.median(ask(server, data) for _ in range(count))
 
 
@@ -86,8 +89,9 @@ def events() -> float:
 
 
 CLIENTS: dict[str, Callable[[], float]] = {
-    "small": lambda: requests(request(30), 100), "prose": lambda: per_megabyte(request(2000)),
-    "picture": lambda: per_megabyte(request(1, 20_000_000)), "events": events}
+    "small": lambda: requests(request(30), 100, rest=1.5), "early": lambda: requests(request(30), 20),
+    "prose": lambda: per_megabyte(request(2000)), "picture": lambda: per_megabyte(request(1, 20_000_000)),
+    "events": events}
 
 if sys.argv[1] == "serve":
     serve()

@@ -30,6 +30,7 @@ def bodies() -> None:
     server = start_model()
     try:
         for what, title, target in (("small", "A request of 60 kB to a model", 1),
+                                    ("early", "The same in a sandbox's first second", 1),
                                     ("prose", "Each MB of a 4 MB conversation", 10),
                                     ("picture", "Each MB of a 20 MB picture", 10),
                                     ("events", "The longest delay of 50 streamed events", 5)):
