@@ -59,6 +59,7 @@ def workspace() -> None:
         compare(title, "a plain directory", figures, at_most=target)
 
     written = "test -e big || dd if=/dev/urandom of=big bs=1M count=512 conv=fsync status=none"
-    figures = both_sides("cat big", f"{written}; dd if=big iflag=nocache count=0 status=none")
+    # A hypervisor takes back memory that has been free for long, and touching it again costs more than the read.
+    figures = both_sides("cat big", f"{written}; cat big >/dev/null; dd if=big iflag=nocache count=0 status=none")
     compare("A cold read of 512 MiB", "a plain directory", figures, at_least=0.9)
     shell(f"agentctl stop builder; rm -r {PLAIN}")
