@@ -71,3 +71,4 @@ def doctor() -> None:
         report(what, used)
         while sessions:
             sessions.pop().communicate()
+    shell("for name in patient{0..99}; do agentctl remove $name --purge --yes; done")

@@ -23,13 +23,14 @@ import work
 import workspace
 from harness import ROUNDS, make_agent, shell
 
-PARTS = {"logins": logins.added_time, "ordinary": logins.ordinary_login, "load": logins.under_load,
-         "workspace": workspace.workspace, "storage": work.storage, "proxy": gateway.tunnels,
+# doctor comes first, since it would also examine the agents that other parts leave.
+PARTS = {"doctor": growth.doctor, "logins": logins.added_time, "ordinary": logins.ordinary_login,
+         "load": logins.under_load, "workspace": workspace.workspace, "storage": work.storage, "proxy": gateway.tunnels,
          "services": gateway.services, "traffic": traffic.traffic, "models": models.bodies,
          "drafts": drafts.drafts, "large-file": drafts.large_file, "runs": runs.runs,
          "containers": containers.containers, "recording": audit.recording, "log": audit.last_hour,
          "slurm": cluster.jobs, "volumes": volumes.volumes, "ssh": clients.ssh, "mcp": clients.mcp,
-         "growth": growth.growth, "doctor": growth.doctor, "commands": commands.commands}
+         "growth": growth.growth, "commands": commands.commands}
 VM_PARTS = {"emulated": emulated.emulated}
 
 if socket.gethostname() != "testhost":
@@ -42,5 +43,6 @@ print(f"Linux {platform.release()}, {os.cpu_count()} cores, under {init}, {shell
 os.chdir("/")  # firejail gives up in a directory that the account cannot enter
 shell("agentctl enable; useradd -m -s /bin/bash plain")
 make_agent("warm", "hold = 1h")
-for part in sys.argv[1:] or PARTS:
-    (PARTS | VM_PARTS)[part]()
+for name, part in (PARTS | VM_PARTS).items():
+    if name in (sys.argv[1:] or PARTS):
+        part()
