@@ -75,7 +75,8 @@ def drafts_of(scale: int) -> Timings:
 def reports_of(scale: int) -> Timings:
     """An agent with 20 rules and 20 processes, after 1,000 requests to a model and 100 refusals."""
     name = f"busy{scale}"
-    make_agent(name, "type = tmpfs", "[network]", "mode = allow", *(f"allow = host{n}.test:443" for n in range(20 * scale)),
+    make_agent(name, "type = tmpfs", "[network]", "mode = allow",
+               *(f"allow = host{n}.test:443" for n in range(20 * scale)),
                *SERVICE, "api = anthropic", "price = m input=1 output=1", "[limits]", "spend = 1000/1d")
     shell(f"echo made-up-key-0123456789 | agentctl secret set {name} model; : >/var/log/agentsh/audit.jsonl")
     run_ms(["runuser", "-u", name, "--", "python3", "-c", BUSY_AGENT, str(1000 * scale)])

@@ -68,7 +68,8 @@ def prepare():
         agentctl add {AGENT} --for alice >/dev/null
         echo {api.KEY} | agentctl secret set {AGENT} model >/dev/null
         install -d -o alice -g alice {PROJECT}"""], check=True)
-    as_alice("sh", "-ec", "git init -q; echo first >notes; git add .; git -c user.name=a -c user.email=a@b commit -qm first")
+    as_alice("sh", "-ec", "git init -q; echo first >notes; git add .; "
+             "git -c user.name=a -c user.email=a@b commit -qm first")
 
 
 @contextlib.contextmanager
@@ -94,7 +95,8 @@ def answering():
 def kill(victim, pick):
     """Kills one of the agent's processes of that name, if it has any."""
     pids = [pid for pid, name in measures.processes().items() if name == victim and (
-        f"\0{AGENT}\0" in measures.read(f"/proc/{pid}/cmdline") or f"/agent-{AGENT}" in measures.read(f"/proc/{pid}/cgroup")
+        f"\0{AGENT}\0" in measures.read(f"/proc/{pid}/cmdline")
+        or f"/agent-{AGENT}" in measures.read(f"/proc/{pid}/cgroup")
         or f"/var/lib/agentsh/{AGENT}.luks" in measures.descriptors(pid))]
     with contextlib.suppress(IndexError, ProcessLookupError):
         os.kill(pids[int(pick * len(pids))], signal.SIGKILL)
@@ -163,4 +165,5 @@ class Person:
 
     def __str__(self):
         return (f"drafts: {self.runs} runs, of which {self.applied} got to their end and were applied whole; "
-                f"{len(api.billed)} requests to the model, and {len(api.visited)} after a yes; kills {dict(+self.kills)}")
+                f"{len(api.billed)} requests to the model, and {len(api.visited)} after a yes; "
+                f"kills {dict(+self.kills)}")
