@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Growing a volume that is in use takes CAP_SYS_RESOURCE, which only the VM is sure to have.
+# tier: long
 load ../lib/helpers
 load ../lib/volume
 

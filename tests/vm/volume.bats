@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # memory: 192
+# tier: long
 # Volumes with little memory, and what only dm-crypt does.
 # shellcheck disable=SC2016 # scripts are for the agent's shell
 load ../lib/helpers
