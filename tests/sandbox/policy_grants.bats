@@ -117,6 +117,7 @@ assert_grant_refused() {
 }
 
 @test "no grant may expose the keys, images, audit log, own host home, /proc or a device" {
+    assert_grant_refused 'read = /etc/security/agentsh/keys:/input' 'the volume keys'
     assert_grant_refused 'read = /etc/security:/input' 'the volume keys'
     assert_grant_refused 'read = /var/lib:/input' 'the volume images'
     assert_grant_refused 'read = /var/log/agentsh/audit.jsonl:/input' 'the audit log'

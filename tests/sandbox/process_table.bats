@@ -17,6 +17,11 @@ setup_file() {
     agentctl secret set bot api </root/api.key
 }
 
+# After a failure, bats would wait for the draft's sleep.
+teardown() {
+    agentctl stop bot
+}
+
 # Each process's name, user, capabilities and filter, as the table spells them.
 documented() {
     sed -n '/^| Process | User | Capabilities/,/^$/s/^| `\([^`]*\)` | \([^|]*\) | \([^|]*\) | \([^|]*\) |.*/\1|\2|\3|\4/p' \
