@@ -227,7 +227,15 @@ stage: all $(PROBES) $(BUILD)/fail-allocation.so
 unit: $(UNIT_TESTS)
 	for test in $^; do $$test || exit; done
 
-quick: stage unit
+# What a run on the test host needs, on a machine that may have nothing yet.
+.PHONY: host-ready
+host-ready:
+	@$(call apt_install,$(BUILD_PACKAGES) $(UNIT_PACKAGES))
+	tests/deps
+	$(MAKE) -j$$(nproc) stage
+
+quick: host-ready
+	$(MAKE) -j$$(nproc) unit
 	tests/run --quick
 
 # The files that are marked "tier: first".
@@ -257,11 +265,11 @@ test-long: dev-deps
 .PHONY: arm64 test-arm64 test-debian-13 test-debian-13-long
 bats_files = $(patsubst %,tests/%.bats,$(1))
 
-test-debian-13: stage
+test-debian-13: host-ready
 	TEST_SYSTEM=debian-13 tests/run $(call bats_files,login/ways_in login/fail_closed volume/workspace ctl/other_systems packaging/readme packaging/readme_package)
 	TEST_SYSTEM=debian-13-sudo-rs tests/run $(call bats_files,login/ways_in login/fail_closed volume/workspace)
 
-test-debian-13-long: stage
+test-debian-13-long: host-ready
 	TEST_SYSTEM=debian-13 tests/run $(call bats_files,login/terminals volume/volume_commands volume/volume_keys)
 	TEST_SYSTEM=debian-13 tests/run --quick $(call bats_files,containers/containers containers/project)
 
@@ -271,6 +279,7 @@ arm64:
 
 test-arm64: arm64
 	@$(call apt_install,qemu-system-arm)
+	tests/deps
 	TEST_SYSTEM=arm64 tests/run tests/arm64/calls.bats
 
 SANITIZED_SAMPLE := $(call bats_files,login/ways_in network/network login/shell sandbox/policy_exec)
@@ -301,12 +310,12 @@ $(BUILD)/bench/export-filter: $(BUILD)/obj/tests/bench/export-filter.o $(call ar
 	@mkdir -p $(@D)
 	$(LINK) $(LIBS)
 
-faults: stage
+faults: host-ready
 	tests/host/run env FAULT_STRIDE=1 bats --tap --timing /src/tests/login/faults.bats
 	tests/host/run env FAULT_STRIDE=1 bats --tap --timing /src/tests/network/faults_gateway.bats
 
 .PHONY: soak mutations lint-mutations lint-includes lint-symbols lint-python
-soak: stage
+soak: host-ready
 	tests/host/run python3 -Bu /src/tests/soak/main.py $(or $(LOGINS),5000) $(or $(SEED),1)
 
 mutations: dev-deps
