@@ -194,6 +194,39 @@ END
     grep mine basket
 }
 
+@test "nor once a run has carried the change along with that move" {
+    first=$(alice 'git rev-parse HEAD')
+    number=0
+    while IFS='|' read -r work undoing moves name; do
+        alice "git reset -q --hard $first; git clean -qfd; $work"
+        bot "$undoing" --name $((++number)) </dev/null
+        IFS=, read -ra scripts <<<"$moves"
+        for script in "${scripts[@]}"; do
+            alice "$script"
+            bot true --name $number </dev/null
+        done
+        before=$(files)
+        run agentdraft apply bot --yes --name $number </dev/null
+        assert_contains "$name: it takes back"
+        assert_equal "$(files)" "$before"
+    done <<'END'
+sed -i s/^5$/mine/ src/cart|git stash -q|mv src/cart basket|basket
+sed -i s/^5$/mine/ src/cart|git restore .; echo agent >>src/cart|git mv src lib; git commit -qam move|lib/cart
+sed -i s/^5$/mine/ src/cart|git restore .|mv src/cart basket,echo other >src/cart,mv basket bag|bag
+seq 900 990 >>src/cart|git stash -q|mv src/cart basket|basket
+sed -i s/^5$/mine/ src/cart; git commit -qam mine|git checkout -q HEAD~ -- .|git mv src/cart basket; git commit -qm move|basket
+END
+}
+
+@test "the agent's own edit is applied to a file that the person has edited and moved" {
+    alice 'sed -i s/^5$/mine/ src/cart'
+    bot 'sed -i s/^15$/agent/ src/cart'
+    alice 'mv src/cart basket'
+    bot true
+    agentdraft apply bot --yes
+    assert_equal "$(grep '[a-z]' basket | xargs)" 'mine agent'
+}
+
 @test "no half is applied of a move over another file" {
     bot 'mv src/cart notes'
     alice 'echo mine >notes'

@@ -1,5 +1,6 @@
 #include "agentdraft/review/reverts.h"
 
+#include "agentdraft/review/former_names.h"
 #include "agentdraft/review/hunks.h"
 
 #include <sys/param.h>
@@ -115,6 +116,13 @@ static int read_steps(const struct repository *store, const struct strings *step
     return r < 0 ? r : changes_parse(&printed, out, error);
 }
 
+/* Adds "FROM TO" for each of the first `count` bases and the one before it, the latest first. */
+static void list_steps(const struct strings *bases, size_t count, struct strings *out)
+{
+    for (size_t i = count; i > 1 && out->count < OLDER_BASES_MAX; i--)
+        strings_addf(out, "%s %s", bases->items[i - 2], bases->items[i - 1]);
+}
+
 /* The agent may have staged or committed a file as any run lent it, so git can put each of those back. */
 static int compare_with_bases(const struct question *question, const struct changes *changes,
                               struct suspects *suspects, struct strings *out, struct error *error)
@@ -125,8 +133,7 @@ static int compare_with_bases(const struct question *question, const struct chan
 
     if (!bases || bases->count <= RECENT_STATES + 1)
         return 0;
-    for (size_t i = bases->count - RECENT_STATES; i > 0 && steps.count < OLDER_BASES_MAX; i--)
-        strings_addf(&steps, "%s %s", bases->items[i - 1], bases->items[i]);
+    list_steps(bases, bases->count - RECENT_STATES + 1, &steps);
     const int r = read_steps(question->store, &steps, &own_work, error);
     if (r < 0)
         return r;
@@ -184,6 +191,31 @@ static int compare_with_history(const struct draft *draft, const struct changes 
     return r;
 }
 
+static int compare_with_past(const struct draft *draft, const struct question *question,
+                             const struct changes *changes, struct strings *out, struct error *error)
+{
+    const int r = compare_with_origins(question, changes, out, error);
+    return r < 0 ? r : compare_with_history(draft, changes, out, error);
+}
+
+/* A run carries the draft's change along with the person's move, away from the name that their work had. */
+static int compare_under_former_names(const struct draft *draft, const struct question *question,
+                                      const struct changes *changes, struct strings *out, struct error *error)
+{
+    AUTO_STRINGS steps = {0};
+    AUTO_RENAMINGS renamings = {0};
+
+    list_steps(&draft->bases, draft->bases.count, &steps);
+    int r = find_former_names(question->store, &steps, changes, &renamings, error);
+    for (size_t i = 0; r == 0 && i < renamings.count; i++) {
+        AUTO_STRINGS found = {0};
+        r = compare_with_past(draft, question, &renamings.items[i].changes, &found, error);
+        FOR_EACH_IN (name, found.items, found.count)
+            strings_add(out, moved_from(&renamings.items[i].names, *name));
+    }
+    return r;
+}
+
 static bool adds_and_deletes(const struct changes *changes)
 {
     bool adds = false, deletes = false;
@@ -230,10 +262,10 @@ static int answer(const struct draft *draft, const struct question *question, st
         return r;
     follow_moves(&by_path, &moves, &changes);
 
-    r = compare_with_origins(question, &changes, out, error);
+    r = compare_with_past(draft, question, &changes, out, error);
     if (r < 0)
         return r;
-    r = compare_with_history(draft, &changes, out, error);
+    r = compare_under_former_names(draft, question, &changes, out, error);
     FOR_EACH_IN (change, changes.items, changes.count)
         if (!change->new.mode && sorted_names_contain(question->restored, change->path))
             strings_add(out, change->path);
