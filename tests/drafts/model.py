@@ -256,7 +256,11 @@ class Episode:
         if done.returncode == 1 and (gone or come) and "nothing was changed" in done.stderr:
             raise Fault("it says that nothing was changed")
         # Between conflict markers, the draft's side is shown whole.
-        marked = {line for lines in self.project.values() if ">>>>>>> draft" in " ".join(lines) for line in lines}
+        marked_paths = {path for path, lines in self.project.items() if ">>>>>>> draft" in " ".join(lines)}
+        marked = {line for path in marked_paths for line in self.project[path]}
+        # So is a file that the agent has moved, if it has reused the old name and the person's edit conflicts there.
+        marked.update(line for ends in self.moves if ends & marked_paths
+                      for path in ends - before.keys() for line in self.draft.get(path, []))
         unmeant = (gone - self.given_up - self.owed) | of_person(come - marked - self.deleted_by_agent)
         # Of a partial apply, as when lines have moved into a file that is left for later.
         if done.returncode or arguments[-1] in PATHS or "skipping these" in done.stderr:
