@@ -229,12 +229,12 @@ unit: $(UNIT_TESTS)
 
 # What a run on the test host needs, on a machine that may have nothing yet.
 .PHONY: host-ready
-host-ready:
-	@$(call apt_install,$(BUILD_PACKAGES) $(UNIT_PACKAGES))
+host-ready: deps
 	tests/deps
-	$(MAKE) -j$$(nproc) stage
+	$(MAKE) -s -j$$(nproc) stage
 
 quick: host-ready
+	@$(call apt_install,$(UNIT_PACKAGES))
 	$(MAKE) -j$$(nproc) unit
 	tests/run --quick
 
@@ -301,9 +301,7 @@ fuzz: dev-deps
 	$(MAKE) $(call with_sanitizer,address) fuzzers
 	tests/fuzz/run --seconds $(SECONDS) $(TARGETS)
 
-demo: deps
-	tests/deps
-	$(MAKE) -s -j$$(nproc) stage
+demo: host-ready
 	tests/demo
 
 $(BUILD)/bench/export-filter: $(BUILD)/obj/tests/bench/export-filter.o $(call archives,$(LIBRARIES))
@@ -325,9 +323,8 @@ mutations: dev-deps
 .PHONY: bench-stage bench-vm
 BENCH = env $(if $(ROUNDS),ROUNDS=$(ROUNDS)) python3 -B /src/tests/bench/main.py
 
-bench-stage: deps
-	tests/deps
-	$(MAKE) -s -j$$(nproc) stage $(BUILD)/bench/export-filter
+bench-stage: host-ready
+	$(MAKE) -s $(BUILD)/bench/export-filter
 	install -D -t $(BUILD)/stage/usr/local/bin $(BUILD)/bench/export-filter
 
 # PARTS and ROUNDS narrow it: see docs/performance.md.
