@@ -406,7 +406,8 @@ setup() {
     alice 'head -c 70M <(yes) >big'
     refute --saying 'workspace is full.*volume grow small' agentdraft run small -- true
     rm big
-    run agentdraft run small -- sh -c 'echo saved >notes; mkdir build; cat /dev/zero >build/filler'
+    run agentdraft run small -- sh -c 'echo saved >notes; mkdir build
+        cat /dev/zero >build/filler; sync -f .; cat /dev/zero >>build/filler' # ext4 frees deleted blocks late
     assert_contains 'No space left'
     alice 'head -c 5M /dev/urandom >src/cart'
     refute --saying 'workspace is full' agentdraft run small -- true

@@ -42,8 +42,7 @@ as_alice_under() {
     alice 'echo edit >>notes'
     bot 'git stash -q'
     before=$(files)
-    head=$(alice 'git rev-parse HEAD')
-    for victim in "diff-tree*$head*" 'diff-tree --stdin*--no-commit-id' 'rev-list --max-count*'; do
+    for victim in 'cat-file*rest*' 'diff-tree --stdin*--no-commit-id' 'rev-list --parents*'; do
         printf '#!/bin/sh\ncase "$*" in *%s) kill -KILL $$ ;; esac\nexec /usr/bin/git "$@"\n' "${victim// /\\ }" |
             install /dev/stdin /usr/local/bin/git
         run agentdraft apply bot --yes

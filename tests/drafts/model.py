@@ -70,9 +70,7 @@ class Episode:
         self.given_up = set()  # someone meant these to go
         self.deleted_by_agent = set()  # so it may think better of that, or the rest of a move may follow
         self.owed = set()  # an undo took these, so --redo must have them
-        self.given_up_by_redo = set()  # an apply took these and was undone, so to redo it is to mean that
-        self.unwound = set()  # the agent's git has put these files back since they were last in step with the project
-        self.rewritten = set()  # and of those, the agent has then edited these
+        self.first_lines = set()  # committed before the draft began
         self.moves = []  # the two ends of each of the agent's
         self.has_snapshot = False
         self.shell = None
@@ -181,16 +179,14 @@ class Episode:
         self.deleted_by_agent |= (before - lines_of(self.draft)) & lines_of(self.project)
         if len(paths) == 2:
             self.moves.append(paths)
-        if paths & self.unwound:
-            self.rewritten |= paths
 
     def agent_uses_git(self):
         script = self.chance.choice(KEEPING_GIT * 2 + HIDING_GIT + DROPPING_GIT + ["git stash pop -q"])
         before = self.draft
         self.agent(script.replace("$RANDOM_NAME", str(self.chance.randrange(10 ** 6))))
-        self.unwound |= {path for path in before.keys() | self.draft.keys() if before.get(path) != self.draft.get(path)}
-        if "clean" in script:  # to move a file and then clean it away looks like deleting it
-            self.rewritten.update(*(ends for ends in self.moves if ends & (before.keys() - self.draft.keys())))
+        if "clean" in script:  # to move a committed file and then clean it away is to delete it
+            moved = set().union(*self.moves) & (before.keys() - self.draft.keys())
+            self.given_up |= self.first_lines & lines_of({path: before[path] for path in moved})
         gone = lines_of(before) - lines_of(self.draft)
         gone -= of_person(gone)
         if script in DROPPING_GIT:
@@ -247,8 +243,6 @@ class Episode:
         gone, come = lines_of(before) - lines_of(self.project), lines_of(self.project) - lines_of(before)
         if "--undo" in arguments or "--redo" in arguments or "only finishes it" in done.stderr:
             unmeant = of_person(gone) - self.given_up - self.owed
-            if "--redo" in arguments:
-                unmeant -= self.given_up_by_redo
             if unmeant and done.returncode == 0:
                 raise Fault(f"it took the person's {sorted(unmeant)}")
             self.owed |= gone
@@ -267,20 +261,8 @@ class Episode:
             unmeant -= lines_of(self.draft)
             self.deleted_by_agent |= gone & lines_of(self.draft)
             self.owed |= gone
-        if not unmeant:
-            return
-
-        # Lines that git put back and the agent then wrote over can look like its own edit. --undo has them.
-        # And the agent's git may take back the agent's own lines.
-        paths = {path for files in (before, self.project) for path, lines in files.items() if unmeant & set(lines)}
-        if not paths & (self.rewritten if of_person(unmeant) else self.unwound):
+        if unmeant:
             raise Fault(f"it took or brought {sorted(unmeant)}, which nobody meant")
-        self.counts["(applies that needed --undo)"] += 1
-        self.tool("apply", "--yes", "--undo")
-        self.look()
-        if self.project != before:
-            raise Fault("--undo didn't bring back the files")
-        self.given_up_by_redo |= unmeant
 
     def run(self, **how):
         done = self.checked("run", "--", "true", **how)
@@ -334,6 +316,7 @@ class Episode:
         for path in PATHS[:4]:
             self.person(f"printf '%s\\n' {' '.join(self.new_line('p') for _ in range(12))} >{path}")
         self.person("git add .; git commit -qm first; git commit -q --allow-empty -m second")
+        self.first_lines = lines_of(self.project)
         self.checkout = self.command([*AS_ALICE, "agentdraft", "run", "bot", "pwd"], check=True).stdout.strip()
         self.sandbox = f"shop/default-{self.checkout[-6:]}"
         self.look()

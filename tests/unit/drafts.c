@@ -109,8 +109,10 @@ static bool undoes(const char *removed, const char *added, const char *removed_b
         for (size_t at = 0; texts[i][at]; at++)
             lines[i][at] = UINT64_C(1) << 2 * (texts[i][at] - 'a');
     }
-    return hunks_undo(&(struct hunks){&(struct hunk){digests[0], digests[1]}, 1, true},
-                      &(struct hunks){&(struct hunk){digests[2], digests[3]}, 1, true}, suspicion);
+    CLEANUP(hunk_index_free)
+    struct hunk_index later =
+        hunk_index_make(&(struct hunks){&(struct hunk){digests[0], digests[1]}, 1, true}, 1);
+    return hunks_undo(&later, &(struct hunks){&(struct hunk){digests[2], digests[3]}, 1, true}, suspicion);
 }
 
 static void a_reversal_is_told_from_an_edit_of_the_same_lines(void **state)

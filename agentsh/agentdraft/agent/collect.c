@@ -1,7 +1,8 @@
 #include "agentdraft/agent/collect.h"
 
 #include "agentdraft/agent/borrowed_paths.h"
-#include "agentdraft/agent/pack_meter.h"
+#include "agentdraft/agent/fetching.h"
+#include "agentdraft/agent/pruned.h"
 #include "agentdraft/agent/rejoin.h"
 #include "agentdraft/agent/sending.h"
 #include "agentdraft/agent/tree_checks.h"
@@ -9,124 +10,7 @@
 #include "lib/git/trees.h"
 #include "lib/policy/values.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-
-#define OBJECTS_MAX (3 * NEW_FILES_MAX) /* each may have a folder of its own, and older versions */
-#define INCOMING "incoming"             /* a pack that git doesn't read objects from yet */
-
-static int download(struct conversation *conversation, const char *path, struct pack_meter *meter,
-                    struct error *error)
-{
-    static char data[1 << 18];
-
-    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (file < 0)
-        return fail_errno(error, "can't write %s", path);
-
-    progress_begin(&conversation->progress, "receiving");
-    while (meter->part != PACK_END) {
-        const ssize_t size = read_data(conversation, data, sizeof(data), error);
-        if (size < 0)
-            return (int)size;
-        conversation->progress.bytes += (uint64_t)size;
-
-        int r = pack_meter_feed(meter, data, (size_t)size);
-        if (r == -EFBIG)
-            return too_large(conversation->draft, meter->byte_limit, error);
-        if (r == -EMLINK)
-            return too_many(conversation->draft, error);
-        if (r < 0)
-            return reply_makes_no_sense(conversation, error);
-        r = write_all(file, data, (size_t)size);
-        if (r < 0)
-            return fail_with(error, r, "can't write %s", path);
-    }
-    return fsync(file) < 0 ? fail_errno(error, "can't write %s", path) : 0;
-}
-
-static int move_pack(const struct draft *draft, const struct object_id *pack, const char *ending,
-                     struct error *error)
-{
-    AUTO_FREE char *from = text_format(INCOMING ".%s", ending);
-    AUTO_FREE char *to = text_format("store/objects/pack/pack-%s.%s", pack->hex, ending);
-    return renameat(draft->lock, from, draft->lock, to) < 0 ? fail_errno(error, "can't rename %s", from) : 0;
-}
-
-/* git checks each object's form and hash, and that all that it refers to is there. */
-static int admit_pack(const struct draft *draft, const char *path, struct object_id *pack,
-                      struct error *error)
-{
-    int r = git_object(IN(&draft->store), ARGUMENTS("index-pack", "--strict", path), pack, error);
-    if (r < 0)
-        return fail(error, EBADMSG, "%s's changes are refused: %s", draft->agent, error->text);
-
-    /* The caller may remove a new pack again, but an earlier apply may depend on one that is sent twice. */
-    AUTO_FREE char *index = text_format("store/objects/pack/pack-%s.idx", pack->hex);
-    if (faccessat(draft->lock, index, F_OK, 0) == 0) {
-        *pack = (struct object_id){""};
-        return 0;
-    }
-    r = move_pack(draft, pack, "pack", error);
-    return r < 0 ? r : move_pack(draft, pack, "idx", error);
-}
-
-static void remove_pack(const struct draft *draft, const char *stem)
-{
-    static const char *const endings[] = {"idx", "pack", "rev"};
-
-    FOR_EACH (ending, endings) {
-        AUTO_FREE char *name = text_format("%s.%s", stem, *ending);
-        unlinkat(draft->lock, name, 0);
-    }
-}
-
-/* The list has "want ID" and "known ID". `pack` gets its name, and stays empty if it held nothing new. */
-static int fetch(struct conversation *conversation, const struct strings *list, uint64_t byte_limit,
-                 struct object_id *pack, struct error *error)
-{
-    const struct draft *const draft = conversation->draft;
-    CLEANUP(pack_meter_free) struct pack_meter meter = {byte_limit, OBJECTS_MAX, strlen(draft->base.hex) / 2};
-    AUTO_FREE char *path = draft_file(draft, INCOMING ".pack");
-
-    remove_pack(draft, INCOMING);
-    int r = ask_with_list(conversation, "pack", list, REPLY_OK, NULL, error);
-    if (r < 0)
-        return r;
-    r = download(conversation, path, &meter, error);
-    progress_end(&conversation->progress);
-    if (r == 0 && meter.objects)
-        r = admit_pack(draft, path, pack, error);
-    remove_pack(draft, INCOMING);
-    return r;
-}
-
-static bool store_has_all_of(const struct draft *draft, struct object_id tree)
-{
-    struct error ignored;
-    return git_run(IN(&draft->store), ARGUMENTS("rev-list", "--objects", "--quiet", tree.hex), NULL,
-                   &ignored) == 0;
-}
-
-int restore_pruned(struct conversation *conversation, struct draft *draft, uint64_t byte_limit,
-                   struct error *error)
-{
-    AUTO_STRINGS trees = {0};
-    AUTO_STRINGS present = {0};
-    AUTO_STRINGS list = {0};
-    struct object_id pack;
-
-    if (store_has_all_of(draft, draft->base))
-        return 0;
-    draft->result = (struct object_id){""};
-
-    /* After an apply, the base is made of the one that the draft has, and of what the store has fetched. */
-    ADD_WORDS(&trees, draft->base.hex, conversation->own_base.hex, draft->sent.hex);
-    const int r = agent_has(conversation, &trees, &present, error);
-    FOR_EACH_IN (tree, present.items, present.count)
-        strings_addf(&list, "want %s", *tree);
-    return r < 0 ? r : fetch(conversation, &list, byte_limit, &pack, error);
-}
 
 /* An apply, or an edit that was held back, has made a base that the draft was never sent. */
 static int send_base(struct conversation *conversation, struct error *error)
@@ -211,14 +95,12 @@ static int fetch_tree(struct conversation *conversation, struct object_id from, 
     if (*draft->result.hex && store_has_all_of(draft, draft->result))
         strings_addf(&list, "known %s", draft->result.hex);
 
-    int r = fetch(conversation, &list, byte_limit, &pack, error);
+    int r = fetch_objects(conversation, &list, byte_limit, &pack, error);
     if (r < 0)
         return r;
     r = vet_fetched(conversation, from, tree, byte_limit, error);
-    if (r < 0 && *pack.hex && !same_object(&tree, &draft->result)) {
-        AUTO_FREE char *stem = text_format("store/objects/pack/pack-%s", pack.hex);
-        remove_pack(draft, stem);
-    }
+    if (r < 0 && *pack.hex && !same_object(&tree, &draft->result))
+        drop_fetched(draft, pack);
     return r;
 }
 
@@ -228,6 +110,7 @@ void collection_free(struct collection *collection)
     strings_free(&collection->origins);
     strings_free(&collection->restored);
     strings_free(&collection->unsettled);
+    strings_free(&collection->lost);
     free(collection->trouble);
 }
 
@@ -253,17 +136,29 @@ static int survey(struct conversation *conversation, struct collection *out, str
     return r;
 }
 
+static int restore_store(struct conversation *conversation, struct draft *draft,
+                         const struct collect_request *request, struct collection *out, struct error *error)
+{
+    if (request->past_of && store_has_past(draft))
+        return 0;
+    const int r = restore_pruned(conversation, draft, request->byte_limit, error);
+    if (r < 0 || !request->past_of)
+        return r;
+    return restore_past(conversation, request->past_of, request->byte_limit, &out->lost, error);
+}
+
 /* The mark comes after the files are read: a draft that has it, also after a rollback, has had those files.
  */
-static int collect_files(struct conversation *conversation, struct draft *draft, uint64_t byte_limit,
-                         struct error *error)
+static int collect_files(struct conversation *conversation, struct draft *draft,
+                         const struct collect_request *request, struct collection *out, struct error *error)
 {
+    const uint64_t byte_limit = request->byte_limit;
     struct object_id tree;
 
     int r = ASK(conversation, REPLY_OK, NULL, error, "spare_volume");
     if (r < 0)
         return r;
-    r = restore_pruned(conversation, draft, byte_limit, error);
+    r = restore_store(conversation, draft, request, out, error);
     if (r < 0)
         return r;
     r = send_base(conversation, error);
@@ -347,7 +242,7 @@ static int collect_commits(struct conversation *conversation, const struct colle
         strings_addf(&list, "known %s", *commit);
     if (r < 0)
         return r;
-    r = fetch(conversation, &list, request->byte_limit, &pack, error);
+    r = fetch_objects(conversation, &list, request->byte_limit, &pack, error);
     if (r < 0)
         return r;
     return require_type(conversation, out->tip, "commit\n", error);
@@ -365,7 +260,7 @@ int collect(struct draft *draft, const struct collect_request *request, struct c
     r = rejoin_draft(&conversation, draft, error);
     if (r < 0)
         return r;
-    r = collect_files(&conversation, draft, request->byte_limit, error);
+    r = collect_files(&conversation, draft, request, out, error);
     if (r < 0)
         return r;
     r = survey(&conversation, out, error);

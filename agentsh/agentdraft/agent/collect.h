@@ -7,9 +7,10 @@
 
 struct collect_request {
     uint64_t byte_limit;
-    int64_t deadline;   /* 0 for none */
-    const char *work;   /* a piece of other work to fetch too, or NULL */
-    bool wants_commits; /* of that, or of HEAD */
+    int64_t deadline;              /* 0 for none */
+    const char *work;              /* a piece of other work to fetch too, or NULL */
+    bool wants_commits;            /* of that, or of HEAD */
+    const struct project *past_of; /* if reverts are to be looked for, which needs all that it has lent */
 };
 
 struct collection {
@@ -24,6 +25,7 @@ struct collection {
     bool was_rewound;        /* git has put files back there, as stash and reset do */
     struct strings restored; /* or just these, as restore does; sorted */
     struct strings unsettled; /* files with the markers of a merge that stopped there; sorted */
+    struct strings lost; /* lent trees and commits that the project has pruned and the draft lacks; sorted */
 };
 
 #define AUTO_COLLECTION CLEANUP(collection_free) struct collection
@@ -35,7 +37,3 @@ void collection_free(struct collection *collection);
 
 /* Reads the value of --limit, which may be NULL. Returns false after printing what is wrong. */
 bool parse_limit(const char *text, uint64_t *out);
-
-/* The store borrows objects from the project. If git has pruned some there, this gets the agent's copies. */
-int restore_pruned(struct conversation *conversation, struct draft *draft, uint64_t byte_limit,
-                   struct error *error);

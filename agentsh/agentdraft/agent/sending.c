@@ -10,10 +10,21 @@
 static int start_packer(const struct conversation *conversation, const struct strings *revisions,
                         const char *destination, struct git_job *job, struct error *error)
 {
-    return git_start(IN(&conversation->draft->store, .input = revisions),
-                     ARGUMENTS("-c", "core.fsync=none", "pack-objects", "-q", "--revs", "--delta-base-offset",
-                               "--window=0", "--compression=1",
-                               conversation->may_lack_objects ? "--missing=allow-any" : "--missing=error",
+    const struct repository *const store = &conversation->draft->store;
+    const bool is_partial = conversation->may_lack_objects;
+    AUTO_STRINGS objects = {0};
+
+    /* Only rev-list can pass over a missing tree. */
+    const int r = is_partial ? git_lines(IN(store, .input = revisions),
+                                         ARGUMENTS("rev-list", "--objects", "--no-object-names",
+                                                   "--missing=allow-any", "--stdin"),
+                                         &objects, error)
+                             : 0;
+    if (r < 0)
+        return r;
+    return git_start(IN(store, .input = is_partial ? &objects : revisions),
+                     ARGUMENTS("-c", "core.fsync=none", "pack-objects", "-q", "--delta-base-offset",
+                               "--window=0", "--compression=1", is_partial ? "--no-revs" : "--revs",
                                destination),
                      job, error);
 }

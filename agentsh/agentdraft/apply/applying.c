@@ -176,20 +176,26 @@ static int choose_changes(const struct apply_request *request, const struct draf
     return r < 0 ? r : tree_edit(&draft->store, from, &chosen, to, error);
 }
 
-static int list_reverts(const struct apply_request *request, const struct draft *draft,
-                        const struct collection *collection, struct strings *out, struct error *error)
+static int list_reverts(const struct apply_request *request, const struct project *project,
+                        const struct draft *draft, const struct collection *collection, struct strings *out,
+                        struct error *error)
 {
     if (request->accept_reverts)
         return 0;
-    if (request->work)
-        return find_reverts_in_work(draft, collection, out, error);
-    return find_reverts(draft, collection, out, error);
+    const int r =
+        (request->work ? find_reverts_in_work : find_reverts)(draft, project, collection, out, error);
+    if (r < 0)
+        say("%s", error->text);
+    return r < 0
+               ? fail(error, -r,
+                      "nothing was changed; read the diff, and add --accept-reverts to apply it all the same")
+               : 0;
 }
 
 /* A file no longer takes back the person's work once they have left the hunk that does. */
-static int choose_hunks(const struct apply_request *request, const struct draft *draft,
-                        const struct collection *collection, struct object_id *to, struct strings *reverts,
-                        struct error *error)
+static int choose_hunks(const struct apply_request *request, const struct project *project,
+                        const struct draft *draft, const struct collection *collection, struct object_id *to,
+                        struct strings *reverts, struct error *error)
 {
     struct collection picked = *collection;
     AUTO_STRINGS still = {0};
@@ -202,7 +208,7 @@ static int choose_hunks(const struct apply_request *request, const struct draft 
     if (r < 0 || !reverts->count)
         return r;
     picked.to = *to;
-    r = list_reverts(request, draft, &picked, &still, error);
+    r = list_reverts(request, project, draft, &picked, &still, error);
 
     AUTO_STRINGS earlier = *reverts;
     *reverts = (struct strings){0};
@@ -238,14 +244,14 @@ static int apply_collected(const struct apply_request *request, const struct pro
                                   .unsettled = request->work ? NULL : &collection->unsettled};
     struct journal journal = {JOURNAL_APPLYING, .base_before = draft->base, .base_after = draft->base};
 
-    int r = list_reverts(request, draft, collection, &reverts, error);
+    int r = list_reverts(request, project, draft, collection, &reverts, error);
     if (r < 0)
         return r;
     r = choose_changes(request, draft, merge.from, &merge.to, error);
     if (r < 0)
         return r;
     if (request->by_hunk && !same_object(&merge.from, &merge.to)) {
-        r = choose_hunks(request, draft, collection, &merge.to, &reverts, error);
+        r = choose_hunks(request, project, draft, collection, &merge.to, &reverts, error);
         if (r < 0)
             return r;
         if (same_object(&merge.from, &merge.to)) {
@@ -281,10 +287,11 @@ static int apply_collected(const struct apply_request *request, const struct pro
 int apply_files(const struct apply_request *request, const struct project *project, struct draft *draft,
                 struct error *error)
 {
+    const struct collect_request wanted = {request->limit, .work = request->work,
+                                           .past_of = request->accept_reverts ? NULL : project};
     AUTO_COLLECTION collection = {0};
 
-    int r =
-        collect(draft, &(struct collect_request){request->limit, .work = request->work}, &collection, error);
+    int r = collect(draft, &wanted, &collection, error);
     if (r < 0)
         return r;
     r = check_still_as_seen(request, draft, request->work, &collection, error);

@@ -94,8 +94,7 @@ static int meet_reverts(const struct repository *store, const struct merge_reque
         const char *const path =
             old_path && sorted_names_contain(request->reverts, old_path) ? old_path : write->path;
         if (sorted_names_contain(request->reverts, path))
-            obstacles_add(obstacles, path,
-                          "it takes back your own work, or writes over what you never committed");
+            obstacles_add(obstacles, path, "it takes back your own work, or writes over it");
     }
     return r;
 }

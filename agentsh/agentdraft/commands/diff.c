@@ -73,7 +73,8 @@ static int diff(const struct diff_request *request, struct error *error)
     int r = draft_open(request->agent, request->name, DRAFT_EXISTING, &project, &draft, error);
     if (r < 0)
         return r;
-    r = collect(&draft, &(struct collect_request){request->limit, .work = request->work}, &collection, error);
+    r = collect(&draft, &(struct collect_request){request->limit, .work = request->work, .past_of = &project},
+                &collection, error);
     if (r < 0)
         return r;
 
@@ -87,10 +88,9 @@ static int diff(const struct diff_request *request, struct error *error)
         r = set_work_on_base(&draft, &collection, error);
     if (r < 0)
         return r;
-    r = request->work ? find_reverts_in_work(&draft, &collection, &reverts, error)
-                      : find_reverts(&draft, &collection, &reverts, error);
-    if (r < 0)
-        return r;
+    struct error why_unchecked;
+    const int checked = (request->work ? find_reverts_in_work : find_reverts)(&draft, &project, &collection,
+                                                                              &reverts, &why_unchecked);
     r = draft_save(&draft, error);
     /* A pager may stay open for hours. */
     close_fd(&draft.lock);
@@ -101,7 +101,7 @@ static int diff(const struct diff_request *request, struct error *error)
         return r;
     if (!request->work && !request->paths->count)
         tell_of_other_work(&draft, &collection);
-    return r;
+    return checked < 0 ? fail(error, -checked, "%s", why_unchecked.text) : 0;
 }
 
 int command_diff(int argc, char **argv)

@@ -1,6 +1,7 @@
 #include "agentdraft/lend/lending.h"
 
 #include "agentdraft/agent/collect.h"
+#include "agentdraft/agent/pruned.h"
 #include "agentdraft/agent/rejoin.h"
 #include "agentdraft/agent/sending.h"
 #include "agentdraft/lend/exclusions.h"
@@ -118,6 +119,12 @@ static int decide_what_is_lent(struct lending *lending, struct error *error)
     return require_consent(draft, &lending->screening, lending->request->yes, error);
 }
 
+static void note_start(struct draft *draft, const char *id)
+{
+    if (id && !strings_contain(&draft->starts, id))
+        strings_add(&draft->starts, id);
+}
+
 /* The record is saved first, so that it knows whatever a kill may leave in the draft. */
 static int send_news(struct lending *lending, struct error *error)
 {
@@ -136,6 +143,8 @@ static int send_news(struct lending *lending, struct error *error)
 
     draft->sent = lending->files;
     object_id_parse(value_after(&history->items, "staged"), &draft->staged);
+    note_start(draft, value_after(&history->items, "commit"));
+    note_start(draft, draft->staged.hex);
     if (*draft->base.hex)
         draft_allow_base(draft, draft->base); /* the draft falls back on it for what it holds back */
     draft_allow_base(draft, lending->files);
@@ -155,6 +164,7 @@ static int create_draft(struct lending *lending, struct error *error)
 
     /* An earlier try may have left these, but the store has been made anew since. */
     strings_free(&draft->commits);
+    strings_free(&draft->starts);
     int r = read_project(lending, error);
     if (r < 0)
         return r;
@@ -194,6 +204,9 @@ static int create_draft(struct lending *lending, struct error *error)
     if (r < 0)
         return r;
     r = history_send(conversation, &lending->history, error);
+    if (r < 0)
+        return r;
+    r = ASK(conversation, REPLY_OK, NULL, error, "watch");
     if (r < 0)
         return r;
     draft->base = lending->files;
@@ -310,7 +323,7 @@ static int update_draft(struct lending *lending, struct error *error)
         return r;
     if (lending->has_new_history)
         r = history_send(conversation, &lending->history, error);
-    return r;
+    return r < 0 ? r : ASK(conversation, REPLY_OK, NULL, error, "watch");
 }
 
 /* A detached run has nobody to tell that its command is missing. A restricted account judges its own. */

@@ -13,7 +13,7 @@ void renamings_free(struct renamings *renamings)
 static int read_statuses(const struct repository *store, const struct strings *steps, const char *renames,
                          const char *filter, struct strings *out, struct error *error)
 {
-    return git_records(IN(store, .input = steps, .may_give_up = true),
+    return git_records(IN(store, .input = steps),
                        ARGUMENTS("diff-tree", "--stdin", "-r", "-z", "--name-status", renames, filter), out,
                        error);
 }

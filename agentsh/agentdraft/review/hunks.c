@@ -5,14 +5,19 @@
 #define FILE_HEADING "diff --git a/"
 #define BETWEEN_WORDS " \t!\"#$%&'()*+,-./:;<=>?@[\\]^`{|}~"
 
+static void hunk_free(struct hunk *hunk)
+{
+    free(hunk->removed.items);
+    free(hunk->added.items);
+    free(hunk->removed_words.items);
+    free(hunk->added_words.items);
+    free(hunk->added_with_words.items);
+}
+
 void hunks_free(struct hunks *hunks)
 {
-    FOR_EACH_IN (hunk, hunks->items, hunks->count) {
-        free(hunk->removed.items);
-        free(hunk->added.items);
-        free(hunk->removed_words.items);
-        free(hunk->added_words.items);
-    }
+    FOR_EACH_IN (hunk, hunks->items, hunks->count)
+        hunk_free(hunk);
     free(hunks->items);
     *hunks = (struct hunks){0};
 }
@@ -56,6 +61,8 @@ static void take_line(char *line, struct hunks *hunks)
         struct hunk *const hunk = &hunks->items[hunks->count - 1];
         if (starts_with(line, "+<<<<<<< ") || starts_with(line, "+>>>>>>> "))
             hunk->adds_marker = true;
+        if (*line == '+' && line[strspn(line, BETWEEN_WORDS)])
+            digests_add(&hunk->added_with_words, digest_of_line(line + 1));
         if (*line == '+')
             add_line(line + 1, &hunk->added, &hunk->added_words);
         else
@@ -63,20 +70,9 @@ static void take_line(char *line, struct hunks *hunks)
     }
 }
 
-static bool is_readable(const struct version *version, const struct strings *present)
-{
-    return !version->mode || sorted_names_contain(present, version->id.hex);
-}
-
-static struct version as_plain_file(struct version version)
-{
-    version.mode = version.mode ? MODE_FILE : 0;
-    return version;
-}
-
-/* Each pair becomes a file that is named by its number, so that one git compares them all. */
-static int number_pairs(const struct repository *store, const struct changes *changes, struct hunks out[],
-                        struct changes *numbered, struct error *error)
+/* Sorted. A partial clone lacks what was never fetched, and so never lent. */
+static int list_absent(const struct repository *store, const struct changes *changes, struct strings *out,
+                       struct error *error)
 {
     AUTO_STRINGS ids = {0};
     AUTO_STRINGS present = {0};
@@ -87,40 +83,66 @@ static int number_pairs(const struct repository *store, const struct changes *ch
         if (change->new.mode)
             strings_add(&ids, change->new.id.hex);
     }
+    names_sort(&ids);
     const int r = git_present(store, &ids, &present, error);
-    names_sort(&present);
-    for (size_t i = 0; i < changes->count; i++) {
-        const struct change *const change = &changes->items[i];
-        AUTO_FREE char *name = text_format("%zu", i);
-        out[i].is_text = is_readable(&change->old, &present) && is_readable(&change->new, &present) &&
-                         change->old.mode != MODE_SUBMODULE && change->new.mode != MODE_SUBMODULE;
-        if (out[i].is_text)
-            changes_add(numbered, name, as_plain_file(change->old), as_plain_file(change->new));
-    }
+    FOR_EACH_IN (id, ids.items, ids.count)
+        if (!sorted_names_contain(&present, *id))
+            strings_add(out, *id);
     return r;
 }
 
-int hunks_read(const struct repository *store, const struct changes *changes, struct hunks out[],
-               struct error *error)
+static bool has_lines(const struct version *version, const struct strings *absent)
 {
-    AUTO_CHANGES numbered = {0};
-    AUTO_GIT_JOB job = {0};
-    AUTO_FREE char *line = NULL;
-    struct object_id old, new;
-    size_t capacity = 0, number = changes->count;
+    return !version->mode ||
+           (version->mode != MODE_SUBMODULE && !sorted_names_contain(absent, version->id.hex));
+}
 
-    int r = number_pairs(store, changes, out, &numbered, error);
-    if (r < 0 || !numbered.count)
-        return r;
-    r = tree_of_side(store, &numbered, false, &old, error);
+static void add_entry(struct strings *tree, const struct version *version, size_t number)
+{
+    if (version->mode)
+        strings_addf(tree, "%o blob %s\t%zu", MODE_FILE, version->id.hex, number);
+}
+
+/* Each pair becomes a file that is named by its number, so that one git compares them all. Adds two trees. */
+static int number_pairs(const struct repository *store, bool is_partial, const struct changes *changes,
+                        struct hunks out[], struct strings *trees, struct error *error)
+{
+    AUTO_STRINGS absent = {0};
+    AUTO_STRINGS entries = {0};
+    AUTO_STRINGS new_entries = {0};
+
+    int r = is_partial ? list_absent(store, changes, &absent, error) : 0;
     if (r < 0)
         return r;
-    r = tree_of_side(store, &numbered, true, &new, error);
+    for (size_t i = 0; i < changes->count; i++) {
+        const struct change *const change = &changes->items[i];
+        out[i].is_text = has_lines(&change->old, &absent) && has_lines(&change->new, &absent);
+        if (!out[i].is_text)
+            continue;
+        add_entry(&entries, &change->old, i);
+        add_entry(&new_entries, &change->new, i);
+    }
+    strings_add(&entries, "");
+    strings_add_all(&entries, &new_entries);
+    strings_add(&entries, "");
+    r = git_lines(IN(store, .input = &entries), ARGUMENTS("mktree", "--missing", "--batch"), trees, error);
+    return r < 0 || trees->count == 2 ? r : fail(error, EPROTO, "git mktree made no two trees");
+}
+
+int hunks_read(const struct repository *store, bool is_partial, const struct changes *changes,
+               struct hunks out[], struct error *error)
+{
+    AUTO_STRINGS trees = {0};
+    AUTO_GIT_JOB job = {0};
+    AUTO_FREE char *line = NULL;
+    size_t capacity = 0, number = changes->count;
+
+    int r = number_pairs(store, is_partial, changes, out, &trees, error);
     if (r < 0)
         return r;
     r = git_start(IN(store),
                   ARGUMENTS("diff-tree", "--patch", "--unified=0", "--no-renames", "--ignore-cr-at-eol",
-                            "--no-ext-diff", "--no-textconv", old.hex, new.hex),
+                            "--no-ext-diff", "--no-textconv", trees.items[0], trees.items[1]),
                   &job, error);
     if (r < 0)
         return r;
@@ -178,69 +200,133 @@ static size_t count_only_in(const struct digests *lines, const struct digests *o
     return count;
 }
 
-/* `gone` of its added lines are gone, and `back` of its removed ones are back. */
-static bool is_undone(const struct hunk *hunk, size_t gone, size_t back, enum suspicion suspicion)
-{
-    if (suspicion == ANY_LINE)
-        return gone || back;
-    if (back && back == hunk->removed.count && gone == hunk->added.count)
-        return true;
-    return suspicion == MOST_OF_A_HUNK &&
-           (hunk->added.count ? 2 * gone > hunk->added.count : 2 * back > hunk->removed.count);
-}
-
 static void digests_add_all(struct digests *digests, const struct digests *more)
 {
     FOR_EACH_IN (digest, more->items, more->count)
         digests_add(digests, *digest);
 }
 
-/* An edit of the hunk's lines, or a formatter, keeps most of the words that were new in them. */
-static bool has_lost_its_words(const struct hunk *hunk, const struct digests *later_words)
+struct hunk_index hunk_index_make(const struct hunks hunks[], size_t count)
 {
-    CLEANUP(digests_free) struct digests old_words = {0};
-    size_t brought = 0, kept = 0;
+    struct hunk_index index = {.is_text = true};
 
-    digests_add_all(&old_words, &hunk->removed_words);
-    digests_sort(&old_words);
-    FOR_EACH_IN (word, hunk->added_words.items, hunk->added_words.count) {
-        if (sorted_digests_contain(&old_words, *word))
-            continue;
-        brought++;
-        kept += sorted_digests_contain(later_words, *word);
+    FOR_EACH_IN (of_file, hunks, count) {
+        index.is_text = index.is_text && of_file->is_text;
+        FOR_EACH_IN (hunk, of_file->items, of_file->count) {
+            digests_add(&index.signatures, signature_of(hunk));
+            digests_add_all(&index.all.removed, &hunk->removed);
+            digests_add_all(&index.all.added, &hunk->added);
+            digests_add_all(&index.all.removed_words, &hunk->removed_words);
+            digests_add_all(&index.all.added_words, &hunk->added_words);
+        }
     }
-    return 2 * kept < brought;
+    digests_sort(&index.signatures);
+    digests_sort(&index.all.removed);
+    digests_sort(&index.all.added);
+    digests_sort(&index.all.removed_words);
+    digests_sort(&index.all.added_words);
+    return index;
 }
 
-bool hunks_undo(const struct hunks *later, const struct hunks *earlier, enum suspicion suspicion)
+void hunk_index_free(struct hunk_index *index)
 {
-    CLEANUP(digests_free) struct digests signatures = {0}, removed = {0}, added = {0}, words = {0};
+    hunk_free(&index->all);
+    free(index->signatures.items);
+}
 
+static bool are_all_in(const struct digests *lines, const struct digests *sorted)
+{
+    return count_only_in(lines, sorted, &(struct digests){0}) == lines->count;
+}
+
+void hunks_drop_those_in(struct hunks *hunks, const struct hunk_index *index)
+{
+    size_t kept = 0;
+
+    FOR_EACH_IN (hunk, hunks->items, hunks->count) {
+        if (are_all_in(&hunk->added, &index->all.added) && are_all_in(&hunk->removed, &index->all.removed))
+            hunk_free(hunk);
+        else
+            hunks->items[kept++] = *hunk;
+    }
+    hunks->count = kept;
+}
+
+static size_t count_gone(const struct hunk_index *later, const struct digests *lines)
+{
+    return count_only_in(lines, &later->all.removed, &later->all.added);
+}
+
+static bool has_lost_most_lines(const struct hunk_index *later, const struct hunk *hunk)
+{
+    const struct digests *const lines = hunk->added_with_words.count ? &hunk->added_with_words : &hunk->added;
+    return 2 * count_gone(later, lines) > lines->count;
+}
+
+/* An edit of the hunks' lines, or a formatter, keeps most of the words that were new in them. */
+static bool have_lost_most_words(const struct hunk_index *later, const struct hunk hunks[], size_t count)
+{
+    CLEANUP(digests_free) struct digests brought = {0};
+    size_t different = 0, lost = 0;
+
+    FOR_EACH_IN (hunk, hunks, count) {
+        CLEANUP(digests_free) struct digests old_words = {0};
+        digests_add_all(&old_words, &hunk->removed_words);
+        digests_sort(&old_words);
+        FOR_EACH_IN (word, hunk->added_words.items, hunk->added_words.count)
+            if (!sorted_digests_contain(&old_words, *word))
+                digests_add(&brought, *word);
+    }
+    digests_sort(&brought);
+    FOR_EACH_IN (word, brought.items, brought.count) {
+        if (word > brought.items && word[-1] == *word)
+            continue;
+        different++;
+        lost += sorted_digests_contain(&later->all.removed_words, *word) &&
+                !sorted_digests_contain(&later->all.added_words, *word);
+    }
+    return 2 * lost > different;
+}
+
+static bool is_undone(const struct hunk_index *later, const struct hunk *hunk, enum suspicion suspicion)
+{
+    const uint64_t signature = signature_of(hunk);
+    const size_t gone = count_gone(later, &hunk->added);
+    const size_t back = count_only_in(&hunk->removed, &later->all.added, &later->all.removed);
+
+    if (signature && sorted_digests_contain(&later->signatures, -signature) &&
+        !sorted_digests_contain(&later->signatures, signature))
+        return true;
+    if (back && back == hunk->removed.count && gone == hunk->added.count)
+        return true;
+    if (suspicion == ANY_LINE)
+        return gone || back;
+    if (suspicion == MOST_OF_A_HUNK)
+        return hunk->added.count ? has_lost_most_lines(later, hunk) : 2 * back > hunk->removed.count;
+    return suspicion == WRITTEN_OVER && has_lost_most_lines(later, hunk) &&
+           have_lost_most_words(later, hunk, 1);
+}
+
+bool hunks_undo(const struct hunk_index *later, const struct hunks *earlier, enum suspicion suspicion)
+{
     if (!later->is_text || !earlier->is_text)
         return suspicion == ANY_LINE;
-    FOR_EACH_IN (hunk, later->items, later->count) {
-        digests_add(&signatures, signature_of(hunk));
-        digests_add_all(&removed, &hunk->removed);
-        digests_add_all(&added, &hunk->added);
-        digests_add_all(&words, &hunk->added_words);
-    }
-    digests_sort(&signatures);
-    digests_sort(&removed);
-    digests_sort(&added);
-    digests_sort(&words);
-
-    FOR_EACH_IN (hunk, earlier->items, earlier->count) {
-        if (hunk->adds_marker && suspicion < MOST_OF_A_HUNK)
-            continue; /* to settle a conflict takes lines away */
-        const uint64_t signature = signature_of(hunk);
-        if (signature && sorted_digests_contain(&signatures, -signature) &&
-            !sorted_digests_contain(&signatures, signature))
+    /* To settle a conflict takes lines away. */
+    FOR_EACH_IN (hunk, earlier->items, earlier->count)
+        if ((!hunk->adds_marker || suspicion >= MOST_OF_A_HUNK) && is_undone(later, hunk, suspicion))
             return true;
-        const size_t gone = count_only_in(&hunk->added, &removed, &added);
-        if (is_undone(hunk, gone, count_only_in(&hunk->removed, &added, &removed), suspicion))
-            return true;
-        if (suspicion >= WRITTEN_OVER && gone == hunk->added.count && has_lost_its_words(hunk, &words))
-            return true;
-    }
     return false;
+}
+
+bool hunks_are_gone(const struct hunk_index *later, const struct hunks *earlier)
+{
+    FOR_EACH_IN (hunk, earlier->items, earlier->count)
+        if (hunk->adds_marker || (hunk->added.count && !has_lost_most_lines(later, hunk)))
+            return false;
+    return later->is_text && earlier->is_text;
+}
+
+bool hunks_are_written_over(const struct hunk_index *later, const struct hunks *earlier)
+{
+    return hunks_are_gone(later, earlier) && have_lost_most_words(later, earlier->items, earlier->count);
 }

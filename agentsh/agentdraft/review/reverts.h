@@ -6,9 +6,10 @@
 
 #include "agentdraft/agent/collect.h"
 
-/* Adds each path, sorted, where the collected change undoes some of what the person lent. */
-int find_reverts(const struct draft *draft, const struct collection *collection, struct strings *out,
-                 struct error *error);
+/* Adds each path, sorted, where the collected change undoes some of what the person lent. It must have been
+ * collected with `past_of`. */
+int find_reverts(const struct draft *draft, const struct project *project,
+                 const struct collection *collection, struct strings *out, struct error *error);
 
 /*
  * Turns the two trees of a piece of other work into whole ones. A stash or a commit also holds the
@@ -16,5 +17,5 @@ int find_reverts(const struct draft *draft, const struct collection *collection,
  */
 int set_work_on_base(const struct draft *draft, struct collection *collection, struct error *error);
 /* After that, as find_reverts() does. A stash, for one, still holds the edits that the person has dropped. */
-int find_reverts_in_work(const struct draft *draft, const struct collection *collection, struct strings *out,
-                         struct error *error);
+int find_reverts_in_work(const struct draft *draft, const struct project *project,
+                         const struct collection *collection, struct strings *out, struct error *error);

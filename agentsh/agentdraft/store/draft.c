@@ -44,6 +44,7 @@ void draft_free(struct draft *draft)
     strings_free(&draft->excludes);
     strings_free(&draft->bases);
     strings_free(&draft->commits);
+    strings_free(&draft->starts);
     strings_free(&draft->seen_work);
     FOR_EACH_IN (journal, draft->applies, draft->apply_count)
         journal_free(journal);

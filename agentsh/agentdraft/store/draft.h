@@ -47,6 +47,7 @@ struct draft {
     struct object_id result; /* the last that came back */
     struct strings commits;  /* each that was lent, with the latest HEAD last */
     struct object_id staged; /* the person's index, as it was last lent */
+    struct strings starts;   /* each HEAD and index that was lent, the first HEAD first */
 
     /* What diff last showed: the change between two trees, and "TREE NAME" for each piece of other work. */
     struct object_id seen_base, seen;

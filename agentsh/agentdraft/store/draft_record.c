@@ -2,7 +2,7 @@
 
 #include "lib/cli/display.h"
 
-#define RECORD_VERSION 2
+#define RECORD_VERSION 3
 #define RECORD_BYTES_MAX (64 << 20)
 #define SPLIT_STARS_MAX 6
 
@@ -31,17 +31,29 @@ struct field {
 #define OF_JOURNAL(member) #member, offsetof(struct journal, member)
 
 static const struct field draft_fields[] = {
-    {OF_DRAFT(project), FIELD_TEXT, 1},    {OF_DRAFT(agent), FIELD_TEXT, 1},
-    {OF_DRAFT(name), FIELD_TEXT, 1},       {OF_DRAFT(folder), FIELD_TEXT, 1},
-    {OF_DRAFT(created), FIELD_NUMBER, 1},  {OF_DRAFT(has_history), FIELD_FLAG, 1},
-    {OF_DRAFT(includes), FIELD_LIST, 1},   {OF_DRAFT(excludes), FIELD_LIST, 1},
-    {OF_DRAFT(base), FIELD_OBJECT, 1},     {OF_DRAFT(mark), FIELD_NUMBER, 2},
-    {OF_DRAFT(bases), FIELD_LIST, 2},      {OF_DRAFT(sent), FIELD_OBJECT, 1},
-    {OF_DRAFT(result), FIELD_OBJECT, 1},   {OF_DRAFT(commits), FIELD_LIST, 1},
-    {OF_DRAFT(staged), FIELD_OBJECT, 2},   {OF_DRAFT(seen_base), FIELD_OBJECT, 2},
-    {OF_DRAFT(seen), FIELD_OBJECT, 1},     {OF_DRAFT(seen_work), FIELD_LIST, 2},
-    {OF_DRAFT(plain_sent), FIELD_LIST, 2}, {OF_DRAFT(has_plain_copy), FIELD_FLAG, 2},
-    {OF_DRAFT(borrows), FIELD_LIST, 2},    {0},
+    {OF_DRAFT(project), FIELD_TEXT, 1},
+    {OF_DRAFT(agent), FIELD_TEXT, 1},
+    {OF_DRAFT(name), FIELD_TEXT, 1},
+    {OF_DRAFT(folder), FIELD_TEXT, 1},
+    {OF_DRAFT(created), FIELD_NUMBER, 1},
+    {OF_DRAFT(has_history), FIELD_FLAG, 1},
+    {OF_DRAFT(includes), FIELD_LIST, 1},
+    {OF_DRAFT(excludes), FIELD_LIST, 1},
+    {OF_DRAFT(base), FIELD_OBJECT, 1},
+    {OF_DRAFT(mark), FIELD_NUMBER, 2},
+    {OF_DRAFT(bases), FIELD_LIST, 2},
+    {OF_DRAFT(sent), FIELD_OBJECT, 1},
+    {OF_DRAFT(result), FIELD_OBJECT, 1},
+    {OF_DRAFT(commits), FIELD_LIST, 1},
+    {OF_DRAFT(staged), FIELD_OBJECT, 2},
+    {OF_DRAFT(seen_base), FIELD_OBJECT, 2},
+    {OF_DRAFT(seen), FIELD_OBJECT, 1},
+    {OF_DRAFT(seen_work), FIELD_LIST, 2},
+    {OF_DRAFT(plain_sent), FIELD_LIST, 2},
+    {OF_DRAFT(has_plain_copy), FIELD_FLAG, 2},
+    {OF_DRAFT(borrows), FIELD_LIST, 2},
+    {OF_DRAFT(starts), FIELD_LIST, 3},
+    {0},
 };
 
 static const struct field journal_fields[] = {

@@ -1,5 +1,7 @@
 #include "inside/draft/base_state.h"
 
+#include "inside/draft/put_back.h"
+
 #include "lib/cli/cli.h"
 
 #include <fcntl.h>
@@ -85,6 +87,8 @@ int request_mark(struct side *side, char *const words[], struct error *error)
 {
     AUTO_FREE char *path = mirror_file(side, STATE_FILE);
     char text[STATE_BYTES] = "";
+    struct object_id base;
+    struct error ignored; /* as on a full volume; the files then stay under suspicion */
 
     if (access(side->mirror, F_OK) < 0 &&
         store_create(&side->store, strlen(words[1]) > 40 ? "sha256" : "sha1", MIRROR_SETTINGS, error) < 0)
@@ -97,6 +101,8 @@ int request_mark(struct side *side, char *const words[], struct error *error)
     if (fd < 0 || write_all(fd, text, sizeof(text)) < 0 || fsync(fd) < 0)
         return fail_errno(error, "can't write %s", path);
     side->is_new = false;
+    if (object_id_parse(words[1], &base))
+        forget_put_back(side, base, &ignored);
 
     const int r = clear_swaps(side, error);
     return r < 0 ? r : reply(error, "ok");

@@ -6,6 +6,7 @@
 #include "inside/draft/bringing.h"
 #include "inside/draft/git_filter.h"
 #include "inside/draft/moving.h"
+#include "inside/draft/put_back.h"
 #include "inside/draft/remotes.h"
 #include "inside/draft/runs/run_side.h"
 #include "inside/draft/side.h"
@@ -31,6 +32,7 @@ static const struct request {
     {"checkout", 1, true, request_checkout},
     {"merge", 3, true, request_merge},
     {"history", 1, true, request_history},
+    {"watch", 0, true, request_watch},
     {"remotes", 0, true, request_remotes},
     {"spare_volume", 0, true, request_spare_volume},
     {"snapshot", 3, true, request_snapshot},
@@ -79,7 +81,7 @@ static int serve(const char *shell_kind, struct error *error)
     return r;
 }
 
-/* agentsh --draft-side puts "free" or "restricted" first. The agent's own git starts the filter. */
+/* agentsh --draft-side puts "free" or "restricted" first. The agent's own git starts the filters. */
 int main(int argc, char **argv)
 {
     AUTO_FREE char *user = text_copy(getenv("USER") ? getenv("USER") : "agent");
@@ -97,6 +99,8 @@ int main(int argc, char **argv)
 
     if (argc == 3 && equal(argv[1], "filter"))
         return exit_status(serve_as_filter(argv[2], &error), &error);
+    if (argc == 4 && equal(argv[1], PUT_BACK_WORD))
+        return exit_status(pass_and_log(argv[2], argv[3], &error), &error);
     const int entered = own_ids_enter(&error);
     if (entered < 0)
         return exit_status(entered, &error);

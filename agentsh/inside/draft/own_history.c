@@ -48,6 +48,8 @@ bool open_own_repository(struct side *side)
     strings_add(&side->own.variables, "GIT_OPTIONAL_LOCKS=0");
     if (git_run(IN(&side->own), ARGUMENTS("config", "-z", "--list"), &settings, &ignored) == 0)
         repository_disable_hooks(&side->own, &settings);
+    /* What we have git write is no sign that the agent has put a file back: see put_back.h. */
+    ADD_WORDS(&side->own.options, "-c", "core.attributesFile=/dev/null");
     /* A container's users are the agent too, but git would refuse a worktree that one of them has taken. */
     if (access(SANDBOX_IDS, F_OK) == 0)
         ADD_WORDS(&side->own.options, "-c", "safe.directory=*");

@@ -12,13 +12,14 @@
 
 struct side {
     const char *folder, *checkout, *mirror;
-    int root;                /* an fd of the checkout */
-    struct repository store; /* the mirror */
-    struct repository own;   /* the checkout's .git */
-    char *scratch;           /* in memory, as the volume may be full */
-    uint64_t bytes_wanted;   /* by a file that git couldn't finish, and has deleted again */
-    bool was_full;           /* until a failed step was tidied away */
-    bool is_new;             /* and so is removed again after a failure */
+    int root;                  /* an fd of the checkout */
+    struct repository store;   /* the mirror */
+    struct repository own;     /* the checkout's .git */
+    char *scratch;             /* in memory, as the volume may be full */
+    struct strings lent_paths; /* what a merge has written; a new draft has none */
+    uint64_t bytes_wanted;     /* by a file that git couldn't finish, and has deleted again */
+    bool was_full;             /* until a failed step was tidied away */
+    bool is_new;               /* and so is removed again after a failure */
 };
 
 /* Each gets the words after its name, as many as main.c's table asks for, and sends the reply if it succeeds.

@@ -1,7 +1,6 @@
 /* Writing the person's files, and later their newer edits, into the checkout. The agent may be at work there.
  */
 #include "inside/draft/base_state.h"
-#include "inside/draft/restored.h"
 
 #include <sys/param.h>
 
@@ -30,8 +29,7 @@ int request_checkout(struct side *side, char *const words[], struct error *error
         note_largest_file(side, tree);
         return r;
     }
-    r = note_lending(side, NULL, error);
-    return r < 0 ? r : reply(error, "ok");
+    return reply(error, "ok");
 }
 
 /* What is on disk at the paths of the edits, ignored or not, as the new side of `out`. It writes no object.
@@ -219,9 +217,6 @@ static int stage(const struct side *side, const struct update *update, struct sw
     if (r < 0)
         return r;
     keep_modes(update, swaps, staged);
-    r = note_lending(side, &update->writes, error);
-    if (r < 0)
-        return r;
     return swaps_record(swaps, error);
 }
 
@@ -268,6 +263,7 @@ int request_merge(struct side *side, char *const words[], struct error *error)
     r = swaps_make(&swaps, error);
     if (r < 0)
         return r;
+    changes_list_paths(&update.writes, &side->lent_paths);
     r = reply(error, "ok");
     list_held(&swaps, &held);
     if (r < 0)

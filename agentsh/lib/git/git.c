@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 
 #define COMPLAINT_MAX 600
-#define STATUS_GAVE_UP 128
 #define STATUS_USAGE 129
 #define FALSE_VARIABLE "AGENTDRAFT_FALSE"
 
@@ -170,10 +169,8 @@ int git_finish(struct git_job *job, struct bytes *out, struct error *error)
     const int r = read_fd(ending.output, ending.call.output_limit ?: SIZE_MAX, &printed);
     if (r < 0)
         return fail_with(error, r, "can't read from git %s", ending.name);
-    int status = child_wait(ending.pid);
+    const int status = child_wait(ending.pid);
     ending.pid = 0;
-    if (status == STATUS_GAVE_UP && ending.call.may_give_up)
-        status = 0;
 
     AUTO_FREE char *complaint = complaint_of(&ending);
     if (status == STATUS_USAGE)

@@ -42,7 +42,6 @@ struct git_call {
     int input_fd;                /* or this */
     size_t output_limit;         /* beyond it, git is stopped and the result is -EFBIG */
     bool may_say_no;             /* status 1 is an answer, which is returned */
-    bool may_give_up;            /* as over a pruned object; what it has printed by then is the answer */
     bool warns;                  /* what it says is passed on even if it succeeds */
     bool *has_warned;            /* set if it says anything and succeeds */
 };

@@ -103,8 +103,7 @@ static void parse_counts(const char *record, struct change *change)
 struct git_call comparison_call(const struct repository *store, const struct comparison *comparison)
 {
     const bool has_paths = comparison->paths && comparison->paths->count;
-    return IN(store, has_paths ? "." : NULL, .paths = has_paths ? comparison->paths : NULL,
-              .may_give_up = comparison->may_be_pruned);
+    return IN(store, has_paths ? "." : NULL, .paths = has_paths ? comparison->paths : NULL);
 }
 
 /* diff-tree --stdin repeats each pair of trees, on a line before its changes. */
@@ -130,7 +129,7 @@ int changes_parse(const struct bytes *printed, struct changes *out, struct error
             changes_add(out, record, old, new);
             path_is_next = false;
         } else if (!*record) {
-            continue; /* the last pair had no changes, or git gave up on it */
+            continue; /* the last pair had no changes */
         } else if (*record == ':' && parse_raw(record, &old, &new)) {
             path_is_next = true;
         } else if (*record != ':' && counted < out->count) {

@@ -48,7 +48,6 @@ struct comparison {
     struct object_id from, to;
     const struct strings *paths;
     bool count_lines;
-    bool may_be_pruned; /* then there are no changes */
 };
 
 /* How to call git diff-tree so that it reads the paths as the person meant them. */
