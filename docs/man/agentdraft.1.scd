@@ -221,8 +221,7 @@ or deletes a file that the draft didn't come from. After a kill or a failure,
 	in the draft. Without a terminal it needs *--yes*.
 
 *--accept-reverts*
-	Also takes the changes that undo what you lent, or that leave nothing of an edit
-	that you never committed: none of its lines, and under half of its new words.
+	Also takes the changes that count as reverts: see *REVERTS*.
 
 *--markers*
 	Where both changed the same lines, writes both versions between conflict
@@ -277,6 +276,26 @@ One of _error_ and _changes_ is null.
 Each also has _state_, which is *running* or *idle*; _exit_status_, of an idle
 one's last run; _bytes_, on the agent's volume; and _cost_, of all its runs in US dollars, if
 *agentctl usage* on this machine tells you that. Each is null where it isn't known.
+
+# REVERTS
+
+*apply* counts a file's change as a conflict if:
+
+- git has put the file back, in the draft, to before an edit that you lent and that wasn't
+  committed there, and any line of your work is still missing;
+- it undoes a hunk that you never committed, or have changed since the draft began;
+- it writes over a hunk that you never committed, or over all that you have changed in
+  the file since some run: under half of the lines is left, and under half of the new words;
+- it is the file as it was before any of your commits, or it undoes the file's last commit, if that is
+  among the last 300.
+
+Any other change is the agent's own edit, and may replace lines of yours. If git can't read
+what you lent, *apply* stops, and *diff* fails after showing the changes. What your project has pruned is
+fetched from the draft.
+
+For the first test, the draft's git passes those files through a filter named _agentdraft_, which
+changes nothing. Only the other tests apply to a file over 32M or with a filter of its own, and where one run brings
+more than 1,000 files.
 
 # OTHER WORK
 

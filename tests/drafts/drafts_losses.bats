@@ -401,6 +401,17 @@ worktree:.claude/worktrees/fix worktree:/workspace/far staged:index ignored:buil
     refute --saying 'changed since your last diff' agentdraft apply bot --yes --from ignored
 }
 
+@test "discard doesn't call other work unapplied once the person's files have it" {
+    bot 'git worktree add -q ~/fix; cd ~/fix; echo a >a; git add a; git commit -qm a; echo agent >>notes'
+    agentdraft apply bot --yes --from worktree:/workspace/fix
+    alice 'sed -i "1i mine" notes'
+    run agentdraft discard bot
+    assert_line 'Changes that you have not applied: none'
+    bot 'echo more >~/fix/more'
+    run agentdraft discard bot
+    assert_matches $'likewise\\):\n  worktree:/workspace/fix '
+}
+
 @test "other work brings back no edit that the person has dropped, and undoes no commit of theirs" {
     alice 'sed -i s/^110$/mine/ src/price; git commit -qam mine; sed -i s/^5$/experiment/ src/cart; echo try >sketch'
     bot 'echo agent >>notes; git stash -uq

@@ -92,10 +92,13 @@ static int fetch_tree(struct conversation *conversation, struct object_id from, 
 
     strings_addf(&list, "want %s", tree.hex);
     strings_addf(&list, "known %s", draft->base.hex);
-    if (*draft->result.hex && store_has_all_of(draft, draft->result))
+    const bool has_result = *draft->result.hex && store_has_all_of(draft, draft->result);
+    if (has_result)
         strings_addf(&list, "known %s", draft->result.hex);
 
-    int r = fetch_objects(conversation, &list, byte_limit, &pack, error);
+    int r = has_result && same_object(&tree, &draft->result)
+                ? 0
+                : fetch_objects(conversation, &list, byte_limit, &pack, error);
     if (r < 0)
         return r;
     r = vet_fetched(conversation, from, tree, byte_limit, error);

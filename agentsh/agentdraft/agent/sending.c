@@ -154,7 +154,10 @@ int send_objects(struct conversation *conversation, const struct strings *wanted
     if (r < 0 || !revisions.count)
         return r;
 
-    /* The project may have pruned some. */
+    /* The project may have pruned some, but the base has been restored by now. */
+    if (strings_contain(&known, conversation->draft->base.hex))
+        strings_add(&readable, conversation->draft->base.hex);
+    names_remove(&known, conversation->draft->base.hex);
     r = git_present(&conversation->draft->store, &known, &readable, error);
     FOR_EACH_IN (id, readable.items, readable.count)
         strings_addf(&revisions, "^%s", *id);

@@ -2,6 +2,7 @@
 #include "agentdraft/agent/agent_login.h"
 #include "agentdraft/agent/plain_workspace.h"
 #include "agentdraft/commands/draft_commands.h"
+#include "agentdraft/review/applied_work.h"
 #include "agentdraft/review/other_work.h"
 #include "agentdraft/review/summary.h"
 #include "agentdraft/store/draft_opening.h"
@@ -48,7 +49,8 @@ static int open_draft(const struct discard_request *request, struct project *pro
 }
 
 /* A draft that can't be read, as it is too large or its project is gone, can still be discarded. */
-static void tell_what_is_lost(const struct discard_request *request, struct draft *draft)
+static void tell_what_is_lost(const struct discard_request *request, const struct project *project,
+                              struct draft *draft)
 {
     AUTO_FREE char *arguments = draft_arguments(draft);
     AUTO_COLLECTION collection = {0};
@@ -67,6 +69,7 @@ static void tell_what_is_lost(const struct discard_request *request, struct draf
         say("can't tell what the draft holds: %s", error.text);
         return;
     }
+    drop_applied_work(draft, project, &collection.work);
     AUTO_FREE char *text = totals_text(&totals);
     printf("Changes that you have not applied: %s\n",
            !totals.files && collection.work.count ? "only what follows" : text);
@@ -120,7 +123,7 @@ static int discard(const struct discard_request *request, struct error *error)
     if (r < 0)
         return r;
     if (!request->yes)
-        tell_what_is_lost(request, &draft);
+        tell_what_is_lost(request, &project, &draft);
     r = require_yes(request->yes, "Discard the draft, for good?", error);
     if (r < 0)
         return r;
@@ -166,7 +169,7 @@ static void tell_of_one(const struct discard_request *request)
     printf("%s:\n", request->name);
     fflush(stdout);
     if (conclude(open_draft(request, &project, &draft, &error), &error) == 0)
-        tell_what_is_lost(request, &draft);
+        tell_what_is_lost(request, &project, &draft);
     fflush(stdout);
 }
 

@@ -23,6 +23,15 @@
 #define FILE_BYTES_MAX (32 << 20)
 #define PATTERN_BYTES_MAX 2000 /* git warns of a longer line */
 
+/* No git that runs here would start a hook, so none needs turning off. */
+static struct repository repository_in(const char *checkout)
+{
+    struct repository own = {text_format("%s/.git", checkout), text_copy(checkout), true};
+
+    strings_add(&own.variables, "GIT_OPTIONAL_LOCKS=0");
+    return own;
+}
+
 static int append_to_log(int root, const struct strings *records, struct error *error)
 {
     AUTO_BYTES packed = names_pack(records, '\0');
@@ -71,7 +80,8 @@ static void add_earlier_versions(const struct side *side, const char *status, st
         strings_addf(out, "earlier %s %s", in_index.hex, path);
 }
 
-static int list_earlier_versions(const struct side *side, struct strings *out, struct error *error)
+static int list_earlier_versions(const struct side *side, const struct repository *own, struct strings *out,
+                                 struct error *error)
 {
     AUTO_STRINGS paths = {0};
     AUTO_STRINGS statuses = {0};
@@ -79,7 +89,7 @@ static int list_earlier_versions(const struct side *side, struct strings *out, s
     FOR_EACH_IN (path, side->lent_paths.items, side->lent_paths.count)
         strings_addf(&paths, ":(literal)%s", *path);
     const int r =
-        git_records(IN(&side->own, .paths = &paths),
+        git_records(IN(own, .paths = &paths),
                     ARGUMENTS("status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=no"),
                     &statuses, error);
     if (statuses.count <= LENT_FILES_MAX)
@@ -89,7 +99,8 @@ static int list_earlier_versions(const struct side *side, struct strings *out, s
 }
 
 /* This file of attributes ranks lowest, so a filter of the project's own, such as LFS, stays in force. */
-static int set_up_filter(const struct side *side, const char *attributes, struct error *error)
+static int set_up_filter(const struct side *side, const struct repository *own, const char *attributes,
+                         struct error *error)
 {
     AUTO_FREE char *folder = parent_of(attributes);
     AUTO_FREE char *command = text_format("exec " DRAFT_PROGRAM " " PUT_BACK_WORD " %s %%f", side->folder);
@@ -97,10 +108,10 @@ static int set_up_filter(const struct side *side, const char *attributes, struct
     int r = make_directories(folder, error);
     if (r < 0)
         return r;
-    r = git_run(IN(&side->own), ARGUMENTS("config", "filter." FILTER_NAME ".smudge", command), NULL, error);
+    r = git_run(IN(own), ARGUMENTS("config", "filter." FILTER_NAME ".smudge", command), NULL, error);
     if (r < 0)
         return r;
-    return git_run(IN(&side->own), ARGUMENTS("config", "core.attributesFile", attributes), NULL, error);
+    return git_run(IN(own), ARGUMENTS("config", "core.attributesFile", attributes), NULL, error);
 }
 
 /* A ? stands for whatever would need quoting. To match another file too does no harm. */
@@ -125,14 +136,15 @@ static int write_attributes(const struct side *side, const char *attributes, str
 
 static int watch_lent_files(const struct side *side, struct error *error)
 {
+    CLEANUP(repository_free) struct repository own = repository_in(side->checkout);
     AUTO_FREE char *attributes = text_format("%s/" ATTRIBUTES_FILE, side->checkout);
     AUTO_STRINGS records = {0};
 
-    int r = list_earlier_versions(side, &records, error);
+    int r = list_earlier_versions(side, &own, &records, error);
     if (r < 0 || !records.count)
         return r;
     if (access(attributes, F_OK) < 0)
-        r = set_up_filter(side, attributes, error);
+        r = set_up_filter(side, &own, attributes, error);
     if (r < 0)
         return r;
     r = append_to_log(side->root, &records, error);
@@ -146,7 +158,7 @@ int request_watch(struct side *side, char *const words[], struct error *error)
 
     (void)words;
     /* The agent may have broken its repository, and needs a run to mend that. */
-    if (has_lent && open_own_repository(side) && watch_lent_files(side, error) < 0)
+    if (has_lent && faccessat(side->root, ".git", F_OK, 0) == 0 && watch_lent_files(side, error) < 0)
         complain("can't watch for git dropping your edits in the draft: %s", error->text);
     return reply(error, "ok");
 }
@@ -156,7 +168,7 @@ static int log_version(const char *checkout, const char *path, const struct byte
                        struct error *error)
 {
     CLEANUP(repository_free)
-    struct repository own = {text_format("%s/.git", checkout), text_copy(checkout), true};
+    struct repository own = repository_in(checkout);
     AUTO_STRINGS records = {0};
     struct object_id id;
 

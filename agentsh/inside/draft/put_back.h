@@ -1,7 +1,8 @@
 /*
  * Noticing when git drops an edit that the person lent. git restore leaves no trace, and once the agent has
  * written in the same spot, the file looks merely edited. So each file that has such an edit gets a smudge
- * filter, which changes nothing, and logs the version that git writes.
+ * filter, which changes nothing, and logs the version that git writes. A hook wouldn't do: husky and its like
+ * move core.hooksPath, and git lfs install fails on a hook that it doesn't know.
  */
 #pragma once
 

@@ -159,11 +159,13 @@ static int list_touched(const struct side *side, struct strings *out, struct err
     struct stat status;
     bool has_warned = false;
 
-    int r = git_run(IN(&side->store, .may_say_no = true), ARGUMENTS("update-index", "-q", "--refresh"), NULL,
-                    error);
-    if (r >= 0)
-        r = git_records(IN(&side->store, .has_warned = &has_warned),
-                        ARGUMENTS("diff-files", "-z", "--name-only"), &touched, error);
+    /* It says no if any file has changed, but names them in no form that can be read. */
+    int r =
+        git_run(IN(&side->store, .may_say_no = true), ARGUMENTS("update-index", "--refresh"), NULL, error);
+    if (r <= 0)
+        return r;
+    r = git_records(IN(&side->store, .has_warned = &has_warned), ARGUMENTS("diff-files", "-z", "--name-only"),
+                    &touched, error);
     if (r >= 0 && has_warned)
         r = refuse_shut_folders(side, error);
     if (r < 0)
