@@ -1,5 +1,9 @@
-/* The input is a plan of swaps, a file's contents, and an --exclude pattern with a path on the next line. */
+/*
+ * The input is a plan of swaps, a file's contents, a log of what git wrote, and an --exclude pattern with a
+ * path on the next line.
+ */
 #include "agentdraft/lend/exclusions.h"
+#include "inside/draft/put_back_log.h"
 #include "lib/draft/file_swap.h"
 #include "lib/secrets/secret_contents.h"
 #include "lib/secrets/secret_signs.h"
@@ -57,6 +61,23 @@ static void check_pattern(const char *text)
     assert(!pattern_covers(pattern, path, true) || pattern_covers(pattern, below, false));
 }
 
+/* No file stays put back once it is settled. */
+static void check_log(const struct bytes *text)
+{
+    AUTO_STRINGS log = {0};
+    AUTO_STRINGS found = {0};
+    AUTO_STRINGS left = {0};
+
+    names_add_records(&log, text);
+    find_put_back(&log, &found);
+    FOR_EACH_IN (path, found.items, found.count) {
+        assert(name_is_safe(*path));
+        strings_addf(&log, "settled - %s", *path);
+    }
+    find_put_back(&log, &left);
+    assert(!left.count);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_BYTES text = {must(calloc(size + 1, 1)), size};
@@ -64,6 +85,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(text.data, data, size);
     check_plan(&text);
     check_search(&text);
+    check_log(&text);
     check_pattern(text.data);
     return 0;
 }

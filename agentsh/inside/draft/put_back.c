@@ -1,11 +1,6 @@
-/*
- * The log has these records, each ended by a NUL:
- *   earlier ID PATH    the index or HEAD had that version when a newer one was lent
- *   wrote ID PATH      git has written that version
- *   settled - PATH     the file was as the base has it
- */
 #include "inside/draft/put_back.h"
 
+#include "inside/draft/put_back_log.h"
 #include "lib/cli/cli.h"
 
 #include <ctype.h>
@@ -46,13 +41,6 @@ static int read_log(const struct side *side, struct strings *out, struct error *
 {
     AUTO_FREE char *path = text_format("%s/" LOG_FILE, side->checkout);
     return list_load(path, out, error);
-}
-
-static const char *after_words(const char *record, int count)
-{
-    for (; count && strchr(record, ' '); count--)
-        record = strchr(record, ' ') + 1;
-    return count ? "" : record;
 }
 
 static bool can_be_watched(const struct side *side, const char *path)
@@ -201,56 +189,12 @@ int pass_and_log(const char *folder, const char *path, struct error *error)
     return log_version(checkout, path, &content, error);
 }
 
-/* As "PATH//NUMBER KIND ID", so that they sort by file, and then by time. */
-static int read_log_by_file(const struct side *side, struct strings *out, struct error *error)
+int list_put_back(const struct side *side, struct strings *out, struct error *error)
 {
     AUTO_STRINGS log = {0};
 
     const int r = read_log(side, &log, error);
-    for (size_t i = 0; i < log.count; i++) {
-        const char *const record = log.items[i], *const path = after_words(record, 2);
-        if (name_is_safe(path))
-            strings_addf(out, "%s//%020zu %.*s", path, i, (int)(path - 1 - record), record);
-    }
-    names_sort(out);
-    return r;
-}
-
-/* Each newer version that git writes makes up for one earlier one, as git stash pop does for git stash. */
-static bool is_put_back(const struct strings *events)
-{
-    AUTO_STRINGS earlier = {0};
-    size_t owed = 0;
-
-    FOR_EACH_IN (event, events->items, events->count) {
-        const char *const id = after_words(*event, 1);
-        if (starts_with(*event, "earlier "))
-            strings_add(&earlier, id);
-        else if (starts_with(*event, "settled "))
-            owed = 0;
-        else if (strings_contain(&earlier, id))
-            owed++;
-        else if (owed)
-            owed--;
-    }
-    return owed > 0;
-}
-
-int list_put_back(const struct side *side, struct strings *out, struct error *error)
-{
-    AUTO_STRINGS records = {0};
-
-    const int r = read_log_by_file(side, &records, error);
-    for (size_t i = 0; i < records.count;) {
-        const int length = (int)(strstr(records.items[i], "//") - records.items[i]);
-        AUTO_FREE char *start = text_format("%.*s//", length, records.items[i]);
-        AUTO_STRINGS events = {0};
-        for (; i < records.count && starts_with(records.items[i], start); i++)
-            strings_add(&events, after_words(records.items[i] + strlen(start), 1));
-        if (is_put_back(&events))
-            strings_addf(out, "%.*s", length, start);
-    }
-    names_sort(out);
+    find_put_back(&log, out);
     return r;
 }
 
