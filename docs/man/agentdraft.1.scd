@@ -28,7 +28,7 @@ _AGENT_ is an account on this machine, such as *bot*, which is reached through
 *sudo*(8) once *agentctl add bot --for* _USER_ has run. Or it is *bot@*_HOST_,
 reached through *ssh*(1) with your own settings, except that your key agent and
 display are never forwarded. Its *[scratch] type* must be *luks* or *directory*,
-and a list of *[shell] commands* must include *git*.
+*[shell] subprocesses* must be *yes*, and a list of *commands* must include *git*.
 
 A project has one draft for each agent and name. Every command but *compare* and *list* takes
 *--name* _NAME_, which is *default* if left out. Where a command would ask and
@@ -198,11 +198,11 @@ Shows what would turn the files of the draft _NAME_ into those of _OTHER_. It ta
 ## apply AGENT [PATH...]
 
 Merges those changes into your files, three ways, so that your own edits
-survive. Your index and branches stay as they are, and so do modes, groups and ACLs. It lists what it will write,
+survive. Your index and branches stay as they are, and so do groups, ACLs and modes, but for the executable bit. It lists what it will write,
 asks, and writes just that, whatever the agent has done meanwhile. Changes outside the paths stay in the draft.
 
 If anything conflicts, it names the files and changes nothing. A change that
-only undoes what you lent, as after *git stash*, conflicts. It never replaces
+takes back your own work conflicts: see *REVERTS*. It never replaces
 or deletes a file that the draft didn't come from. After a kill or a failure,
 *apply* finishes the job and *apply --undo* takes it back.
 
@@ -279,23 +279,25 @@ one's last run; _bytes_, on the agent's volume; and _cost_, of all its runs in U
 
 # REVERTS
 
-*apply* counts a file's change as a conflict if:
+*apply* counts the change to a file as a conflict in these cases:
 
-- git has put the file back, in the draft, to before an edit that you lent and that wasn't
-  committed there, and any line of your work is still missing;
-- it undoes a hunk that you never committed, or have changed since the draft began;
-- it writes over a hunk that you never committed, or over all that you have changed in
-  the file since some run: under half of the lines is left, and under half of the new words;
-- it is the file as it was before any of your commits, or it undoes the file's last commit, if that is
+- git has dropped your edit in the draft, as *restore*, *reset* and *stash* do, and any of it is
+  still missing. *git stash pop* mends that.
+- The change undoes a hunk or a mode that you never committed, or have changed since the draft began.
+- It writes over a hunk that you never committed, or over all of your latest edits to the file since
+  the draft began. That means that most of the lines and most of the words are gone, as when code takes
+  the place of your TODO.
+- It is the file as it was before any of your commits, or it undoes the file's last commit, if that is
   among the last 300.
 
 Any other change is the agent's own edit, and may replace lines of yours. If git can't read
 what you lent, *apply* stops, and *diff* fails after showing the changes. What your project has pruned is
 fetched from the draft.
 
-For the first test, the draft's git passes those files through a filter named _agentdraft_, which
-changes nothing. Only the other tests apply to a file over 32M or with a filter of its own, and where one run brings
-more than 1,000 files.
+To see the first case, the draft's git passes each file with such an edit through a filter named
+_agentdraft_, which changes no content. It takes the place of the agent's global attributes file. Only the
+other cases apply to a file over 32M, to one with a filter of its own, to an untracked one
+that *git clean* has deleted, and where one run brings more than 1,000 files.
 
 # OTHER WORK
 

@@ -26,7 +26,7 @@ as_alice_under() {
     bot 'git stash -uq; echo agent >>src/cart'
     before=$(files)
     run agentdraft diff bot --stat
-    assert_contains $'take back your own work, so apply counts them as conflicts:\n  notes\n  untracked'
+    assert_contains $'take back your own work or write over it, so apply counts them as conflicts:\n  notes\n  untracked'
     run agentdraft apply bot --yes --markers
     assert_status 1
     assert_matches 'notes: it takes back your own work.*untracked: it takes back.*--accept-reverts'
@@ -410,6 +410,15 @@ worktree:.claude/worktrees/fix worktree:/workspace/far staged:index ignored:buil
     bot 'echo more >~/fix/more'
     run agentdraft discard bot
     assert_matches $'likewise\\):\n  worktree:/workspace/fix '
+}
+
+@test "nor while a branch of theirs has it" {
+    bot 'git switch -qc fix; echo agent >>notes; git commit -qam fix; git switch -q main'
+    agentdraft apply bot --yes --from branch:fix --branch got
+    run agentdraft discard bot
+    assert_line 'Changes that you have not applied: none'
+    alice 'git branch -qD got'
+    refute --saying branch:fix agentdraft discard bot
 }
 
 @test "other work brings back no edit that the person has dropped, and undoes no commit of theirs" {

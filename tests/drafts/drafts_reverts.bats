@@ -79,6 +79,58 @@ END
     grep test_better notes
 }
 
+@test "an undo withdraws the acceptance, of that file alone" {
+    alice "$A_TEST; a_test mine >>notes"
+    bot "$A_TEST; git restore notes; a_test agent >>notes; echo agent >>src/cart"
+    agentdraft apply bot --yes --accept-reverts
+    bot true
+    agentdraft apply bot --yes --undo
+    is_kept notes
+    agentdraft apply bot --yes --skip-conflicts
+    assert_equal "$(grep -ho 'mine\|agent' notes src/cart | xargs)" 'mine agent'
+}
+
+@test "a stash that is popped, or a switch there and back, makes no edit a conflict" {
+    alice 'echo "total = round(net * rate, 2)" >>notes'
+    digits=2
+    while read -r detour; do
+        bot "$detour; sed -i 's/, $digits)/, $((++digits)))/' notes; echo 'print(step, $digits)' >>src/cart" </dev/null
+        agentdraft apply bot --yes </dev/null
+    done <<'END'
+git stash -q; git stash pop -q
+git stash -q; git stash pop -q; sed -i s/step/stage/ src/cart
+git switch -qc side; git commit -qam own; git switch -q main; git switch -q side
+sed -i /print/d src/cart
+END
+    assert_equal "$(tail -qn1 notes src/cart)" $'total = round(net * rate, 6)\nprint(step, 6)'
+}
+
+@test "a stash doesn't take back what was applied, nor an untracked file, whatever is written in their place" {
+    bot 'echo "print(step)" >>src/cart'
+    agentdraft apply bot --yes
+    alice "$A_TEST; a_test mine >tests"
+    bot "$A_TEST; git stash -qu; echo other >>src/cart; a_test agent >tests"
+    is_kept src/cart
+    is_kept tests
+}
+
+@test "a deleted line, a mode and a committed fix stay, though the agent edits what git has brought back" {
+    alice 'printf "%s\n" "logging.debug(name, item)" "total = net * rate" "if a != b: stop()" >code; git add .; git commit -qm code'
+    first=$(alice 'git rev-parse HEAD')
+    number=0
+    while IFS='|' read -r work script; do
+        alice "git reset -q --hard $first; $work"
+        bot "$script; git commit -qam own" --name $((++number)) </dev/null
+        is_kept code --name $number
+    done <<'END'
+sed -i 1d code|git restore code; sed -i s/logging/log/ code
+chmod +x code|git restore code; echo agent >>code
+sed -i 's/= \(net.*\)/= round(\1)/' code; git commit -qam fix|git checkout -q HEAD~ -- code; sed -i '2s/$/ + post/' code
+sed -i 's/!=/is not/' code; git commit -qam fix|git restore -s HEAD~ code; sed -i s/stop/halt/ code
+sed -i 's/!=/==/' code; git commit -qam fix|git reset -q --hard HEAD~; sed -i s/stop/halt/ code
+END
+}
+
 @test "the watch changes no file, and gives way to a filter of the project's" {
     alice 'head -c 300K /dev/urandom >data; cp data ../committed; git add .; git commit -qm data; echo more | tee -a data >>notes'
     run bot 'git restore data; cksum <data
@@ -98,6 +150,9 @@ END
     bot 'git checkout -q HEAD~ -- src/cart; echo agent >>src/cart; git commit -qam own'
     is_kept src/cart
     bot 'sed -i "s/agent/tax = total * high_rate/" src/cart'
+    agentdraft apply bot --yes
+    alice 'echo "timeout = 60" >>notes; git commit -qam third'
+    bot 'sed -i s/60/90/ notes'
     agentdraft apply bot --yes
 }
 

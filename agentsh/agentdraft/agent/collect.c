@@ -115,6 +115,7 @@ void collection_free(struct collection *collection)
     strings_free(&collection->unsettled);
     strings_free(&collection->lost);
     free(collection->trouble);
+    free(collection->rewinds);
 }
 
 static int survey(struct conversation *conversation, struct collection *out, struct error *error)
@@ -133,7 +134,9 @@ static int survey(struct conversation *conversation, struct collection *out, str
     names_sort(&out->restored);
     names_add_values(&out->unsettled, &found, "unsettled");
     names_sort(&out->unsettled);
-    out->was_rewound = value_after(&found, "rewound") != NULL;
+    if (value_after(&found, "rewound"))
+        out->rewinds = text_format("%016llx", strtoull(value_after(&found, "rewound"), NULL, 16));
+    out->is_behind = value_after(&found, "behind") != NULL;
     if (value_after(&found, "unreadable"))
         out->trouble = text_copy(value_after(&found, "unreadable"));
     return r;

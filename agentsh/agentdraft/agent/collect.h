@@ -19,11 +19,12 @@ struct collection {
     struct object_id from, to;
     struct object_id tip; /* empty if there is no commit */
 
-    struct strings work;     /* the name of each piece that isn't among the checkout's files, as in stash:0 */
-    char *trouble;           /* why there may be more, or NULL */
-    struct strings origins;  /* commits that the files may have gone back to; unchecked */
-    bool was_rewound;        /* git has put files back there, as stash and reset do */
-    struct strings restored; /* or just these, as restore does; sorted */
+    struct strings work;    /* the name of each piece that isn't among the checkout's files, as in stash:0 */
+    char *trouble;          /* why there may be more, or NULL */
+    struct strings origins; /* commits that the files may have gone back to; unchecked */
+    char *rewinds;  /* a word that changes each time git puts files back, as stash and reset do; or NULL */
+    bool is_behind; /* its HEAD lacks commits that it was lent */
+    struct strings restored;  /* files that git has put back, or taken away; sorted */
     struct strings unsettled; /* files with the markers of a merge that stopped there; sorted */
     struct strings lost; /* lent trees and commits that the project has pruned and the draft lacks; sorted */
 };

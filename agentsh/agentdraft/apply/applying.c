@@ -234,6 +234,18 @@ static int note_nothing_to_write(struct draft *draft, const struct merge_request
     return draft_save(draft, error);
 }
 
+/* An undo withdraws the acceptance. Where the search fails, any of the files may be a revert. */
+static void note_reverts(const struct project *project, const struct draft *draft,
+                         const struct collection *collection, const struct merge_plan *plan,
+                         struct journal *journal)
+{
+    struct error ignored;
+
+    if (find_reverts(draft, project, collection, &journal->reverts, &ignored) < 0)
+        changes_list_paths(&plan->writes, &journal->reverts);
+    names_sort(&journal->reverts);
+}
+
 static int apply_collected(const struct apply_request *request, const struct project *project,
                            struct draft *draft, const struct collection *collection, struct error *error)
 {
@@ -281,6 +293,10 @@ static int apply_collected(const struct apply_request *request, const struct pro
     r = tree_of_side(&draft->store, &plan.writes, true, &journal.after, error);
     if (r < 0)
         return r;
+    if (request->accept_reverts && !request->work)
+        note_reverts(project, draft, collection, &plan, &journal);
+    if (collection->rewinds && same_object(&journal.base_after, &draft->result))
+        strings_add(&journal.rewinds, collection->rewinds);
     return carry_out(project, draft, journal_add(draft, journal), &plan, true, error);
 }
 

@@ -25,7 +25,8 @@ static void tell_of_reverts(const struct changes *changes, const struct strings 
         if (changes_find(changes, *path))
             strings_add(&shown, *path);
     if (shown.count)
-        say("the changes to these take back your own work, so apply counts them as conflicts:");
+        say("the changes to these take back your own work or write over it, so apply counts them as "
+            "conflicts:");
     say_names(&shown);
 }
 

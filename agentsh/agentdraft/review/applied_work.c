@@ -33,17 +33,40 @@ static bool is_applied(struct draft *draft, const struct project *project, const
            !merge.conflict_count && same_object(&merge.tree, &files);
 }
 
+static bool has_made_branch(const struct draft *draft, const struct object_id *tip)
+{
+    FOR_EACH_IN (journal, draft->applies, draft->apply_count)
+        if (journal->state == JOURNAL_BRANCHED && (!tip || same_object(&journal->after, tip)))
+            return true;
+    return false;
+}
+
+/* The person may have deleted the branch since. */
+static bool is_on_a_branch(struct draft *draft, const struct project *project, const char *name)
+{
+    const struct collect_request request = {DEFAULT_BYTE_LIMIT, .work = name, .wants_commits = true};
+    AUTO_COLLECTION piece = {0};
+    AUTO_STRINGS branches = {0};
+    struct error ignored;
+
+    return name_matches("branch:* tag:* commit:*", name) && collect(draft, &request, &piece, &ignored) == 0 &&
+           has_made_branch(draft, &piece.tip) &&
+           git_lines(IN(&project->repository),
+                     ARGUMENTS("for-each-ref", "--contains", piece.tip.hex, "refs/heads"), &branches,
+                     &ignored) == 0 &&
+           branches.count && *branches.items[0];
+}
+
 void drop_applied_work(struct draft *draft, const struct project *project, struct strings *work)
 {
     AUTO_STRINGS names = {0};
 
-    if (!has_applied_any(draft))
-        return;
     /* A folder such as node_modules/ is too large to fetch for this. */
     FOR_EACH_IN (name, work->items, work->count)
         if (names.count < PIECES_MAX && !name_matches("*/", *name))
             strings_add(&names, *name);
     FOR_EACH_IN (name, names.items, names.count)
-        if (is_applied(draft, project, *name))
+        if ((has_made_branch(draft, NULL) && is_on_a_branch(draft, project, *name)) ||
+            (has_applied_any(draft) && is_applied(draft, project, *name)))
             names_remove(work, *name);
 }

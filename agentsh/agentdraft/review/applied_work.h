@@ -1,4 +1,4 @@
-/* Which pieces of other work the person's files have already. */
+/* Which pieces of other work the person's files or branches have already. */
 #pragma once
 
 #include "agentdraft/store/draft.h"

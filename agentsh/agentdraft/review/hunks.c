@@ -263,29 +263,62 @@ static bool has_lost_most_lines(const struct hunk_index *later, const struct hun
     return 2 * count_gone(later, lines) > lines->count;
 }
 
-/* An edit of the hunks' lines, or a formatter, keeps most of the words that were new in them. */
-static bool have_lost_most_words(const struct hunk_index *later, const struct hunk hunks[], size_t count)
+/* Adds the words that the other list lacks. */
+static void add_words_not_in(struct digests *out, const struct digests *words, const struct digests *others)
 {
-    CLEANUP(digests_free) struct digests brought = {0};
+    CLEANUP(digests_free) struct digests sorted = {0};
+
+    digests_add_all(&sorted, others);
+    digests_sort(&sorted);
+    FOR_EACH_IN (word, words->items, words->count)
+        if (!sorted_digests_contain(&sorted, *word))
+            digests_add(out, *word);
+}
+
+/* Each counts once, so that keywords weigh little. It sorts the list. */
+static bool are_most_words_lost(const struct hunk_index *later, struct digests *words)
+{
     size_t different = 0, lost = 0;
 
-    FOR_EACH_IN (hunk, hunks, count) {
-        CLEANUP(digests_free) struct digests old_words = {0};
-        digests_add_all(&old_words, &hunk->removed_words);
-        digests_sort(&old_words);
-        FOR_EACH_IN (word, hunk->added_words.items, hunk->added_words.count)
-            if (!sorted_digests_contain(&old_words, *word))
-                digests_add(&brought, *word);
-    }
-    digests_sort(&brought);
-    FOR_EACH_IN (word, brought.items, brought.count) {
-        if (word > brought.items && word[-1] == *word)
+    digests_sort(words);
+    FOR_EACH_IN (word, words->items, words->count) {
+        if (word > words->items && word[-1] == *word)
             continue;
         different++;
         lost += sorted_digests_contain(&later->all.removed_words, *word) &&
                 !sorted_digests_contain(&later->all.added_words, *word);
     }
     return 2 * lost > different;
+}
+
+/* The old lines are there again, though edited: most of their words are among those added. */
+static bool has_old_words_back(const struct hunk_index *later, const struct hunk *hunk)
+{
+    const struct digests *const words = &hunk->removed_words;
+    return 2 * count_only_in(words, &later->all.added_words, &(struct digests){0}) > words->count;
+}
+
+static bool are_undone_by_words(const struct hunk_index *later, const struct hunk hunks[], size_t count)
+{
+    CLEANUP(digests_free) struct digests brought = {0}, dropped = {0};
+
+    FOR_EACH_IN (hunk, hunks, count) {
+        if (!has_old_words_back(later, hunk))
+            return false;
+        add_words_not_in(&brought, &hunk->added_words, &hunk->removed_words);
+        add_words_not_in(&dropped, &hunk->removed_words, &hunk->added_words);
+    }
+    return are_all_in(&dropped, &later->all.added_words) && are_most_words_lost(later, &brought);
+}
+
+/* An edit of the hunks' lines, or a formatter, keeps most of their words. */
+static bool are_written_over(const struct hunk_index *later, const struct hunk hunks[], size_t count)
+{
+    CLEANUP(digests_free) struct digests words = {0};
+
+    FOR_EACH_IN (hunk, hunks, count)
+        digests_add_all(&words, &hunk->added_words);
+    return are_most_words_lost(later, &words) || are_undone_by_words(later, hunks, count);
 }
 
 static bool is_undone(const struct hunk_index *later, const struct hunk *hunk, enum suspicion suspicion)
@@ -300,11 +333,10 @@ static bool is_undone(const struct hunk_index *later, const struct hunk *hunk, e
     if (back && back == hunk->removed.count && gone == hunk->added.count)
         return true;
     if (suspicion == ANY_LINE)
-        return gone || back;
+        return gone || back || (!hunk->added.count && has_old_words_back(later, hunk));
     if (suspicion == MOST_OF_A_HUNK)
         return hunk->added.count ? has_lost_most_lines(later, hunk) : 2 * back > hunk->removed.count;
-    return suspicion == WRITTEN_OVER && has_lost_most_lines(later, hunk) &&
-           have_lost_most_words(later, hunk, 1);
+    return suspicion == WRITTEN_OVER && has_lost_most_lines(later, hunk) && are_written_over(later, hunk, 1);
 }
 
 bool hunks_undo(const struct hunk_index *later, const struct hunks *earlier, enum suspicion suspicion)
@@ -328,5 +360,10 @@ bool hunks_are_gone(const struct hunk_index *later, const struct hunks *earlier)
 
 bool hunks_are_written_over(const struct hunk_index *later, const struct hunks *earlier)
 {
-    return hunks_are_gone(later, earlier) && have_lost_most_words(later, earlier->items, earlier->count);
+    return hunks_are_gone(later, earlier) && are_written_over(later, earlier->items, earlier->count);
+}
+
+bool hunks_are_undone_by_words(const struct hunk_index *later, const struct hunks *earlier)
+{
+    return are_undone_by_words(later, earlier->items, earlier->count);
 }

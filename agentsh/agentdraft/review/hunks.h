@@ -30,7 +30,7 @@ void hunks_free(struct hunks *hunks);
 /* How readily a change is taken to undo another. */
 enum suspicion {
     EXACT_REVERSAL, /* a hunk is undone, and nothing is written in its place */
-    WRITTEN_OVER,   /* or most of its lines are gone, and most of the words that it brought */
+    WRITTEN_OVER,   /* or most of its lines are gone, and most of its words */
     MOST_OF_A_HUNK, /* or most of its lines are gone, whatever stands there now */
     ANY_LINE,
 };
@@ -51,5 +51,8 @@ void hunks_drop_those_in(struct hunks *hunks, const struct hunk_index *index);
 bool hunks_undo(const struct hunk_index *later, const struct hunks *earlier, enum suspicion suspicion);
 /* Whether each of the hunks has lost most of the lines that it added. */
 bool hunks_are_gone(const struct hunk_index *later, const struct hunks *earlier);
-/* And together, most of the words that they brought. */
+/* And together, most of their words, or else they are undone word by word. */
 bool hunks_are_written_over(const struct hunk_index *later, const struct hunks *earlier);
+/* Whether they are undone word by word: each that they dropped is back, and most that they brought are gone.
+ */
+bool hunks_are_undone_by_words(const struct hunk_index *later, const struct hunks *earlier);

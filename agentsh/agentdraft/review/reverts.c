@@ -14,6 +14,7 @@ struct question {
     const struct project *project;
     const struct collection *collection;
     struct object_id lent, result;
+    bool was_rewound; /* since all of its changes were last applied */
 };
 
 /* Adds "ID//PATH" for each new file, and sorts the list. */
@@ -33,6 +34,12 @@ static const char *moved_without(const struct change *own, const struct strings 
     return own->old.mode ? sorted_names_after(new_files, start) : NULL;
 }
 
+static bool takes_back_mode(const struct change *own, const struct change *change)
+{
+    return own->old.mode && change->old.mode && own->old.mode != change->old.mode &&
+           change->new.mode == own->old.mode;
+}
+
 /* Adds each path that has gone back to one of the versions, and notes those that need a closer look. */
 static void compare_with_versions(const struct changes *versions, enum era era, enum suspicion suspicion,
                                   const struct strings *restored, struct suspects *suspects,
@@ -46,7 +53,7 @@ static void compare_with_versions(const struct changes *versions, enum era era, 
         if (!change || same_version(&own->old, &change->old))
             continue;
         const char *const new_path = change->new.mode ? NULL : moved_without(own, &new_files);
-        if (same_version(&change->new, &own->old))
+        if (same_version(&change->new, &own->old) || takes_back_mode(own, change))
             strings_add(out, own->path);
         else if (new_path)
             ADD_WORDS(out, own->path, new_path);
@@ -99,10 +106,13 @@ static int compare_with_past(const struct question *question, const struct lent_
 {
     const struct draft *const draft = question->draft;
     const struct strings *const restored = &question->collection->restored;
-    const enum suspicion suspicion = question->collection->was_rewound ? MOST_OF_A_HUNK : EXACT_REVERSAL;
+    const enum suspicion suspicion =
+        question->was_rewound && question->collection->is_behind ? MOST_OF_A_HUNK : EXACT_REVERSAL;
     const bool is_partial = project_is_partial(question->project);
     AUTO_SUSPECTS suspects = suspects_make(changes);
     AUTO_CHANGES older = {0};
+
+    suspects.was_rewound = question->was_rewound;
 
     /* What was never committed has no copy in git, so each hunk is guarded whatever has written over it. */
     compare_with_versions(&past->uncommitted, ERA_DRAFT, MAX(suspicion, WRITTEN_OVER), restored, &suspects,
@@ -253,7 +263,7 @@ static int add_lost_moves(const struct draft *draft, const struct question *ques
     return r;
 }
 
-/* Keeps only the paths that would be found too if the base were so. */
+/* Keeps only the paths that would be found too if the base were so, or whose acceptance was undone. */
 static int ask_again(struct question question, enum journal_state state, struct strings *paths,
                      struct error *error)
 {
@@ -269,8 +279,22 @@ static int ask_again(struct question question, enum journal_state state, struct 
     if (r < 0)
         return r;
     r = add_lost_moves(draft, &question, &found, error);
+    FOR_EACH_IN (journal, draft->applies, draft->apply_count)
+        if (journal->state == JOURNAL_UNDONE)
+            strings_add_all(&found, &journal->reverts);
+    names_sort(&found);
     keep_paths(paths, &found, true);
     return r;
+}
+
+static bool was_rewound(const struct draft *draft, const struct collection *collection)
+{
+    if (!collection->rewinds)
+        return false;
+    FOR_EACH_IN (journal, draft->applies, draft->apply_count)
+        if (journal->state == JOURNAL_APPLIED && strings_contain(&journal->rewinds, collection->rewinds))
+            return false;
+    return true;
 }
 
 static int ask(struct question question, struct strings *out, struct error *error)
@@ -280,7 +304,7 @@ static int ask(struct question question, struct strings *out, struct error *erro
         return r;
     /* What an undo took was the agent's work. And the agent may think better of what was applied. */
     r = ask_again(question, JOURNAL_UNDONE, out, error);
-    if (r < 0 || question.collection->was_rewound)
+    if (r < 0 || question.was_rewound)
         return r;
     return ask_again(question, JOURNAL_APPLIED, out, error);
 }
@@ -288,8 +312,9 @@ static int ask(struct question question, struct strings *out, struct error *erro
 int find_reverts(const struct draft *draft, const struct project *project,
                  const struct collection *collection, struct strings *out, struct error *error)
 {
-    const int r =
-        ask((struct question){draft, project, collection, collection->from, collection->to}, out, error);
+    const int r = ask((struct question){draft, project, collection, collection->from, collection->to,
+                                        was_rewound(draft, collection)},
+                      out, error);
     return r < 0 ? fail(error, -r, "can't tell whether the changes take back your own work: %s", error->text)
                  : 0;
 }

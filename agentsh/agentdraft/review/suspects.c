@@ -44,7 +44,7 @@ static void add_pairs(const struct suspect *suspect, const struct change *change
 }
 
 /* `hunks` are those of its pairs. */
-static bool undoes_work(struct suspect *suspect, struct hunks hunks[])
+static bool undoes_work(struct suspect *suspect, struct hunks hunks[], bool was_rewound)
 {
     CLEANUP(hunk_index_free) struct hunk_index later = hunk_index_make(hunks, 1);
     CLEANUP(hunk_index_free) struct hunk_index applied = hunk_index_make(hunks + 1, suspect->applied.count);
@@ -53,11 +53,13 @@ static bool undoes_work(struct suspect *suspect, struct hunks hunks[])
     for (const struct earlier_version *earlier = suspect->versions;
          earlier < suspect->versions + suspect->count; earlier++, work++) {
         /* The agent may think better of what it wrote, unless that is git's doing. */
-        if (earlier->suspicion < MOST_OF_A_HUNK)
+        if (earlier->suspicion < MOST_OF_A_HUNK && !(was_rewound && hunks_are_gone(&later, work)))
             hunks_drop_those_in(work, &applied);
         if (earlier->era == ERA_HISTORY && !hunks_are_gone(&later, work))
             continue;
         if (hunks_undo(&later, work, earlier->suspicion))
+            return true;
+        if (earlier->era == ERA_HISTORY && hunks_are_undone_by_words(&later, work))
             return true;
         if (earlier->era == ERA_DRAFT && hunks_are_written_over(&later, work))
             return true;
@@ -85,7 +87,7 @@ int suspects_judge(const struct repository *store, bool is_partial, struct suspe
         struct suspect *const suspect = suspect_of(suspects, change);
         if (!suspect->count)
             continue;
-        if (r == 0 && undoes_work(suspect, next))
+        if (r == 0 && undoes_work(suspect, next, suspects->was_rewound))
             strings_add(out, change->path);
         next += 1 + suspect->applied.count + suspect->count;
         suspect->count = 0;

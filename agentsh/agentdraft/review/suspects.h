@@ -5,7 +5,7 @@
 
 /* Where an earlier version is from. Each is guarded more closely than the one before. */
 enum era {
-    ERA_HISTORY,   /* all that came since must be gone, and some of it undone exactly */
+    ERA_HISTORY,   /* all that came since must be gone, and undone in some hunk, or word by word */
     ERA_ELSEWHERE, /* a hunk that came since must be undone, as the suspicion says */
     ERA_DRAFT,     /* or else all of them written over */
 };
@@ -27,6 +27,7 @@ struct suspect {
 struct suspects {
     const struct changes *changes;
     struct suspect *items;
+    bool was_rewound; /* git may have put any file back, whole */
 };
 
 #define AUTO_SUSPECTS CLEANUP(suspects_free) struct suspects

@@ -20,6 +20,8 @@ struct journal {
     struct strings private_files; /* version 0.2.0 noted only which deleted files were private */
     char *branch;
     bool is_redone;
+    struct strings reverts; /* the paths where the person accepted one; sorted */
+    struct strings rewinds; /* the collection's word, if all of the draft's changes were taken */
 };
 
 struct draft {

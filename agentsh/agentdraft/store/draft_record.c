@@ -65,6 +65,8 @@ static const struct field journal_fields[] = {
     {OF_JOURNAL(private_files), FIELD_LIST, 1},
     {OF_JOURNAL(branch), FIELD_TEXT, 1},
     {OF_JOURNAL(is_redone), FIELD_FLAG, 2},
+    {OF_JOURNAL(reverts), FIELD_LIST, 3},
+    {OF_JOURNAL(rewinds), FIELD_LIST, 3},
     {0},
 };
 

@@ -4,6 +4,8 @@
 void journal_free(struct journal *journal)
 {
     strings_free(&journal->private_files);
+    strings_free(&journal->reverts);
+    strings_free(&journal->rewinds);
     free(journal->branch);
 }
 

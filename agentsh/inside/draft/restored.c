@@ -41,8 +41,36 @@ static int list_not_checked_out(const struct side *side, const struct strings *l
     return r;
 }
 
-int list_restored(const struct side *side, struct object_id base, struct object_id files, struct strings *out,
-                  struct error *error)
+/* git stash -u deletes the files that the person never committed. Its third parent has them. */
+static int list_stashed_away(const struct side *side, const struct strings *stashes,
+                             const struct changes *changes, struct strings *out, struct error *error)
+{
+    AUTO_STRINGS questions = {0};
+    AUTO_STRINGS commits = {0};
+    AUTO_BYTES printed = {0};
+    AUTO_CHANGES stashed = {0};
+
+    FOR_EACH_IN (stash, stashes->items, stashes->count)
+        strings_addf(&questions, "%s^3", *stash);
+    int r = git_present(&side->own, &questions, &commits, error);
+    if (r < 0 || !commits.count)
+        return r;
+    r = git_run(IN(&side->own, .input = &commits),
+                ARGUMENTS("diff-tree", "--stdin", "--root", "-r", "-z", "--raw", "--no-commit-id"), &printed,
+                error);
+    if (r < 0)
+        return r;
+    r = changes_parse(&printed, &stashed, error);
+    FOR_EACH_IN (file, stashed.items, stashed.count) {
+        const struct change *const change = changes_find(changes, file->path);
+        if (change && same_version(&change->old, &file->new))
+            strings_add(out, file->path);
+    }
+    return r;
+}
+
+int list_restored(const struct side *side, struct object_id base, struct object_id files,
+                  const struct strings *stashes, struct strings *out, struct error *error)
 {
     AUTO_STRINGS lent = {0};
     AUTO_CHANGES changes = {0};
@@ -58,6 +86,9 @@ int list_restored(const struct side *side, struct object_id base, struct object_
     FOR_EACH_IN (path, put_back.items, put_back.count)
         if (changes_find(&changes, *path))
             strings_add(out, *path);
+    if (r < 0)
+        return r;
+    r = list_stashed_away(side, stashes, &changes, out, error);
     if (r < 0)
         return r;
     return list_not_checked_out(side, &lent, &changes, out, error);

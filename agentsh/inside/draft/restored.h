@@ -5,7 +5,7 @@
 
 /*
  * Adds each file that differs between `base` and `files`, and that git has put back since it was lent, or has
- * taken away for a sparse checkout or an unrelated branch.
+ * taken away for a stash, a sparse checkout or an unrelated branch.
  */
-int list_restored(const struct side *side, struct object_id base, struct object_id files, struct strings *out,
-                  struct error *error);
+int list_restored(const struct side *side, struct object_id base, struct object_id files,
+                  const struct strings *stashes, struct strings *out, struct error *error);

@@ -8,6 +8,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <inttypes.h>
 
 #define LEFT_A_COMMIT "checkout: moving from "
 #define REVERTS "This reverts commit "
@@ -105,14 +106,23 @@ struct survey {
     struct side *side;
     struct strings lent;  /* commits */
     struct strings known; /* "^ID" for each commit whose history is lent, in HEAD, or named already */
+    struct strings stashes;
     struct strings found;
+    uint64_t rewinds;           /* a digest of the times that git has put files back; 0 if it never has */
+    struct object_id last_lent; /* where a run last set HEAD */
 };
 
 static void survey_free(struct survey *survey)
 {
     strings_free(&survey->lent);
     strings_free(&survey->known);
+    strings_free(&survey->stashes);
     strings_free(&survey->found);
+}
+
+static void note_rewind(struct survey *survey, const char *event)
+{
+    survey->rewinds = digest_add(survey->rewinds ?: DIGEST_START, event);
 }
 
 /* Names those of the candidates, each "ID NAME", that lead to a commit which isn't known. */
@@ -142,7 +152,6 @@ static int survey_refs(struct survey *survey, struct error *error)
 {
     AUTO_STRINGS refs = {0};
     AUTO_STRINGS candidates = {0};
-    AUTO_STRINGS stashes = {0};
 
     int r = git_lines(
         IN(&survey->side->own),
@@ -159,15 +168,15 @@ static int survey_refs(struct survey *survey, struct error *error)
             strings_addf(&candidates, "%.*s tag:%s", id_length, *line, ref + strlen("refs/tags/"));
         else
             r = git_lines(IN(&survey->side->own), ARGUMENTS("rev-list", "--walk-reflogs", "refs/stash", "--"),
-                          &stashes, error);
+                          &survey->stashes, error);
     }
     if (r < 0)
         return r;
     r = add_unknown(survey, &candidates, error);
-    for (size_t i = 0; i < stashes.count; i++)
+    for (size_t i = 0; i < survey->stashes.count; i++)
         strings_addf(&survey->found, "work stash:%zu", i);
-    if (stashes.count)
-        strings_add(&survey->found, "rewound yes");
+    FOR_EACH_IN (stash, survey->stashes.items, survey->stashes.count)
+        note_rewind(survey, *stash);
     return r;
 }
 
@@ -237,7 +246,9 @@ static int survey_reflog(struct survey *survey, struct error *error)
             i + 1 < lines.count && strncmp(lines.items[i], lines.items[i + 1], id_length) != 0;
 
         if (starts_with(message, "reset:") || (starts_with(message, LEFT_A_COMMIT) && has_moved))
-            strings_add(&survey->found, "rewound yes");
+            note_rewind(survey, lines.items[i]);
+        if (!*survey->last_lent.hex && equal(message, MOVED_BY_A_RUN))
+            object_id_parse(lines.items[i], &survey->last_lent);
         if (starts_with(message, LEFT_A_COMMIT) && object_id_parse(message + strlen(LEFT_A_COMMIT), &id))
             strings_addf(&left, "%s commit:%.12s", id.hex, id.hex);
         /* A run moves HEAD on from where the agent had gone back to, and leaves the files as they are. */
@@ -279,6 +290,21 @@ static int survey_origins(struct survey *survey, struct object_id head, struct e
             strings_addf(&survey->found, "origin %s", id.hex);
     }
     return r;
+}
+
+static int survey_rewinds(struct survey *survey, struct object_id head, struct error *error)
+{
+    if (!survey->rewinds)
+        return 0;
+    strings_addf(&survey->found, "rewound %016" PRIx64, survey->rewinds);
+    if (!*head.hex || !*survey->last_lent.hex || same_object(&head, &survey->last_lent))
+        return 0;
+    const int r =
+        git_run(IN(&survey->side->own, .may_say_no = true),
+                ARGUMENTS("merge-base", "--is-ancestor", survey->last_lent.hex, head.hex), NULL, error);
+    if (r > 0)
+        strings_add(&survey->found, "behind yes");
+    return r < 0 ? r : 0;
 }
 
 /* A file that the agent has settled, and not yet staged, is unmerged too. So git looks for the markers. */
@@ -338,7 +364,10 @@ static int survey_repository(struct survey *survey, struct object_id base, struc
         r = survey_origins(survey, head, error);
     if (r < 0)
         return r;
-    r = list_restored(survey->side, base, files, &restored, error);
+    r = survey_rewinds(survey, head, error);
+    if (r < 0)
+        return r;
+    r = list_restored(survey->side, base, files, &survey->stashes, &restored, error);
     if (r < 0)
         return r;
     FOR_EACH_IN (path, restored.items, restored.count)
@@ -357,7 +386,8 @@ static int survey_repository(struct survey *survey, struct object_id base, struc
  * survey BASE FILES, and a list of the commits that were lent, the latest last. The reply's list has:
  *   work KIND:NAME
  *   origin ID          a commit that the files may have gone back to
- *   rewound yes        git has put files back, as stash and reset do
+ *   rewound DIGEST     git has put files back, as stash and reset do; the digest changes each time
+ *   behind yes         and HEAD lacks commits that it was lent
  *   restored PATH      it has put that one back, as restore does, or has taken it away
  *   unsettled PATH     a merge has stopped, and left conflict markers there
  *   unreadable WHY     so there may be more
