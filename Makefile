@@ -266,11 +266,11 @@ test-long: dev-deps
 bats_files = $(patsubst %,tests/%.bats,$(1))
 
 test-debian-13: host-ready
-	TEST_SYSTEM=debian-13 tests/run $(call bats_files,login/ways_in login/fail_closed volume/workspace ctl/other_systems packaging/readme packaging/readme_package)
+	TEST_SYSTEM=debian-13 tests/run $(call bats_files,login/ways_in login/fail_closed volume/workspace ctl/other_systems packaging/readme_package)
 	TEST_SYSTEM=debian-13-sudo-rs tests/run $(call bats_files,login/ways_in login/fail_closed volume/workspace)
 
 test-debian-13-long: host-ready
-	TEST_SYSTEM=debian-13 tests/run $(call bats_files,login/terminals volume/volume_commands volume/volume_keys)
+	TEST_SYSTEM=debian-13 tests/run $(call bats_files,login/terminals volume/volume_commands volume/volume_keys packaging/readme)
 	TEST_SYSTEM=debian-13 tests/run --quick $(call bats_files,containers/containers containers/project)
 
 arm64:

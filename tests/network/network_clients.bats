@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Real package managers and language runtimes get through the gateway with no setting.
 # layer: work
+# tier: long
 # shellcheck disable=SC2016 # scripts expand inside the sandbox
 load ../lib/helpers
 load ../lib/network

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # From each release to this tree, by make install and by the package. The tests assert only what users see.
 # on: upgrade
-# tier: long in upgrade-make-0.1.0
+# tier: long in upgrade-make-0.1.0 upgrade-deb-0.2.0
 # layer: source
 # shellcheck disable=SC2016 # the scripts are for the far side
 load ../lib/upgrade

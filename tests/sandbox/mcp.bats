@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The official MCP clients against agentsh --mcp. The scenarios are in tests/mcp.
-# layer: work
+# layer: node
 load ../lib/helpers
 
 setup_file() {

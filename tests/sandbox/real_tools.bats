@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # layer: work
+# tier: long
 # Real tools under the default policy. Only the volume's size differs, and it stays unlocked between tests.
 load ../lib/helpers
 

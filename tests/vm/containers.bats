@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # A container on cgroup version 2 without systemd, whose top cgroup holds its processes.
+# tier: long
 # shellcheck disable=SC2016 # scripts are expanded in the container
 load ../lib/helpers
 

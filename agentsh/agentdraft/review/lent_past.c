@@ -68,9 +68,9 @@ static int drop_treeless(const struct repository *store, struct strings *commits
         strings_add(&ids, *blank ? blank + 1 : *line);
     }
     const int r = find_trees(store, &ids, &trees, error);
-    for (size_t i = 0; i < all.count; i++)
-        if (tree_of(&trees, ids.items[2 * i]) && tree_of(&trees, ids.items[2 * i + 1]))
-            strings_add(commits, all.items[i]);
+    for (size_t i = 0; i + 1 < ids.count; i += 2)
+        if (tree_of(&trees, ids.items[i]) && tree_of(&trees, ids.items[i + 1]))
+            strings_add(commits, all.items[i / 2]);
     return r;
 }
 
