@@ -281,11 +281,11 @@ one's last run; _bytes_, on the agent's volume; and _cost_, of all its runs in U
 
 *apply* counts the change to a file as a conflict in these cases:
 
-- git has dropped your edit in the draft, as *restore*, *reset* and *stash* do, and any of it is
+- git has dropped your edit in the draft, or one that you have applied, as *restore*, *reset* and *stash* do, and any of it is
   still missing. *git stash pop* mends that.
 - The change undoes a hunk or a mode that you never committed, or have changed since the draft began.
-- It writes over a hunk that you never committed, or over all of your latest edits to the file since
-  the draft began. That means that most of the lines and most of the words are gone, as when code takes
+- It writes over a hunk that you never committed, or over all that one of your commits or
+  runs has changed in the file since the draft began. That means that most of the lines and most of the words are gone, as when code takes
   the place of your TODO.
 - It is the file as it was before any of your commits, or it undoes the file's last commit, if that is
   among the last 300.

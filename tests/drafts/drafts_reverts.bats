@@ -114,6 +114,16 @@ END
     is_kept tests
 }
 
+@test "nor does git restore take back what was applied, nor a stash once a run has brought more" {
+    bot 'echo "print(step)" | tee -a src/cart >>src/price'
+    agentdraft apply bot --yes
+    in_draft 'git stash -q -- src/price; sed -i s/^110$/agent/ src/price'
+    alice 'sed -i s/^101$/mine/ src/price'
+    bot 'git restore src/cart; sed -i s/^5$/agent/ src/cart'
+    is_kept src/cart
+    is_kept src/price
+}
+
 @test "a deleted line, a mode and a committed fix stay, though the agent edits what git has brought back" {
     alice 'printf "%s\n" "logging.debug(name, item)" "total = net * rate" "if a != b: stop()" >code; git add .; git commit -qm code'
     first=$(alice 'git rev-parse HEAD')

@@ -69,6 +69,7 @@ class Episode:
         self.project, self.draft = {}, {}
         self.given_up = set()  # someone meant these to go
         self.deleted_by_agent = set()  # so it may think better of that, or the rest of a move may follow
+        self.deleted_by_both = set()  # that counts as the agent's doing if an apply comes next, and not if a run does
         self.owed = set()  # an undo took these, so --redo must have them
         self.first_lines = set()  # committed before the draft began
         self.moves = []  # the two ends of each of the agent's
@@ -164,7 +165,7 @@ class Episode:
     def person_edits(self):
         before = lines_of(self.project)
         self.person(self.edit("p", self.project)[0])
-        self.deleted_by_agent -= before - lines_of(self.project)
+        self.deleted_by_both |= self.deleted_by_agent & (before - lines_of(self.project))
 
     def person_uses_git(self):
         before = lines_of(self.project)
@@ -237,6 +238,10 @@ class Episode:
             raise Fault(f"the draft has lost {sorted(lost)}")
         if arguments[0] == "apply":
             self.check_apply(arguments, project, done)
+        if arguments[0] == "run" and done.returncode == 0:
+            self.deleted_by_agent -= self.deleted_by_both
+        if arguments[0] == "apply" and done.returncode == 0:
+            self.deleted_by_both.clear()
         return done
 
     def check_apply(self, arguments, before, done):

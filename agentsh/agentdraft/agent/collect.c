@@ -6,6 +6,7 @@
 #include "agentdraft/agent/rejoin.h"
 #include "agentdraft/agent/sending.h"
 #include "agentdraft/agent/tree_checks.h"
+#include "agentdraft/agent/watching.h"
 #include "lib/draft/draft_protocol.h"
 #include "lib/git/trees.h"
 #include "lib/policy/values.h"
@@ -159,6 +160,7 @@ static int collect_files(struct conversation *conversation, struct draft *draft,
                          const struct collect_request *request, struct collection *out, struct error *error)
 {
     const uint64_t byte_limit = request->byte_limit;
+    AUTO_STRINGS applied = {0};
     struct object_id tree;
 
     int r = ASK(conversation, REPLY_OK, NULL, error, "spare_volume");
@@ -168,6 +170,10 @@ static int collect_files(struct conversation *conversation, struct draft *draft,
     if (r < 0)
         return r;
     r = send_base(conversation, error);
+    if (r < 0)
+        return r;
+    list_newly_applied(conversation, &applied);
+    r = applied.count ? watch_files(conversation, &applied, error) : 0;
     if (r < 0)
         return r;
     r = take_snapshot(conversation, byte_limit, &tree, error);

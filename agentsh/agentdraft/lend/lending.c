@@ -4,6 +4,7 @@
 #include "agentdraft/agent/pruned.h"
 #include "agentdraft/agent/rejoin.h"
 #include "agentdraft/agent/sending.h"
+#include "agentdraft/agent/watching.h"
 #include "agentdraft/lend/exclusions.h"
 #include "agentdraft/lend/history.h"
 #include "agentdraft/lend/lent_remotes.h"
@@ -206,7 +207,7 @@ static int create_draft(struct lending *lending, struct error *error)
     r = history_send(conversation, &lending->history, error);
     if (r < 0)
         return r;
-    r = ASK(conversation, REPLY_OK, NULL, error, "watch");
+    r = watch_files(conversation, &(struct strings){0}, error);
     if (r < 0)
         return r;
     draft->base = lending->files;
@@ -281,6 +282,7 @@ static int update_draft(struct lending *lending, struct error *error)
 {
     struct draft *const draft = lending->draft;
     struct conversation *const conversation = &lending->conversation;
+    AUTO_STRINGS applied = {0};
 
     /* The login goes on while the project is read. */
     int r = conversation_start(draft, conversation, error);
@@ -299,6 +301,7 @@ static int update_draft(struct lending *lending, struct error *error)
     r = decide_what_is_lent(lending, error);
     if (r < 0)
         return r;
+    list_newly_applied(conversation, &applied);
 
     /* A diff that showed nothing was no review of what the agent does next. */
     if (same_object(&draft->seen, &draft->seen_base))
@@ -308,8 +311,10 @@ static int update_draft(struct lending *lending, struct error *error)
         r = mark_base(conversation, draft, error);
     if (r < 0)
         return r;
-    if (!has_new_files && !lending->has_new_history)
-        return draft_save(draft, error);
+    if (!has_new_files && !lending->has_new_history) {
+        r = applied.count ? watch_files(conversation, &applied, error) : 0;
+        return r < 0 ? r : draft_save(draft, error);
+    }
 
     r = tell_what_is_withdrawn(lending, error);
     if (r < 0)
@@ -323,7 +328,7 @@ static int update_draft(struct lending *lending, struct error *error)
         return r;
     if (lending->has_new_history)
         r = history_send(conversation, &lending->history, error);
-    return r < 0 ? r : ASK(conversation, REPLY_OK, NULL, error, "watch");
+    return r < 0 ? r : watch_files(conversation, &applied, error);
 }
 
 /* A detached run has nobody to tell that its command is missing. A restricted account judges its own. */

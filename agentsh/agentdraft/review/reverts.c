@@ -84,6 +84,16 @@ static void compare_with_history(const struct changes *history, bool is_first_ti
     }
 }
 
+/* Runs may have brought more since git put a file back, so that not all that came after a version is gone. */
+static void add_edits(const struct changes *steps, struct suspects *suspects)
+{
+    FOR_EACH_IN (step, steps->items, steps->count) {
+        const struct change *const change = changes_find(suspects->changes, step->path);
+        if (change && step->old.mode && step->new.mode && !same_version(&step->new, &change->old))
+            suspect_add_edit(suspect_of(suspects, change), step);
+    }
+}
+
 static int add_applied(const struct draft *draft, const struct lent_past *past, struct suspects *suspects,
                        struct error *error)
 {
@@ -120,6 +130,7 @@ static int compare_with_past(const struct question *question, const struct lent_
     compare_with_versions(&past->in_draft, ERA_DRAFT, suspicion, restored, &suspects, out);
     compare_with_versions(&past->elsewhere, ERA_ELSEWHERE, suspicion, restored, &suspects, out);
     compare_with_history(&past->history, true, &suspects, out);
+    add_edits(&past->in_draft, &suspects);
     int r = add_applied(draft, past, &suspects, error);
     if (r < 0)
         return r;
@@ -263,7 +274,8 @@ static int add_lost_moves(const struct draft *draft, const struct question *ques
     return r;
 }
 
-/* Keeps only the paths that would be found too if the base were so, or whose acceptance was undone. */
+/* Keeps only the paths that would be found too if the base were so. But an undo withdraws the acceptance of a
+ * revert, and what git has dropped is no second thought of the agent's. */
 static int ask_again(struct question question, enum journal_state state, struct strings *paths,
                      struct error *error)
 {
@@ -282,6 +294,8 @@ static int ask_again(struct question question, enum journal_state state, struct 
     FOR_EACH_IN (journal, draft->applies, draft->apply_count)
         if (journal->state == JOURNAL_UNDONE)
             strings_add_all(&found, &journal->reverts);
+    if (state == JOURNAL_APPLIED)
+        strings_add_all(&found, &question.collection->restored);
     names_sort(&found);
     keep_paths(paths, &found, true);
     return r;

@@ -11,6 +11,7 @@ void suspects_free(struct suspects *suspects)
 {
     FOR_EACH_IN (suspect, suspects->items, suspects->changes->count) {
         free(suspect->versions);
+        changes_free(&suspect->edits);
         changes_free(&suspect->applied);
     }
     free(suspects->items);
@@ -33,7 +34,15 @@ void suspect_add(struct suspect *suspect, struct earlier_version earlier)
     *APPEND(suspect->versions, suspect->count) = earlier;
 }
 
-/* The draft's change, then each apply, and then the way from each version to the base. */
+void suspect_add_edit(struct suspect *suspect, const struct change *edit)
+{
+    FOR_EACH_IN (known, suspect->edits.items, suspect->edits.count)
+        if (same_version(&known->old, &edit->old) && same_version(&known->new, &edit->new))
+            return;
+    changes_add(&suspect->edits, edit->path, edit->old, edit->new);
+}
+
+/* The draft's change, each apply, the way from each version to the base, and then each edit. */
 static void add_pairs(const struct suspect *suspect, const struct change *change, struct changes *pairs)
 {
     changes_add(pairs, change->path, change->old, change->new);
@@ -41,6 +50,8 @@ static void add_pairs(const struct suspect *suspect, const struct change *change
         changes_add(pairs, change->path, applied->old, applied->new);
     FOR_EACH_IN (earlier, suspect->versions, suspect->count)
         changes_add(pairs, change->path, earlier->version, change->old);
+    FOR_EACH_IN (edit, suspect->edits.items, suspect->edits.count)
+        changes_add(pairs, change->path, edit->old, edit->new);
 }
 
 /* `hunks` are those of its pairs. */
@@ -64,6 +75,13 @@ static bool undoes_work(struct suspect *suspect, struct hunks hunks[], bool was_
         if (earlier->era == ERA_DRAFT && hunks_are_written_over(&later, work))
             return true;
         suspect->needs_all_history |= earlier->era == ERA_HISTORY;
+    }
+    FOR_EACH_IN (edit, work, suspect->edits.count) {
+        if (!was_rewound)
+            hunks_drop_those_in(edit, &applied);
+        if (hunks_are_written_over(&later, edit) ||
+            (was_rewound && hunks_are_gone(&later, edit) && hunks_undo(&later, edit, EXACT_REVERSAL)))
+            return true;
     }
     return false;
 }
@@ -89,8 +107,9 @@ int suspects_judge(const struct repository *store, bool is_partial, struct suspe
             continue;
         if (r == 0 && undoes_work(suspect, next, suspects->was_rewound))
             strings_add(out, change->path);
-        next += 1 + suspect->applied.count + suspect->count;
+        next += 1 + suspect->applied.count + suspect->count + suspect->edits.count;
         suspect->count = 0;
+        changes_free(&suspect->edits);
     }
     FOR_EACH_IN (of_pair, hunks, pairs.count)
         hunks_free(of_pair);

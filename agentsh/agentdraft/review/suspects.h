@@ -19,6 +19,7 @@ struct earlier_version {
 struct suspect {
     struct earlier_version *versions;
     size_t count;
+    struct changes edits;   /* each since the draft began, but for the latest */
     struct changes applied; /* what the agent wrote there itself */
     bool needs_all_history; /* its last commit is written over, so it may have gone back further */
 };
@@ -36,6 +37,7 @@ struct suspects suspects_make(const struct changes *changes);
 void suspects_free(struct suspects *suspects);
 struct suspect *suspect_of(const struct suspects *suspects, const struct change *change);
 void suspect_add(struct suspect *suspect, struct earlier_version earlier);
+void suspect_add_edit(struct suspect *suspect, const struct change *edit);
 
 /* Adds each path that undoes work since one of its versions, and then forgets the versions. */
 int suspects_judge(const struct repository *store, bool is_partial, struct suspects *suspects,

@@ -141,10 +141,12 @@ static int watch_lent_files(const struct side *side, struct error *error)
 
 int request_watch(struct side *side, char *const words[], struct error *error)
 {
+    (void)words;
+    const int r = read_list(&side->lent_paths, error);
+    if (r < 0)
+        return r;
     const bool has_lent =
         side->is_new || (side->lent_paths.count && side->lent_paths.count <= LENT_FILES_MAX);
-
-    (void)words;
     /* The agent may have broken its repository, and needs a run to mend that. */
     if (has_lent && faccessat(side->root, ".git", F_OK, 0) == 0 && watch_lent_files(side, error) < 0)
         complain("can't watch for git dropping your edits in the draft: %s", error->text);

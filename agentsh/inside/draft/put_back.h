@@ -10,7 +10,8 @@
 
 #define PUT_BACK_WORD "put-back" /* starts this program as that filter */
 
-/* watch: looks after the files that this conversation has lent. It comes once HEAD and the index are set. */
+/* watch, and a list of the files that were applied: looks after those, and the ones that this conversation
+ * has lent. It comes once HEAD and the index are set. */
 request_handler request_watch;
 
 /* Copies standard input to standard output. git starts it at the top of a working tree. */
