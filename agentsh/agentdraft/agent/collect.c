@@ -1,12 +1,12 @@
 #include "agentdraft/agent/collect.h"
 
 #include "agentdraft/agent/borrowed_paths.h"
+#include "agentdraft/agent/edit_watch.h"
 #include "agentdraft/agent/fetching.h"
 #include "agentdraft/agent/pruned.h"
 #include "agentdraft/agent/rejoin.h"
 #include "agentdraft/agent/sending.h"
 #include "agentdraft/agent/tree_checks.h"
-#include "agentdraft/agent/watching.h"
 #include "lib/draft/draft_protocol.h"
 #include "lib/git/trees.h"
 #include "lib/policy/values.h"

@@ -1,10 +1,10 @@
 #include "agentdraft/lend/lending.h"
 
 #include "agentdraft/agent/collect.h"
+#include "agentdraft/agent/edit_watch.h"
 #include "agentdraft/agent/pruned.h"
 #include "agentdraft/agent/rejoin.h"
 #include "agentdraft/agent/sending.h"
-#include "agentdraft/agent/watching.h"
 #include "agentdraft/lend/exclusions.h"
 #include "agentdraft/lend/history.h"
 #include "agentdraft/lend/lent_remotes.h"

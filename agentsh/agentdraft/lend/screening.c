@@ -191,6 +191,7 @@ int screen_files(const struct draft *draft, const struct project *project, struc
 {
     const struct repository *const store = &draft->store;
     CLEANUP(suspects_free) struct suspects suspects = {0};
+    AUTO_GIT_JOB finding_news = {0};
     AUTO_CHANGES news = {0};
     AUTO_CHANGES uncommitted = {0};
     AUTO_CHANGES edits = {0};
@@ -211,10 +212,13 @@ int screen_files(const struct draft *draft, const struct project *project, struc
         r = tree_empty(store, &head, error);
     if (r < 0)
         return r;
-    r = trees_compare(store, (struct comparison){base, *files}, &news, error);
+    r = comparison_start(store, (struct comparison){base, *files}, &finding_news, error);
     if (r < 0)
         return r;
     r = trees_compare(store, (struct comparison){head, *files}, &uncommitted, error);
+    if (r < 0)
+        return r;
+    r = comparison_finish(&finding_news, &news, error);
     if (r < 0)
         return r;
     if (has_new_commit)

@@ -76,10 +76,10 @@ static int list_earlier_versions(const struct side *side, const struct repositor
 
     FOR_EACH_IN (path, side->lent_paths.items, side->lent_paths.count)
         strings_addf(&paths, ":(literal)%s", *path);
-    const int r =
-        git_records(IN(own, .paths = &paths),
-                    ARGUMENTS("status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=no"),
-                    &statuses, error);
+    const int r = git_records(IN(own, .paths = &paths),
+                              ARGUMENTS("-c", "core.preloadIndex=false", "status", "--porcelain=v2",
+                                        "--ignore-submodules", "-z", "--no-renames", "--untracked-files=no"),
+                              &statuses, error);
     if (statuses.count <= LENT_FILES_MAX)
         FOR_EACH_IN (status, statuses.items, statuses.count)
             add_earlier_versions(side, *status, out);

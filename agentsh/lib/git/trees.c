@@ -141,19 +141,32 @@ int changes_parse(const struct bytes *printed, struct changes *out, struct error
     return 0;
 }
 
-int trees_compare(const struct repository *store, struct comparison comparison, struct changes *out,
-                  struct error *error)
+int comparison_start(const struct repository *store, struct comparison comparison, struct git_job *job,
+                     struct error *error)
+{
+    if (same_object(&comparison.from, &comparison.to) && !comparison.paths)
+        return 0;
+    return git_start(comparison_call(store, &comparison),
+                     ARGUMENTS("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", "--raw",
+                               comparison.count_lines ? "--numstat" : "--raw", comparison.from.hex,
+                               comparison.to.hex),
+                     job, error);
+}
+
+int comparison_finish(struct git_job *job, struct changes *out, struct error *error)
 {
     AUTO_BYTES printed = {0};
 
-    if (same_object(&comparison.from, &comparison.to) && !comparison.paths)
-        return 0;
-    const int r = git_run(comparison_call(store, &comparison),
-                          ARGUMENTS("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none",
-                                    "--raw", comparison.count_lines ? "--numstat" : "--raw",
-                                    comparison.from.hex, comparison.to.hex),
-                          &printed, error);
+    const int r = job->name ? git_finish(job, &printed, error) : 0;
     return r < 0 ? r : changes_parse(&printed, out, error);
+}
+
+int trees_compare(const struct repository *store, struct comparison comparison, struct changes *out,
+                  struct error *error)
+{
+    struct git_job job = {0};
+    const int r = comparison_start(store, comparison, &job, error);
+    return r < 0 ? r : comparison_finish(&job, out, error);
 }
 
 int trees_find_moves(const struct repository *store, struct object_id from, struct object_id to,

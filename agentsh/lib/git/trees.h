@@ -54,6 +54,10 @@ struct comparison {
 struct git_call comparison_call(const struct repository *store, const struct comparison *comparison);
 int trees_compare(const struct repository *store, struct comparison comparison, struct changes *out,
                   struct error *error);
+/* The same in two steps, so that other work can go on meanwhile. */
+int comparison_start(const struct repository *store, struct comparison comparison, struct git_job *job,
+                     struct error *error);
+int comparison_finish(struct git_job *job, struct changes *out, struct error *error);
 
 /* Adds the changes that a git command has printed with -z --raw, and perhaps --numstat, but without renames.
  */

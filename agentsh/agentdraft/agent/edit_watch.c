@@ -1,4 +1,4 @@
-#include "agentdraft/agent/watching.h"
+#include "agentdraft/agent/edit_watch.h"
 
 #include "lib/git/trees.h"
 
