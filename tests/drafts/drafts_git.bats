@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Everyday git commands give the same answers in a draft as in a copy of the person's checkout.
-# layer: tools
+# layer: servers
 # shellcheck disable=SC2016 # scripts for alice and bot
 load ../lib/drafts
 
