@@ -124,6 +124,14 @@ END
     is_kept src/price
 }
 
+@test "a file that a reset has deleted isn't replaced by a new one, once a run has moved HEAD on" {
+    alice 'seq 5 >added; git add .; git commit -qm second; git commit -q --allow-empty -m third'
+    bot 'git reset -q --hard HEAD~2; echo agent >added'
+    alice 'git commit -q --allow-empty -m fourth'
+    bot true
+    is_kept added
+}
+
 @test "a deleted line, a mode and a committed fix stay, though the agent edits what git has brought back" {
     alice 'printf "%s\n" "logging.debug(name, item)" "total = net * rate" "if a != b: stop()" >code; git add .; git commit -qm code'
     first=$(alice 'git rev-parse HEAD')

@@ -23,7 +23,7 @@ struct collection {
     char *trouble;          /* why there may be more, or NULL */
     struct strings origins; /* commits that the files may have gone back to; unchecked */
     char *rewinds;  /* a word that changes each time git puts files back, as stash and reset do; or NULL */
-    bool is_behind; /* its HEAD lacks commits that it was lent */
+    bool is_behind; /* its HEAD lacks commits that it was lent, or did until a run */
     struct strings restored;  /* files that git has put back, or taken away; sorted */
     struct strings unsettled; /* files with the markers of a merge that stopped there; sorted */
     struct strings lost; /* lent trees and commits that the project has pruned and the draft lacks; sorted */

@@ -234,6 +234,7 @@ static int survey_reflog(struct survey *survey, struct error *error)
     AUTO_STRINGS lines = {0};
     AUTO_STRINGS left = {0};
     struct object_id id;
+    const char *found_by_run = NULL; /* where HEAD was, when the next run moved it on */
 
     const int r =
         git_lines(IN(&survey->side->own),
@@ -251,6 +252,11 @@ static int survey_reflog(struct survey *survey, struct error *error)
             object_id_parse(lines.items[i], &survey->last_lent);
         if (starts_with(message, LEFT_A_COMMIT) && object_id_parse(message + strlen(LEFT_A_COMMIT), &id))
             strings_addf(&left, "%s commit:%.12s", id.hex, id.hex);
+        if (equal(message, MOVED_BY_A_RUN)) {
+            if (found_by_run && strncmp(found_by_run, lines.items[i], id_length) != 0)
+                strings_add(&survey->found, "behind yes");
+            found_by_run = i + 1 < lines.count ? lines.items[i + 1] : NULL;
+        }
         /* A run moves HEAD on from where the agent had gone back to, and leaves the files as they are. */
         if (has_moved && equal(message, MOVED_BY_A_RUN) &&
             !equal(lines.items[i + 1] + id_length + 1, MOVED_BY_A_RUN))
@@ -387,7 +393,7 @@ static int survey_repository(struct survey *survey, struct object_id base, struc
  *   work KIND:NAME
  *   origin ID          a commit that the files may have gone back to
  *   rewound DIGEST     git has put files back, as stash and reset do; the digest changes each time
- *   behind yes         and HEAD lacks commits that it was lent
+ *   behind yes         and HEAD lacks commits that it was lent, or did when a run moved it on
  *   restored PATH      it has put that one back, as restore does, or has taken it away
  *   unsettled PATH     a merge has stopped, and left conflict markers there
  *   unreadable WHY     so there may be more
